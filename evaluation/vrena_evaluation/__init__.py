@@ -1,0 +1,1 @@
+"""Comparisons, the judge, videos and reports."""

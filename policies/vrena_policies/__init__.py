@@ -1,0 +1,1 @@
+"""Policies: the interface, the built-in bots and their training."""

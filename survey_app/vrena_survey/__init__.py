@@ -1,0 +1,1 @@
+"""Studies: building, hosting and tallying them."""

@@ -1,0 +1,68 @@
+import json
+import os
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+from vrena_cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def unavailable():
+    """Skip a test whose data or program is missing. In CI that is a failure."""
+
+    def stop(reason):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+    return stop
+
+
+@pytest.fixture(scope="session")
+def shared_data(unavailable):
+    """Real files that are not ours to ship, in a folder beside the checkout."""
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        unavailable("the real test data is not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def stored():
+    """A small file of each version of each stored format. These never change."""
+    return Path(__file__).parent / "stored"
+
+
+@pytest.fixture
+def vrena(capsys):
+    """Run the command in this process. The result has `code`, `out`, `err` and, after --json, `json`."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        parsed = json.loads(out) if "--json" in arguments and not stop.value.code else None
+        return SimpleNamespace(code=stop.value.code or 0, out=out, err=err, json=parsed)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def browser(unavailable):
+    """Headless Chromium, driven by Playwright."""
+    from playwright.sync_api import sync_playwright
+
+    program = os.environ.get("VRENA_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    if not program:
+        unavailable("no Chromium on PATH or in VRENA_CHROMIUM")
+    flags = ["--disable-background-networking", "--disable-quic", "--enable-unsafe-swiftshader"]
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=program, args=flags)
+        yield chromium
+        chromium.close()

@@ -1,0 +1,1 @@
+"""Arenas, physics, the Gymnasium environment and recordings."""

@@ -1,0 +1,1 @@
+"""An arena is data: triangles, markers, a sector grid and physics constants."""

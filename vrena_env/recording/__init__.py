@@ -1,0 +1,1 @@
+"""Recordings: the type, its files, and making and replaying them."""

@@ -1,0 +1,1 @@
+"""How players move, whatever the game and whatever the engine."""
