@@ -1,0 +1,113 @@
+"""The arena, as everything else sees it, whichever file it came from."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from vrena_env.arena.physics import Physics
+from vrena_env.arena.sectors import Point, SectorGrid
+from vrena_env.documents import Schema
+from vrena_env.errors import InputError
+
+_ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Team = Annotated[Literal["blue", "red"], _ANY_CASE]
+
+
+class Spawn(Schema):
+    position: Point
+    """A point on the floor. The player's feet go there."""
+    team: Team | None = None
+    spread_m: float = Field(default=1.0, ge=0, le=1000)
+    """Players start anywhere within this distance."""
+
+
+class Flag(Schema):
+    position: Point
+    """The foot of the pole."""
+    team: Team = "red"
+
+
+class Pickup(Schema):
+    position: Point
+    kind: Annotated[Literal["health", "pistol", "railgun", "plasma", "rocket"], _ANY_CASE] = "health"
+
+
+class CameraZone(Schema):
+    """A box, and the fixed camera that follows a player inside it."""
+
+    name: str
+    low: Point
+    high: Point
+    camera: Point
+
+
+@dataclass(frozen=True, eq=False)
+class Arena:
+    name: str
+    triangles: np.ndarray
+    """(triangles, 3 corners, xyz). Both sides of a triangle are solid."""
+    colours: np.ndarray
+    """(triangles, rgb), in sRGB from 0 to 1."""
+    sectors: SectorGrid
+    physics: Physics
+    spawns: tuple[Spawn, ...] = ()
+    flags: tuple[Flag, ...] = ()
+    pickups: tuple[Pickup, ...] = ()
+    zones: tuple[CameraZone, ...] = ()
+    file: Path | None = None
+    """Where it was loaded from, unless it is built in."""
+
+    def __post_init__(self) -> None:
+        triangles = np.array(self.triangles, dtype=np.float64).reshape(-1, 3, 3)
+        colours = np.broadcast_to(np.asarray(self.colours, dtype=np.float32), (len(triangles), 3))
+        if not (np.abs(triangles) < 1e6).all():
+            raise InputError(
+                f"{self.label}: a corner is not finite, or is over 1,000 km away. Check the scale."
+            )
+        normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+        has_area = np.linalg.norm(normals, axis=1) > 1e-10
+        if not has_area.any():
+            raise InputError(f"{self.label}: the arena has no surfaces. Give it a mesh, a box or a panel.")
+        for name, values in ("triangles", triangles[has_area]), ("colours", colours[has_area]):
+            values.setflags(write=False)
+            object.__setattr__(self, name, values)
+
+    @property
+    def label(self) -> str:
+        return str(self.file or self.name)
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """The lowest and the highest corner of the box around all triangles."""
+        return np.array([self.triangles.min(axis=(0, 1)), self.triangles.max(axis=(0, 1))])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tells this geometry apart from any other."""
+        return hashlib.sha256(self.triangles.tobytes()).hexdigest()[:16]
+
+    @property
+    def goal(self) -> np.ndarray:
+        """Where a run ends: the body's centre, standing at the red flag, or else at the only flag."""
+        flags = [flag for flag in self.flags if flag.team == "red"] or self.flags
+        if not flags:
+            raise InputError(
+                f"{self.label}: the arena has no flag to run to. Add a [[flag]] to its TOML file."
+            )
+        return self.standing_at(flags[0].position)
+
+    @property
+    def starts(self) -> tuple[Spawn, ...]:
+        """Where a run begins: the spawns that are not the red team's, or else all of them."""
+        if not self.spawns:
+            raise InputError(f"{self.label}: the arena has no spawn. Add a [[spawn]] to its TOML file.")
+        return tuple(spawn for spawn in self.spawns if spawn.team != "red") or self.spawns
+
+    def standing_at(self, feet: Point | np.ndarray) -> np.ndarray:
+        """The centre of a body with its feet at a point."""
+        return np.add(feet, (0.0, self.physics.height_m / 2, 0.0))

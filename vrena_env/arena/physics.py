@@ -1,0 +1,39 @@
+"""The constants that an arena's physics runs on."""
+
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from vrena_env.documents import Schema
+
+TICK_S = 0.02
+
+
+class Physics(Schema):
+    """The defaults are Contrast's."""
+
+    hook_model: Literal["pull", "reel"] = "pull"
+    """`pull` accelerates toward each anchor, up to the hook speed. `reel` sets the velocity to that speed."""
+    hook_speed_mps: float = Field(default=16.0, gt=0, le=100)
+    pull_mps2: float = Field(default=30.0, gt=0, le=1000)
+    reach_m: float = Field(default=28.0, gt=0, le=10_000)
+    slack_m: float = Field(default=1.0, ge=0.01, le=100)
+    """A hook stops pulling this near to its anchor."""
+    gravity_mps2: float = Field(default=12.0, ge=0, le=100)
+    drag_per_s: float = Field(default=0.1, ge=0, le=10)
+    friction: float = Field(default=0.8, ge=0, le=10)
+    radius_m: float = Field(default=0.5, ge=0.1, le=5)
+    height_m: float = Field(default=2.0, ge=0.2, le=20)
+    eye_m: float = Field(default=0.7, ge=0, le=2)
+    """How far the eyes are above the capsule's centre."""
+
+    @field_validator("hook_model", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _is_a_capsule(self) -> Self:
+        if self.height_m < 2 * self.radius_m:
+            raise ValueError("height_m must be at least twice radius_m")
+        return self

@@ -1,0 +1,154 @@
+"""The recording: one player's run, whoever or whatever played it."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import JsonValue
+
+from vrena_env.arena.physics import Physics
+from vrena_env.documents import Schema
+from vrena_env.errors import InputError
+
+Source = Literal["human", "synthetic", "policy"]
+Outcome = Literal["flag", "fell", "timeout", "stopped"]
+LEFT, RIGHT = 0, 1
+
+
+class RecordingInfo(Schema):
+    source: Source
+    player: str
+    """A person's pseudonym, or the name of a pilot or a policy."""
+    arena: str | None = None
+    arena_file: str | None = None
+    """Where the arena was loaded from, unless it is built in."""
+    physics: Physics | None = None
+    engine: str | None = None
+    device: str | None = None
+    """A person's input device, such as `desktop` or `vr`."""
+    modelled: tuple[Literal["head", "hands"], ...] = ()
+    """The parts that nothing tracked or commanded, so that the body model posed them."""
+    outcome: Outcome | None = None
+    seed: int | None = None
+    learned_from: tuple[Source, ...] = ()
+    """For a policy's run, the sources of the recordings that it was made from."""
+    notes: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies defaults)
+
+
+class Channel(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: type
+
+
+# What replay depends on has double precision, so that a stored run replays exactly.
+CHANNELS = {
+    "time": Channel((), np.float64),
+    "position": Channel((3,), np.float64),
+    "velocity": Channel((3,), np.float64),
+    "grounded": Channel((), np.bool_),
+    "head_position": Channel((3,), np.float32),
+    "head_rotation": Channel((4,), np.float32),
+    "hand_position": Channel((2, 3), np.float32),
+    "hand_rotation": Channel((2, 4), np.float32),
+    "aim": Channel((2, 3), np.float32),
+    "button": Channel((2,), np.bool_),
+    "hooked": Channel((2,), np.bool_),
+    "anchor": Channel((2, 3), np.float64),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Read-only channels, each with a row for every tick or imported sample.
+
+    A row holds the state at its time, and the hook commands that act from then on. Everything is in the
+    world's frame: metres, +Y up, `xyzw` quaternions, looking along −Z. An axis of two is left, then right.
+    A channel that the source did not have is None.
+    """
+
+    info: RecordingInfo
+    time: np.ndarray
+    """Seconds, never decreasing. An imported log can repeat a time."""
+    position: np.ndarray
+    """The centre of the body."""
+    velocity: np.ndarray | None = None
+    grounded: np.ndarray | None = None
+    head_position: np.ndarray | None = None
+    head_rotation: np.ndarray | None = None
+    hand_position: np.ndarray | None = None
+    hand_rotation: np.ndarray | None = None
+    aim: np.ndarray | None = None
+    """A unit direction for each hook."""
+    button: np.ndarray | None = None
+    hooked: np.ndarray | None = None
+    """A button that is down while its hook is not hooked is a miss."""
+    anchor: np.ndarray | None = None
+    """Zero where the hook is not hooked."""
+    path: Path | None = None
+    """The file that this was read from, for messages."""
+
+    def __post_init__(self) -> None:
+        rows = len(self.time)
+        if rows == 0:
+            raise InputError(f"{self.name}: the recording has no rows. Record it again.")
+        for name, values in self.channels().items():
+            shape, dtype = CHANNELS[name]
+            with np.errstate(over="ignore"):
+                values = np.array(values, dtype=dtype, order="C")
+            if values.shape != (rows, *shape):
+                raise InputError(f"{self.name}: {name} has shape {values.shape}, and needs {(rows, *shape)}.")
+            self._refuse(~np.isfinite(values).reshape(rows, -1).all(axis=1), f"{name} is not a finite number")
+            if name.endswith("rotation"):
+                self._refuse(~values.any(axis=-1).reshape(rows, -1).all(axis=1), f"{name} is all zeros")
+            values.setflags(write=False)
+            object.__setattr__(self, name, values)
+        self._refuse(np.diff(self.time, prepend=self.time[0]) < 0, "time goes backwards")
+
+    def _refuse(self, bad_rows: np.ndarray, problem: str) -> None:
+        if bad_rows.any():
+            raise InputError(f"{self.name}, row {bad_rows.argmax() + 1}: {problem}. Mend or remove that row.")
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Recording":
+        return replace(self, **{name: values[rows] for name, values in self.channels().items()})  # type: ignore[arg-type]
+
+    @property
+    def name(self) -> str:
+        return str(self.path) if self.path else f"the recording of {self.info.player}"
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.time[-1] - self.time[0])
+
+    @property
+    def path_m(self) -> float:
+        return float(np.linalg.norm(np.diff(self.position, axis=0), axis=1).sum())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tells the same play apart from other play, whatever its file is called."""
+        return hashlib.sha256(self.time.tobytes() + self.position.tobytes()).hexdigest()[:16]
+
+    def channels(self) -> dict[str, np.ndarray]:
+        """The channels that are present, by name."""
+        return {name: values for name in CHANNELS if (values := getattr(self, name)) is not None}
+
+    def need(self, channel: str, purpose: str = "This") -> np.ndarray:
+        """A channel, or an error which says that `purpose` needs it."""
+        values: np.ndarray | None = getattr(self, channel)
+        if values is None:
+            raise InputError(
+                f"{self.name} has no {channel.replace('_', ' ')} channel. {purpose} needs it: "
+                "use a recording that has it, or import the log again with those columns."
+            )
+        return values
+
+    def presses(self) -> np.ndarray:
+        """For each row and hand, whether the button goes down there."""
+        button = self.need("button", "Counting presses")
+        return button & ~np.vstack([[False, False], button[:-1]])
