@@ -87,6 +87,13 @@ class Arena:
         return np.array([self.triangles.min(axis=(0, 1)), self.triangles.max(axis=(0, 1))])
 
     @cached_property
+    def normals(self) -> np.ndarray:
+        """A unit normal for each triangle. It may point to either side."""
+        a, b, c = self.triangles.transpose(1, 0, 2)
+        normals = np.cross(b - a, c - a)
+        return normals / np.linalg.norm(normals, axis=1, keepdims=True)
+
+    @cached_property
     def fingerprint(self) -> str:
         """Tells this geometry apart from any other."""
         return hashlib.sha256(self.triangles.tobytes()).hexdigest()[:16]

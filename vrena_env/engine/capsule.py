@@ -1,0 +1,108 @@
+"""An upright capsule among static triangles: what it touches, and how it slides."""
+
+import math
+
+import numpy as np
+
+from vrena_env.arena.physics import GROUND_SLOPE_COS, TICK_S, WALL_SLOPE_COS, Constants
+from vrena_env.engine.bvh import Bvh
+from vrena_env.engine.compiled import inline, subroutine
+from vrena_env.engine.vectors import ZERO, Vec, along, clamp, cross, dot, length, load, scale, sub, unit
+
+_SKIN_M = 1e-6
+_MOST_PUSHES = 8
+_STRIDE = 0.8  # Of the radius. The axis then never reaches a triangle in one stride, so nothing tunnels.
+_CREEP_M = 0.01
+
+
+@subroutine
+def slide(bvh: Bvh, physics: Constants, position: Vec, velocity: Vec) -> tuple[Vec, Vec, bool]:
+    """Move for one tick. Returns the position, the velocity, and whether the capsule met the ground."""
+    strides = int(length(velocity) * TICK_S / (_STRIDE * physics.radius_m)) + 1
+    grounded = False
+    for _ in range(strides):
+        start, free = position, False
+        position = along(start, velocity, TICK_S / strides)
+        for _ in range(_MOST_PUSHES):
+            gap, normal = nearest_surface(bvh, position, physics.half_axis_m, physics.radius_m - _SKIN_M)
+            free = gap == math.inf
+            if free:
+                break
+            position = along(position, normal, physics.radius_m - gap)
+            friction = physics.wall_friction if abs(normal[1]) < WALL_SLOPE_COS else physics.friction
+            velocity = _after_impact(velocity, normal, friction)
+            grounded |= normal[1] > GROUND_SLOPE_COS
+        moved = length(sub(position, start))
+        # Pushing out along a ramp's normal would let a body that friction holds creep downhill.
+        held = grounded and dot(velocity, velocity) == 0 and moved < _CREEP_M
+        if held or not free or moved >= physics.radius_m:
+            position = start
+    return position, velocity, grounded
+
+
+@inline
+def _after_impact(velocity: Vec, normal: Vec, friction: float) -> Vec:
+    """No bounce, and Coulomb friction: the speed along a surface falls by `friction` times that into it."""
+    into = -dot(velocity, normal)
+    if into <= 0:
+        return velocity
+    sliding = along(velocity, normal, into)
+    speed = length(sliding)
+    return scale(sliding, 1 - friction * into / speed) if speed > friction * into else ZERO
+
+
+@subroutine
+def nearest_surface(bvh: Bvh, centre: Vec, half_axis: float, within: float) -> tuple[float, Vec]:
+    """From a vertical segment to the nearest face: the distance (inf beyond `within`), and the way out."""
+    x, y, z = centre
+    tall = half_axis + within
+    nearest, way_out, node = within, ZERO, 0
+    while node < len(bvh.links):
+        box = bvh.boxes[node]
+        apart = (box[0] > x + within) | (box[3] < x - within) | (box[1] > y + tall) | (box[4] < y - tall)
+        if apart | (box[2] > z + within) | (box[5] < z - within):
+            node = np.int64(bvh.links[node, 0])  # type: ignore[assignment]
+            continue
+        for face in range(bvh.links[node, 1], bvh.links[node, 2]):
+            nearest, way_out = _nearer_face(bvh.faces[face], centre, half_axis, nearest, way_out)
+        node += 1
+    return (nearest if nearest < within else math.inf), way_out
+
+
+@inline
+def _nearer_face(
+    face: np.ndarray, centre: Vec, half_axis: float, nearest: float, way_out: Vec
+) -> tuple[float, Vec]:
+    a, normal = load(face), load(face, 9)
+    height = dot(sub(centre, a), normal)
+    plane_gap = abs(height) - half_axis * abs(normal[1])
+    if plane_gap >= nearest:
+        return nearest, way_out
+    b, c = load(face, 3), load(face, 6)
+    outward = scale(normal, math.copysign(1.0, height))
+    # The point of the segment that is nearest to the plane: an end, or where it goes through.
+    rise = math.copysign(half_axis if plane_gap >= 0 else abs(height / normal[1]), -outward[1])
+    point = centre[0], centre[1] + rise, centre[2]
+    if _is_left(a, b, point, normal) and _is_left(b, c, point, normal) and _is_left(c, a, point, normal):
+        return plane_gap, outward
+    for start, end in (a, b), (b, c), (c, a):
+        offset = _from_edge(start, end, centre, half_axis)
+        if dot(offset, offset) < nearest * abs(nearest):
+            nearest, way_out = length(offset), unit(offset, outward)
+    return nearest, way_out
+
+
+@inline
+def _is_left(start: Vec, end: Vec, point: Vec, normal: Vec) -> bool:
+    return dot(cross(sub(end, start), sub(point, start)), normal) >= 0
+
+
+@inline
+def _from_edge(start: Vec, end: Vec, centre: Vec, half_axis: float) -> Vec:
+    """The shortest vector from an edge to the vertical segment around `centre`."""
+    edge, offset = sub(end, start), sub(centre, start)
+    flat = edge[0] * edge[0] + edge[2] * edge[2]
+    share = clamp((offset[0] * edge[0] + offset[2] * edge[2]) / flat, 0.0, 1.0) if flat > 1e-18 else 0.0
+    on_axis = offset[0], offset[1] + clamp(share * edge[1] - offset[1], -half_axis, half_axis), offset[2]
+    x, y, z = along(offset, edge, -clamp(dot(on_axis, edge) / dot(edge, edge), 0.0, 1.0))
+    return x, y - clamp(y, -half_axis, half_axis), z

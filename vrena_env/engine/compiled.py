@@ -1,0 +1,95 @@
+"""How code is compiled, cached and spread over threads."""
+
+import hashlib
+import logging
+import os
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Reference counts are atomic, so threads that share an array would queue for it. Without them
+# compiled code cannot allocate: callers pass in the arrays to fill.
+OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def inline(function: Function) -> Function:
+    """Let compiled code call a function. Called from Python, it stays plain Python."""
+    return register_jitable(forceinline=True, **OPTIONS)(function)
+
+
+def subroutine(function: Function) -> Function:
+    """Like `inline`, for a function too long to be copied into each caller."""
+    return register_jitable(**OPTIONS)(function)
+
+
+@cache
+def kernel(function: Function) -> Function:
+    """Compile a function at its first call, and keep the result on disk. It runs without the GIL."""
+    # Numba's cache notices edits to the function's own file alone, so the name covers the files it calls.
+    copy = FunctionType(function.__code__, function.__globals__, argdefs=function.__defaults__)
+    copy.__qualname__ = f"{function.__qualname__}_{_source_digest(function.__module__)}"
+    return numba.njit(cache=True, nogil=True, **OPTIONS)(copy)
+
+
+def in_threads(function: Callable[..., None], count: int, *arguments: Any, least: int = 128) -> None:
+    """Call `function(*arguments, start, stop)` on shares of `range(count)`, each of at least `least` items.
+
+    The threads are our own, because those of Numba's OpenMP layer do not survive `fork`.
+    Their number follows `NUMBA_NUM_THREADS`.
+    """
+    shares = min(numba.config.NUMBA_NUM_THREADS, count // least)
+    if shares <= 1:
+        function(*arguments, 0, count)
+        return
+    cuts = [count * share // shares for share in range(shares + 1)]
+    pool = _pool(os.getpid())
+    others = [pool.submit(function, *arguments, cuts[i], cuts[i + 1]) for i in range(1, shares)]
+    function(*arguments, 0, cuts[1])
+    for other in others:
+        other.result()
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, thread_name_prefix="vrena")
+
+
+def _source_digest(module_name: str) -> str:
+    found, waiting = set(), [module_name]
+    while waiting:
+        name = waiting.pop()
+        if name not in found:
+            found.add(name)
+            functions = (
+                value for value in vars(sys.modules[name]).values() if isinstance(value, FunctionType)
+            )
+            waiting += [each.__module__ for each in functions if each.__module__.startswith("vrena_")]
+    sources = (Path(str(sys.modules[name].__file__)).read_bytes() for name in sorted(found))
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:10]
+
+
+class _Announcer(event.Listener):
+    """Explains the first run's pause, to whoever listens to the `vrena` logger."""
+
+    said = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith("vrena_"):
+            self.said = True
+            logging.getLogger("vrena").info("Compiling kernels. Later runs load them from the cache.")
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

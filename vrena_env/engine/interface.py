@@ -1,0 +1,75 @@
+"""All that the rules may ask of an engine: cast rays, and move a capsule for one tick.
+
+The rules are written once. Under `numba` they are compiled, and these calls become the kernels of this
+package. Under `pybullet` the same source runs as plain Python, and these calls go to Bullet.
+"""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+from numba.extending import overload
+
+from vrena_env.arena.arena import Arena
+from vrena_env.arena.physics import Constants
+from vrena_env.engine.bvh import first_hit
+from vrena_env.engine.capsule import slide
+from vrena_env.engine.compiled import OPTIONS
+from vrena_env.engine.fan import sense
+from vrena_env.engine.vectors import Vec
+from vrena_env.errors import InputError
+
+Scene = Any
+"""An engine's own form of the arena. The rules only pass it on."""
+
+
+class Engine(Protocol):
+    def run(self, rule: Callable[..., None], worlds: int, *arguments: Any) -> None:
+        """Call `rule(scene, *arguments, start, stop)` until it has covered `range(worlds)`."""
+
+    def close(self) -> None: ...
+
+
+def make_engine(name: str, arena: Arena) -> Engine:
+    if name == "numba":
+        from vrena_env.engine.native import NumbaEngine
+
+        return NumbaEngine(arena)
+    if name == "pybullet":
+        from vrena_env.engine.bullet import BulletEngine
+
+        return BulletEngine(arena)
+    raise InputError(f"There is no engine {name!r}. Choose numba or pybullet.")
+
+
+def cast_ray(scene: Scene, origin: Vec, direction: Vec, reach: float) -> float:
+    """The distance along a unit direction to the first surface, or inf if none is within reach."""
+    return scene.cast_ray(origin, direction, reach)
+
+
+def cast_fan(scene: Scene, origin: Vec, reach: float, shares: np.ndarray) -> None:
+    """Fill `shares` with the free distance along each of `fan.RAYS`, as a share of `reach`."""
+    scene.cast_fan(origin, reach, shares)
+
+
+def move_capsule(scene: Scene, physics: Constants, position: Vec, velocity: Vec) -> tuple[Vec, Vec, bool]:
+    """One tick of travel, contact and friction: the position, the velocity, and whether it met the ground."""
+    return scene.move_capsule(physics, position, velocity)
+
+
+_compiled_as = {"jit_options": OPTIONS | {"forceinline": True}, "strict": False}
+overload(cast_ray, **_compiled_as)(
+    lambda scene, origin, direction, reach: (
+        lambda scene, origin, direction, reach: first_hit(scene.bvh, origin, direction, reach)[0]
+    )
+)
+overload(cast_fan, **_compiled_as)(
+    lambda scene, origin, reach, shares: (
+        lambda scene, origin, reach, shares: sense(scene.fan, origin, reach, shares)
+    )
+)
+overload(move_capsule, **_compiled_as)(
+    lambda scene, physics, position, velocity: (
+        lambda scene, physics, position, velocity: slide(scene.bvh, physics, position, velocity)
+    )
+)

@@ -1,0 +1,32 @@
+"""The default engine: our own kernels, compiled by Numba."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from vrena_env.arena.arena import Arena
+from vrena_env.engine.bvh import Bvh
+from vrena_env.engine.compiled import in_threads, kernel
+from vrena_env.engine.fan import Fan, build_fan
+from vrena_env.engine.queries import bvh_of
+
+
+class NumbaScene(NamedTuple):
+    bvh: Bvh
+    fan: Fan
+
+
+class NumbaEngine:
+    def __init__(self, arena: Arena) -> None:
+        self.scene = _scene_of(arena)
+
+    def run(self, rule: Callable[..., None], worlds: int, *arguments: Any) -> None:
+        in_threads(kernel(rule), worlds, self.scene, *arguments)
+
+    def close(self) -> None:
+        pass
+
+
+@lru_cache(maxsize=4)
+def _scene_of(arena: Arena) -> NumbaScene:
+    return NumbaScene(bvh_of(arena), build_fan(arena.triangles))

@@ -1,0 +1,133 @@
+"""Vectors and quaternions as tuples, which compiled code keeps in registers."""
+
+import math
+
+import numpy as np
+
+from vrena_env.engine.compiled import inline
+
+Vec = tuple[float, float, float]
+Quat = tuple[float, float, float, float]
+ZERO = (0.0, 0.0, 0.0)
+FORWARD = (0.0, 0.0, -1.0)
+DOWN = (0.0, -1.0, 0.0)
+
+
+@inline
+def load(values: np.ndarray, at: int = 0) -> Vec:
+    return np.float64(values[at]), np.float64(values[at + 1]), np.float64(values[at + 2])
+
+
+@inline
+def store(values: np.ndarray, vector: Vec, at: int = 0) -> None:
+    values[at], values[at + 1], values[at + 2] = vector
+
+
+@inline
+def add(a: Vec, b: Vec) -> Vec:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@inline
+def sub(a: Vec, b: Vec) -> Vec:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@inline
+def scale(a: Vec, factor: float) -> Vec:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+@inline
+def along(start: Vec, direction: Vec, distance: float) -> Vec:
+    return add(start, scale(direction, distance))
+
+
+@inline
+def dot(a: Vec, b: Vec) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inline
+def cross(a: Vec, b: Vec) -> Vec:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@inline
+def length(a: Vec) -> float:
+    return math.sqrt(dot(a, a))
+
+
+@inline
+def unit(a: Vec, otherwise: Vec = ZERO) -> Vec:
+    size = length(a)
+    return scale(a, 1.0 / size) if size > 1e-9 else otherwise
+
+
+@inline
+def clamp(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+@inline
+def load_quat(values: np.ndarray, at: int = 0) -> Quat:
+    x, y, z = load(values, at)
+    return x, y, z, np.float64(values[at + 3])
+
+
+@inline
+def store_quat(values: np.ndarray, q: Quat) -> None:
+    values[0], values[1], values[2], values[3] = q
+
+
+@inline
+def quat_dot(a: Quat, b: Quat) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
+
+
+@inline
+def unit_quat(q: Quat) -> Quat:
+    size = math.sqrt(quat_dot(q, q))
+    return q[0] / size, q[1] / size, q[2] / size, q[3] / size
+
+
+@inline
+def rotate(q: Quat, a: Vec) -> Vec:
+    axis = q[0], q[1], q[2]
+    twice = scale(cross(axis, a), 2.0)
+    return add(along(a, twice, q[3]), cross(axis, twice))
+
+
+@inline
+def looking_along(direction: Vec) -> Quat:
+    """The rotation, without roll, that turns −Z to a unit direction."""
+    yaw = math.atan2(-direction[0], -direction[2]) / 2
+    pitch = math.asin(clamp(direction[1], -1.0, 1.0)) / 2
+    sin_yaw, cos_yaw, sin_pitch, cos_pitch = math.sin(yaw), math.cos(yaw), math.sin(pitch), math.cos(pitch)
+    return cos_yaw * sin_pitch, sin_yaw * cos_pitch, -sin_yaw * sin_pitch, cos_yaw * cos_pitch
+
+
+@inline
+def pointed_along(q: Quat, direction: Vec) -> Quat:
+    """`q`, turned the shortest way until it looks along a unit direction."""
+    forward = rotate(q, FORWARD)
+    axis, w = cross(forward, direction), 1.0 + dot(forward, direction)
+    if w < 1e-6:
+        return looking_along(direction)
+    own = q[0], q[1], q[2]
+    x, y, z = add(along(scale(own, w), axis, q[3]), cross(axis, own))
+    return unit_quat((x, y, z, w * q[3] - dot(axis, own)))
+
+
+@inline
+def blend_quat(a: Quat, b: Quat, share: float) -> Quat:
+    """A rotation part of the way from `a` to `b`."""
+    keep, take = 1.0 - share, math.copysign(share, quat_dot(a, b))
+    return unit_quat(
+        (
+            a[0] * keep + b[0] * take,
+            a[1] * keep + b[1] * take,
+            a[2] * keep + b[2] * take,
+            a[3] * keep + b[3] * take,
+        )
+    )
