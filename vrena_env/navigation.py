@@ -1,0 +1,148 @@
+"""Paths through an arena's free space, on a lattice of points."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from vrena_env.arena.arena import Arena
+from vrena_env.engine.compiled import inline, kernel
+from vrena_env.engine.queries import can_see, clearance
+from vrena_env.engine.vectors import ZERO, Vec, along, clamp, length, load, scale, store, sub
+from vrena_env.errors import InputError
+
+MOST_POINTS = 250_000
+_MARGIN_CELLS = 2  # Around the triangles, so that paths can go over and around an open level.
+_LOOK_AHEAD_CELLS = 4
+_MEASURED_CELLS = 3
+
+
+class Field(NamedTuple):
+    """The way to one goal, from everywhere."""
+
+    values: np.ndarray
+    """(x, y, z, 4): the cost of the path from each lattice point (inf for none), and a point further on."""
+    origin: Vec
+    cell_m: float
+
+
+@dataclass(frozen=True, eq=False)
+class FreeSpace:
+    """Lattice points, each linked to those of its 26 neighbours that a straight line reaches."""
+
+    arena: Arena
+    shape: tuple[int, ...]
+    cell_m: float
+    points: np.ndarray
+    clearance_m: np.ndarray
+    """Each point's distance from the nearest surface, up to three cells."""
+    links: csr_array
+    """The length of each link, in both directions. A point too near to a surface has none."""
+
+    def nearest(self, position: np.ndarray) -> int:
+        """The nearest linked point that is in sight of a position."""
+        distances = np.linalg.norm(self.points - position, axis=1)
+        near = np.flatnonzero((distances < 4 * self.cell_m) & (np.diff(self.links.indptr) > 0))
+        near = near[can_see(self.arena, position, self.points[near], margin_m=0)]
+        if not len(near):
+            place = ", ".join(f"{value:.1f}" for value in position)
+            raise InputError(
+                f"{self.arena.label}: there is no room at ({place}). Move that marker into the open."
+            )
+        return int(near[distances[near].argmin()])
+
+    def paths_to(self, goal: np.ndarray, toll: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """For each point, the cost of the cheapest path to the goal, and the next point on it (or itself).
+
+        A metre costs 1, or else the `toll` of the point that it starts from.
+        """
+        links = self.links
+        if toll is not None:
+            links = csr_array((links.data * toll[links.indices], links.indices, links.indptr), links.shape)
+        end = self.nearest(goal)
+        costs, onward = dijkstra(links, indices=end, return_predecessors=True)
+        return costs + math.dist(self.points[end], goal), np.where(onward < 0, np.arange(len(onward)), onward)
+
+    def field_to(self, goal: np.ndarray, toll: np.ndarray | None = None) -> Field:
+        costs, onward = self.paths_to(goal, toll)
+        ahead = onward
+        for _ in range(_LOOK_AHEAD_CELLS - 1):
+            ahead = onward[ahead]
+        waypoints = np.where((onward[ahead] == ahead)[:, None], goal, self.points[ahead])
+        values = np.column_stack([costs, waypoints]).astype(np.float32).reshape(*self.shape, 4)
+        return Field(values, tuple(self.points[0].tolist()), self.cell_m)
+
+
+@lru_cache(maxsize=2)
+def free_space(arena: Arena) -> FreeSpace:
+    """Cells are as wide as the body, or wider where the arena would need more than `MOST_POINTS`."""
+    (low, high), radius_m = arena.bounds, arena.physics.radius_m
+    cell_m = 2 * radius_m
+    while np.prod(np.ceil((high - low) / cell_m) + 2 * _MARGIN_CELLS) > MOST_POINTS:
+        cell_m *= 1.05
+    shape = tuple(int(cells) + 2 * _MARGIN_CELLS for cells in np.ceil((high - low) / cell_m))
+    points = low + (np.indices(shape).reshape(3, -1).T + 0.5 - _MARGIN_CELLS) * cell_m
+    gaps = np.minimum(clearance(arena, points, _MEASURED_CELLS * cell_m)[0], _MEASURED_CELLS * cell_m)
+
+    numbers = np.where(gaps > 0.8 * radius_m, np.arange(len(points), dtype=np.int32), -1).reshape(shape)
+    padded = np.pad(numbers, 1, constant_values=-1)
+    steps = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if any(step)])
+    lengths = np.linalg.norm(steps, axis=1) * cell_m
+    neighbours = np.full((len(steps), len(points)), -1, np.int32)
+    for which, (x, y, z) in enumerate(steps[: len(steps) // 2] + 1):
+        others = padded[x : x + shape[0], y : y + shape[1], z : z + shape[2]].ravel()
+        start = np.flatnonzero((numbers.ravel() >= 0) & (others >= 0))
+        end = others[start]
+        is_open = gaps[start] + gaps[end] > lengths[which] + 1e-3
+        is_open[~is_open] = can_see(arena, points[start[~is_open]], points[end[~is_open]], margin_m=0)
+        neighbours[which, start[is_open]], neighbours[-1 - which, end[is_open]] = end[is_open], start[is_open]
+    linked = neighbours.T >= 0
+    starts = np.concatenate([[0], linked.sum(axis=1).cumsum()]).astype(np.int32)
+    links = np.broadcast_to(lengths, linked.shape)[linked], neighbours.T[linked], starts
+    return FreeSpace(arena, shape, cell_m, points, gaps, csr_array(links, (len(points), len(points))))
+
+
+@lru_cache(maxsize=4)
+def goal_field(arena: Arena) -> Field:
+    """The shortest way to the arena's goal, in metres."""
+    return free_space(arena).field_to(arena.goal)
+
+
+def read_field(field: Field, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`look_up` for many positions."""
+    flat = np.array(positions, dtype=np.float64, order="C").reshape(-1, 3)
+    costs, waypoints = np.empty(len(flat)), np.empty_like(flat)
+    _read(field, flat, costs, waypoints)
+    return costs.reshape(np.shape(positions)[:-1]), waypoints.reshape(np.shape(positions))
+
+
+@inline
+def look_up(field: Field, position: Vec) -> tuple[float, Vec]:
+    """The path's cost and a point further on, blended from the lattice points around; inf without a path."""
+    x, y, z = scale(sub(position, field.origin), 1 / field.cell_m)
+    sizes = field.values.shape
+    inside = clamp(x, 0.0, sizes[0] - 1.001), clamp(y, 0.0, sizes[1] - 1.001), clamp(z, 0.0, sizes[2] - 1.001)
+    i, j, k = int(inside[0]), int(inside[1]), int(inside[2])
+    total, cost, waypoint = 0.0, 0.0, ZERO
+    for corner in range(8):
+        a, b, c = corner >> 2, corner >> 1 & 1, corner & 1
+        values = field.values[i + a, j + b, k + c]
+        if values[0] < math.inf:
+            weight = abs((i + 1 - a - inside[0]) * (j + 1 - b - inside[1]) * (k + 1 - c - inside[2])) + 1e-9
+            total, cost = total + weight, cost + weight * values[0]
+            waypoint = along(waypoint, load(values, 1), weight)
+    if total == 0:
+        return math.inf, position
+    return cost / total + length(sub((x, y, z), inside)) * field.cell_m, scale(waypoint, 1 / total)
+
+
+@kernel
+def _read(field: Field, positions: np.ndarray, costs: np.ndarray, waypoints: np.ndarray) -> None:
+    for row in range(len(positions)):
+        costs[row], waypoint = look_up(field, load(positions[row]))
+        store(waypoints[row], waypoint)
