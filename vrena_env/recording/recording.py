@@ -102,12 +102,14 @@ class Recording:
                 raise InputError(f"{self.name}: {name} has shape {values.shape}, and needs {(rows, *shape)}.")
             self._refuse(~np.isfinite(values).reshape(rows, -1).all(axis=1), f"{name} is not a finite number")
             if name.endswith("rotation"):
-                self._refuse(~values.any(axis=-1).reshape(rows, -1).all(axis=1), f"{name} is all zeros")
+                self._refuse(
+                    (abs(values).reshape(rows, -1, 4).max(axis=2) == 0).any(axis=1), f"{name} is all zeros"
+                )
             values.setflags(write=False)
             object.__setattr__(self, name, values)
         self._refuse(np.diff(self.time, prepend=self.time[0]) < 0, "time goes backwards")
 
-    def _refuse(self, bad_rows: np.ndarray, problem: str) -> None:
+    def _refuse(self, bad_rows: np.ndarray | np.bool_, problem: str) -> None:
         if bad_rows.any():
             raise InputError(f"{self.name}, row {bad_rows.argmax() + 1}: {problem}. Mend or remove that row.")
 

@@ -1,0 +1,77 @@
+"""Simulating a recording again from its first position and its hook commands alone."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from vrena_env.arena.loading import ArenaLike, arena_of
+from vrena_env.arena.physics import TICK_S, Constants
+from vrena_env.engine.interface import Engine, Scene, make_engine
+from vrena_env.engine.vectors import load, store
+from vrena_env.errors import InputError
+from vrena_env.recording.recording import Recording
+from vrena_env.sim.motion import travel
+from vrena_env.sim.player import PLAYER
+
+LONGEST_S = 6 * 3600
+
+
+@dataclass(frozen=True)
+class Drift:
+    position: np.ndarray
+    """Where the simulated body was at each of the recording's times."""
+    error_m: np.ndarray
+
+    @property
+    def median_error_m(self) -> float:
+        return float(np.median(self.error_m))
+
+    @property
+    def max_error_m(self) -> float:
+        return float(self.error_m.max())
+
+
+def replay(recording: Recording, arena: ArenaLike | None = None, engine: str = "numba") -> Drift:
+    """How far the arena's physics drifts from a recording, given only when each hook held, and where."""
+    arena = arena_of([recording], arena)
+    with closing(make_engine(engine, arena)) as running:
+        return drift(recording, running, arena.physics.constants())
+
+
+def drift(recording: Recording, engine: Engine, physics: Constants) -> Drift:
+    hooked, anchor = recording.need("hooked", "Replay"), recording.need("anchor", "Replay")
+    if recording.duration_s > LONGEST_S:
+        raise InputError(
+            f"{recording.name} lasts over {LONGEST_S // 3600} hours. Check that its time is in seconds."
+        )
+    at_tick = (recording.time - recording.time[0]) / TICK_S
+    ticks = np.arange(int(np.ceil(at_tick[-1] - 1e-6)) + 1)
+    row = np.searchsorted(np.rint(at_tick), ticks, side="right") - 1
+    player = np.zeros(1, PLAYER)
+    player["position"] = recording.position[0]
+    if recording.velocity is not None:
+        player["velocity"] = recording.velocity[0]
+    path = np.empty((len(ticks), 3))
+    engine.run(_follow, 1, physics, player, hooked[row], anchor[row], path)
+    position = np.column_stack([np.interp(at_tick.round(6), ticks, axis) for axis in path.T])
+    return Drift(position, np.linalg.norm(position - recording.position, axis=1))
+
+
+def _follow(
+    scene: Scene,
+    physics: Constants,
+    players: np.ndarray,
+    hooked: np.ndarray,
+    anchor: np.ndarray,
+    path: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    player = players[0]
+    for tick in range(len(path)):
+        store(path[tick], load(player["position"]))
+        for hand in range(2):
+            player["hooked"][hand] = hooked[tick, hand]
+            store(player["anchor"][hand], load(anchor[tick, hand]))
+        travel(scene, physics, player)
