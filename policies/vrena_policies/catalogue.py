@@ -1,0 +1,166 @@
+"""From what a user calls a policy to the policy itself."""
+
+import importlib
+import inspect
+import os
+import pkgutil
+import re
+import sys
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import create_model
+
+from vrena_env.arena.arena import Arena
+from vrena_env.arena.loading import ArenaLike, arena_of, load_arena
+from vrena_env.documents import Schema, validate
+from vrena_env.errors import InputError
+from vrena_env.progress import Progress, silent
+from vrena_env.recording.loading import RecordingsLike, load_recordings
+from vrena_policies.bot import Bot, load_bot
+from vrena_policies.learned import LearnedPolicy
+from vrena_policies.policy import Policy
+
+PolicyLike = Policy | Bot | str | os.PathLike[str]
+
+SCRIPTED = {"random": "random_policy:RandomPolicy", "pilot": "pilot.pilot:Pilot"}
+KINDS = {
+    "lookup": "lookup.navigator:Lookup",
+    "casebased": "casebased.navigator:CaseBased",
+    "bc": "bc:BehaviourCloning",
+    "neuralgas": "neuralgas:NeuralGas",
+    "irl": "irl:InverseRL",
+    "planner": "planner:Planner",
+    "ppo": "ppo:PPO",
+    "qlearning": "tabular:QLearning",
+    "sarsa": "tabular:Sarsa",
+}
+
+
+def builtin_policies() -> list[str]:
+    return [*SCRIPTED, *KINDS]
+
+
+def load_policy(policy: PolicyLike, arena: ArenaLike = "contrast") -> Policy:
+    """A built-in name, a saved bot, or a user's `module:factory`, which is called with the arena.
+
+    Options follow an `@`, as in `lookup@difficulty=7..10`.
+    """
+    if isinstance(policy, Policy):
+        return policy
+    arena = load_arena(arena)
+    if isinstance(policy, Bot):
+        return _named(kind_of(policy.manifest.kind, policy.label)(arena, policy), policy.manifest.kind)
+    spec = os.fspath(policy)
+    target, options = _split(spec)
+    if isinstance(policy, str) and target.lower() in SCRIPTED:
+        made = _call(_own(SCRIPTED[target.lower()]), [arena], options, spec)
+    elif isinstance(policy, str) and target.lower() in KINDS:
+        made = _call(kind_of(target), [arena, _default_bot(target.lower(), arena)], options, spec)
+    elif Path(target).exists():
+        bot = load_bot(target)
+        made = _call(kind_of(bot.manifest.kind, bot.label), [arena, bot], options, spec)
+        spec = Path(target).resolve().name + spec.removeprefix(target)
+    else:
+        made = _call(_users_factory(target), [arena], options, spec)
+    if not isinstance(made, Policy):
+        raise InputError(
+            f"{spec} gave a {type(made).__name__}. It must give an instance of vrena_policies.Policy."
+        )
+    return _named(made, spec)
+
+
+def train(
+    kind: str,
+    recordings: RecordingsLike | None = None,
+    *,
+    arena: ArenaLike | None = None,
+    player: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Bot:
+    """Make a bot of a kind. With `player`, it learns from that player's recordings alone."""
+    learner = kind_of(kind)
+    chosen = validate(learner.Settings, dict(settings or {}), f"The settings of {kind}")
+    if not learner.needs_recordings:
+        if recordings or player:
+            raise InputError(f"{kind} does not learn from recordings. Leave them out.")
+        return learner.train(load_arena(arena or "contrast"), (), chosen, seed, progress)
+    if not recordings:
+        raise InputError(f"{kind} learns from recordings. Name some, or make some with `vrena record pilot`.")
+    runs = load_recordings(recordings)
+    players = sorted({run.info.player for run in runs})
+    if player is not None and player not in players:
+        raise InputError(f"No recording is by {player!r}. The players are: {', '.join(players[:20])}.")
+    runs = [run for run in runs if player in (None, run.info.player)]
+    return learner.train(arena_of(runs, arena), runs, chosen, seed, progress)
+
+
+def kind_of(kind: str, where: str = "vrena train") -> type[LearnedPolicy]:
+    if kind.lower() not in KINDS:
+        raise InputError(
+            f"{where}: there is no kind of bot called {kind!r}. The kinds are: {', '.join(KINDS)}."
+        )
+    return _own(KINDS[kind.lower()])
+
+
+def _own(place: str) -> Any:
+    return pkgutil.resolve_name(f"vrena_policies.{place}")
+
+
+@lru_cache(maxsize=16)
+def _default_bot(kind: str, arena: Arena) -> Bot:
+    return kind_of(kind).default_bot(arena)
+
+
+def _named(policy: Policy, name: str) -> Policy:
+    policy.name = name
+    return policy
+
+
+def _split(spec: str) -> tuple[str, dict[str, str]]:
+    match = re.fullmatch(r"(.+)@(\w[\w-]*=[^@]*)", spec)
+    if not match or Path(spec).exists():
+        return spec, {}
+    return match[1], {
+        key.strip(): value for key, _, value in (each.partition("=") for each in match[2].split(","))
+    }
+
+
+def _call(factory: Callable[..., Any], arguments: list[Any], options: dict[str, str], spec: str) -> Any:
+    """Call a factory with options, each converted to the type of its parameter."""
+    if not options:
+        return factory(*arguments)
+    parameters = list(inspect.signature(factory, eval_str=True).parameters.values())[len(arguments) :]
+    fields: dict[str, Any] = {
+        each.name: (
+            Any if each.annotation is each.empty else each.annotation,
+            ... if each.default is each.empty else each.default,
+        )
+        for each in parameters
+    }
+    return factory(
+        *arguments, **dict(validate(create_model("Options", __base__=Schema, **fields), options, spec))
+    )
+
+
+def _users_factory(target: str) -> Callable[..., Any]:
+    module, _, name = target.rpartition(":")
+    if not module or not name.isidentifier():
+        raise InputError(
+            f"There is no policy {target!r}. Give a bot's folder, your own module:factory, "
+            f"or one of: {', '.join(builtin_policies())}."
+        )
+    folder, module = (Path(module).parent, Path(module).stem) if module.endswith(".py") else (Path(), module)
+    if str(folder.resolve()) not in sys.path:
+        sys.path.append(str(folder.resolve()))
+    try:
+        factory = getattr(importlib.import_module(module), name, None)
+    except ModuleNotFoundError as error:
+        raise InputError(f"{target}: {error}. Install it, or run from the folder that holds it.") from None
+    if not callable(factory):
+        raise InputError(f"{target}: {module} has no class or function {name}. Check the name.")
+    return factory

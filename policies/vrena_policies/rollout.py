@@ -1,0 +1,92 @@
+"""Letting a policy play, and recording it. Every bot's run in Vrena comes through here."""
+
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from vrena_env.files import PathLike, writing_folder
+from vrena_env.flag_run.batch import TIME_LIMIT_S
+from vrena_env.flag_run.vector import FlagRunVectorEnv
+from vrena_env.progress import Progress, silent
+from vrena_env.recording.parquet import save_recording
+from vrena_env.recording.recorder import Tape
+from vrena_env.recording.recording import Recording
+from vrena_policies.policy import Policy
+
+BATCH_SIZE = 100
+Meddler = Callable[[FlagRunVectorEnv, np.ndarray], np.ndarray]
+"""Called before each step with the environment and the policy's actions. It returns the actions to take."""
+
+
+def episode_seeds(seed: int, episodes: int, purpose: str) -> list[int]:
+    """Seeds for episodes. Purposes share none, so that no bot is measured on the runs it learned from."""
+    sequence = np.random.SeedSequence([seed, zlib.crc32(purpose.encode())])
+    return (sequence.generate_state(episodes, np.uint64) >> 12).tolist()  # 52 bits survive JSON and CSV.
+
+
+def play_batch(
+    policy: Policy,
+    seeds: Sequence[int],
+    *,
+    engine: str = "numba",
+    time_limit_s: float = TIME_LIMIT_S,
+    meddle: Meddler | None = None,
+) -> list[Recording]:
+    """One whole run for each seed, all at once. The policy's own chance follows from the seeds too."""
+    setting = policy.arena, engine, policy.actions, policy.ticks_per_step, time_limit_s
+    finished: dict[int, Recording] = {}
+    rng = np.random.default_rng(list(seeds))
+    with closing(FlagRunVectorEnv(len(seeds), *setting, autoreset_mode=AutoresetMode.DISABLED)) as env:
+        Tape(env.batch, finished.__setitem__, source=policy.source, learned_from=policy.learned_from)
+        observations, _ = env.reset(seed=seeds)
+        policy.reset(len(seeds), rng)
+        while len(finished) < len(seeds):
+            actions = policy.act(observations, rng)
+            observations, *_ = env.step(meddle(env, actions) if meddle else actions)
+    return [
+        replace(run, info=run.info.model_copy(update={"player": policy.player(world)}))
+        for world, run in sorted(finished.items())
+    ]
+
+
+def play(
+    policy: Policy,
+    seeds: Sequence[int],
+    *,
+    engine: str = "numba",
+    time_limit_s: float = TIME_LIMIT_S,
+    progress: Progress = silent,
+) -> Iterator[Recording]:
+    """One whole run for each seed, in order, a batch at a time."""
+    for start in range(0, len(seeds), BATCH_SIZE):
+        progress(start, len(seeds))
+        yield from play_batch(
+            policy, seeds[start : start + BATCH_SIZE], engine=engine, time_limit_s=time_limit_s
+        )
+    progress(len(seeds), len(seeds))
+
+
+def record_policy(
+    policy: Policy,
+    episodes: int,
+    out: PathLike,
+    *,
+    seed: int = 0,
+    engine: str = "numba",
+    time_limit_s: float = TIME_LIMIT_S,
+    force: bool = False,
+    progress: Progress = silent,
+) -> int:
+    """Save runs as a folder of recordings. Returns how many of them reached the flag."""
+    seeds, reached = episode_seeds(seed, episodes, "record"), 0
+    with writing_folder(out, marker="episode-*.parquet", force=force) as draft:
+        for number, run in enumerate(
+            play(policy, seeds, engine=engine, time_limit_s=time_limit_s, progress=progress)
+        ):
+            save_recording(run, draft / f"episode-{number:05d}.parquet")
+            reached += run.info.outcome == "flag"
+    return reached
