@@ -1,0 +1,160 @@
+"""A process that runs jobs one after another, so that a job which hangs or crashes harms nothing else.
+
+It keeps a job's faults in, and is no defence against hostile code. It is a plain subprocess, because
+`multiprocessing` would run a user's script again, and a Dask worker may not use that at all.
+"""
+
+import faulthandler
+import os
+import queue
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+from vrena_env.errors import InputError
+from vrena_evaluation.parcel import pack, unpack
+
+# Sums in one thread come out the same on any number of cores.
+_REPEATABLE = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONHASHSEED"], "1"
+)
+_deadlines: list[float] = []
+_last_words: IO[bytes] | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What a job gives in place of its result."""
+
+    kind: Literal["refused", "raised", "hung", "crashed"]
+    """`refused` is an `InputError`, whose message is meant for the user as it is."""
+    message: str
+    details: str = ""
+    """The traceback."""
+
+
+class JobProcess:
+    def __init__(self, threads: int) -> None:
+        handle, name = tempfile.mkstemp(prefix="vrena-job-")
+        self._last_words = os.fdopen(handle, "rb")
+        self._name = Path(name)
+        settings = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)), **_REPEATABLE}
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", name],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={"NUMBA_NUM_THREADS": str(threads), **os.environ, **settings},
+            start_new_session=True,  # Ctrl-C is for the parent, which ends this process itself.
+        )
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def run(self, parcel: bytes, timeout_s: float) -> bytes | Failure:
+        """The packed result of a packed job."""
+        assert self._process.stdin and self._process.stdout
+        with suppress(OSError, EOFError, ValueError):
+            _send(self._process.stdin, str(timeout_s).encode(), parcel)
+            return _receive(self._process.stdout)
+        code = self._process.wait()
+        self._last_words.seek(0)
+        words = self._last_words.read().decode(errors="replace")
+        if words.startswith("Timeout"):
+            return Failure("hung", "It gave no answer in the time allowed, and was stopped.", words)
+        how = f"signal {-code}" if code < 0 else f"exit code {code}"
+        return Failure("crashed", f"Its process ended with {how}.", words)
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def close(self) -> None:
+        self.kill()
+        for file in self._process.stdin, self._process.stdout, self._last_words:
+            with suppress(OSError):
+                file and file.close()
+        self._name.unlink(missing_ok=True)
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Within a job, count it as hung if this block takes longer. Elsewhere it does nothing."""
+    _deadlines.append(min([time.monotonic() + seconds, *_deadlines]))
+    _arm()
+    try:
+        yield
+    finally:
+        _deadlines.pop()
+        _arm()
+
+
+def _arm() -> None:
+    # This watchdog is a C thread, so it also ends a job that holds the GIL, and it says where the job was.
+    if _last_words and _deadlines:
+        left_s = min(max(_deadlines[-1] - time.monotonic(), 1e-3), 1e6)
+        faulthandler.dump_traceback_later(left_s, exit=True, file=_last_words)
+    elif _last_words:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def serve() -> None:
+    global _last_words
+    _last_words = Path(sys.argv[1]).open("wb")  # noqa: SIM115 (it lives as long as the process)
+    with suppress(OSError):
+        Path(sys.argv[1]).unlink()  # So that nothing is left if the parent is killed. Windows refuses.
+    faulthandler.enable(_last_words)
+    # What a job prints goes to stderr, and what it reads is empty.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    waiting: queue.Queue[tuple[float, bytes]] = queue.Queue()
+    threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
+    while True:
+        timeout_s, parcel = waiting.get()
+        with time_limit(timeout_s):
+            reply = _attempt(parcel)
+        with suppress(BrokenPipeError):
+            _send(replies, reply)
+
+
+def _listen(requests: IO[bytes], waiting: queue.Queue[tuple[float, bytes]]) -> None:
+    with suppress(EOFError):
+        while True:
+            waiting.put((float(_receive(requests)), _receive(requests)))
+    os._exit(0)  # The parent has gone, so even a running job is of no use.
+
+
+def _attempt(parcel: bytes) -> bytes:
+    try:
+        return pack(unpack(parcel)())
+    except InputError as error:
+        return pack(Failure("refused", str(error), traceback.format_exc()))
+    except BaseException as error:  # A job that calls sys.exit has failed like any other.
+        message = traceback.format_exception_only(error)[-1].strip()
+        return pack(Failure("raised", message, traceback.format_exc()))
+
+
+def _send(pipe: IO[bytes], *messages: bytes) -> None:
+    for message in messages:
+        pipe.write(len(message).to_bytes(8, "big"))
+        pipe.write(message)
+    pipe.flush()
+
+
+def _receive(pipe: IO[bytes]) -> bytes:
+    header = pipe.read(8)
+    size = int.from_bytes(header, "big")
+    message = pipe.read(size)
+    if len(header) < 8 or len(message) < size:
+        raise EOFError
+    return message

@@ -1,0 +1,88 @@
+"""Packing code and data for a process that may be on another machine, with none of this one's files."""
+
+import dataclasses
+import hashlib
+import io
+import pickle
+import sys
+import sysconfig
+import threading
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from vrena_env.arena.arena import Arena
+
+_MOST_ARENAS = 4
+_arenas: dict[str, Arena] = {}
+_registry_lock = threading.Lock()
+
+
+def pack(thing: object) -> bytes:
+    """Pickle something together with the user's own code that it needs. Installed packages go by name."""
+    with _registry_lock:
+        loose = [module for module in list(sys.modules.values()) if _is_loose(module)]
+        loose = list({module.__name__: module for module in loose}.values())
+        for module in loose:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            return _dumps(thing)
+        except Exception:  # A module's globals hold a lock, say. It can still be imported where it lies.
+            pass
+        finally:
+            for module in loose:
+                cloudpickle.unregister_pickle_by_value(module)
+        return _dumps(thing)
+
+
+def unpack(parcel: bytes) -> Any:
+    """Only for what `pack` made in this run. Nothing that is stored comes through here."""
+    return pickle.loads(parcel)
+
+
+def _dumps(thing: object) -> bytes:
+    buffer = io.BytesIO()
+    _Packer(buffer).dump(thing)
+    return buffer.getvalue()
+
+
+class _Packer(cloudpickle.Pickler):
+    def reducer_override(self, thing: Any) -> Any:
+        if type(thing) is not Arena:
+            return super().reducer_override(thing)
+        return _same_arena, ({field.name: getattr(thing, field.name) for field in dataclasses.fields(thing)},)
+
+
+def _same_arena(fields: dict[str, Any]) -> Arena:
+    """One object for each arena in a process, since ray trees and path fields are cached by its identity."""
+    digest = hashlib.sha256()
+    for value in fields.values():
+        digest.update(value.tobytes() if hasattr(value, "tobytes") else repr(value).encode())
+    key = digest.hexdigest()
+    arena = _arenas[key] = _arenas.pop(key, None) or Arena(**fields)
+    if len(_arenas) > _MOST_ARENAS:
+        del _arenas[next(iter(_arenas))]
+    return arena
+
+
+def _is_loose(module: object) -> bool:
+    """Whether a module is a user's file, which no installation on another machine would have."""
+    if type(module) is not ModuleType or sys.modules.get(module.__name__) is not module:
+        return False
+    file = module.__dict__.get("__file__")
+    ours = module.__name__.startswith(("vrena_", "__main__"))
+    return isinstance(file, str) and file.endswith(".py") and not ours and not _is_installed(file)
+
+
+@cache
+def _is_installed(file: str) -> bool:
+    return not Path(file).is_absolute() or "-packages" in file or file.startswith(_installed_folders())
+
+
+@cache
+def _installed_folders() -> tuple[str, ...]:
+    paths = sysconfig.get_paths()
+    return tuple(paths[name] for name in ("stdlib", "platstdlib", "purelib", "platlib"))

@@ -1,0 +1,43 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from types import SimpleNamespace
+
+import pytest
+
+
+@pytest.fixture
+def dask_cluster(tmp_path_factory, unavailable):
+    """A real scheduler and two workers on loopback, each in an empty folder: `address`, `workers`."""
+    try:
+        from distributed import Client
+    except ImportError:
+        unavailable("Dask is not installed")
+    started = []
+
+    def start(*arguments):
+        folder = tmp_path_factory.mktemp("dask")
+        options = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        command = [sys.executable, "-m", "dask", *arguments, *options]
+        with (folder / "log").open("w") as log:
+            started.append(subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log))
+        return folder
+
+    try:
+        card = start("scheduler", "--port", "0", "--scheduler-file", "card.json") / "card.json"
+        while not (card.exists() and card.read_text().endswith("}")):
+            assert started[0].poll() is None, card.with_name("log").read_text()
+            time.sleep(0.1)
+        address = json.loads(card.read_text())["address"]
+        for _ in range(2):
+            start("worker", address, "--nthreads", "1", "--no-nanny")
+        with Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield SimpleNamespace(address=address, workers=started[1:])
+    finally:
+        for process in started:
+            process.kill()
+            process.wait()

@@ -1,0 +1,90 @@
+import os
+import re
+import socket
+import sys
+import threading
+import time
+from functools import partial
+
+import pytest
+
+from vrena_env.arena.loading import load_arena
+from vrena_env.errors import InputError
+from vrena_evaluation import jobs
+from vrena_evaluation.jobs import Failure, Workers, time_limit
+from vrena_evaluation.parcel import pack, unpack
+
+
+def square(number, pause_s=0.0):
+    print("this must not reach the pipe")
+    time.sleep(pause_s)
+    return number * number
+
+
+def refuse():
+    raise InputError("Mend this.")
+
+
+def hang_holding_the_gil():
+    with time_limit(0.3):
+        re.match(r"(a+)+$", "a" * 60 + "b")
+
+
+def die_once(marker):
+    if not marker.exists():
+        marker.touch()
+        os.kill(os.getpid(), 9)
+    return "survived"
+
+
+def test_bad_jobs_fail_and_the_others_finish(tmp_path):
+    work = {
+        "raises": lambda: 1 / 0,
+        "refuses": refuse,
+        "exits": partial(sys.exit, 3),
+        "hangs": hang_holding_the_gil,
+        "crashes": partial(os._exit, 7),
+        "unlucky": partial(die_once, tmp_path / "died"),
+        "unsendable": partial(print, threading.Lock()),
+    } | {number: partial(square, number) for number in range(4)}
+    with Workers(2) as workers:
+        results = dict(workers.run(work.items()))
+        ((_, late),) = workers.run([("late", partial(square, 1, 60))], timeout_s=0.2)
+    assert [results[number] for number in range(4)] == [0, 1, 4, 9]
+    assert results["unlucky"] == "survived"
+    kinds = {name: result.kind for name, result in results.items() if isinstance(result, Failure)}
+    assert kinds == {
+        "raises": "raised",
+        "refuses": "refused",
+        "exits": "raised",
+        "hangs": "hung",
+        "crashes": "crashed",
+        "unsendable": "raised",
+    }
+    assert results["raises"].message == "ZeroDivisionError: division by zero"
+    assert results["refuses"].message == "Mend this."
+    assert "hang_holding_the_gil" in results["hangs"].details
+    assert "exit code 7" in results["crashes"].message
+    assert late.kind == "hung"
+
+
+def test_leaving_early_ends_the_processes():
+    with Workers(1) as workers:
+        process_id = next(workers.run([(0, os.getpid), (1, partial(time.sleep, 600))]))[1]
+    with pytest.raises(ProcessLookupError):
+        os.kill(process_id, 0)
+
+
+def test_an_arena_arrives_as_one_object_however_often_it_is_sent():
+    first, again, other = (unpack(pack(load_arena(name))) for name in ("contrast", "contrast", "testmap"))
+    assert first is again
+    assert (first.fingerprint, other.name) == (load_arena("contrast").fingerprint, "testmap")
+
+
+def test_a_cluster_that_is_not_there_is_a_clear_error(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(jobs, "CONNECT_S", 0.3)
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="No Dask scheduler answers"):
+            Workers(cluster=f"tcp://127.0.0.1:{unanswered.getsockname()[1]}")
