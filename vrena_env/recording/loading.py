@@ -1,16 +1,17 @@
 """From the files and folders that a user names to recordings, in any format that we read."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike
-from vrena_env.recording.parquet import read_parquet
+from vrena_env.recording.parquet import is_foreign, read_parquet
 from vrena_env.recording.recording import Recording
 
 RecordingsLike = PathLike | Recording | Iterable[PathLike | Recording]
-_READERS = {".parquet": read_parquet}
+_SNIFFED_BYTES = 1 << 16
 
 
 def load_recording(path: PathLike) -> Recording:
@@ -20,15 +21,22 @@ def load_recording(path: PathLike) -> Recording:
             "this is a folder. Name one recording in it" if path.is_dir() else "no such file. Check the path"
         )
         raise InputError(f"{path}: {problem}.")
-    if path.suffix.lower() not in _READERS:
-        raise InputError(
-            f"{path}: a recording is a {' or '.join(_READERS)} file. Convert it with `vrena import`."
-        )
-    return _READERS[path.suffix.lower()](path)
+    if path.suffix.lower() == ".parquet":
+        return read_parquet(path)
+    if path.suffix.lower() == ".json":
+        from vrena_env.recording.logai.session import read_session
+
+        return read_session(path)
+    raise InputError(
+        f"{path}: a recording is a .parquet file or a .json session log. Convert it with `vrena import`."
+    )
 
 
 def load_recordings(sources: RecordingsLike) -> list[Recording]:
-    """Every recording among files and folders, in the order given, and by name within a folder."""
+    """Every recording among files and folders, in the order given, and by name within a folder.
+
+    A folder's other files are passed over, but a recording that is damaged is an error.
+    """
     recordings: list[Recording] = []
     for source in [sources] if isinstance(sources, str | os.PathLike | Recording) else sources:
         if isinstance(source, Recording):
@@ -40,13 +48,37 @@ def load_recordings(sources: RecordingsLike) -> list[Recording]:
     return recordings
 
 
-def _files_in(folder: Path) -> list[Path]:
-    files = sorted(
+def is_recording(path: Path) -> bool:
+    """Whether a file is a recording, or was one before it was damaged."""
+    if path.suffix.lower() == ".parquet":
+        return not is_foreign(path)
+    if path.suffix.lower() != ".json":
+        return False
+    with path.open("rb") as file:
+        start = file.read(_SNIFFED_BYTES).replace(b"\0", b"").lower()  # UTF-16 has a zero in each letter
+    keys = {key.replace(b"_", b"") for key in re.findall(rb'"(\w+)"\s*:', start)}
+    named_as_one = path.name.lower().startswith("session_log")
+    return (
+        named_as_one
+        or b"logsections" in keys
+        or {b"logs", b"playerposition"} <= keys
+        or ({b"sessionstart", b"mapname"} <= keys)
+    )
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """The files in a folder and below it, by name, less the hidden ones."""
+    return sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in _READERS
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
+
+
+def _files_in(folder: Path) -> list[Path]:
+    files = [path for path in visible_files(folder) if is_recording(path)]
     if not files:
-        raise InputError(f"{folder}: there are no {' or '.join(_READERS)} recordings in it. Check the path.")
+        raise InputError(
+            f"{folder}: there are no recordings in it. Check the path, or convert logs with `vrena import`."
+        )
     return files

@@ -41,6 +41,14 @@ def save_recording(recording: Recording, path: PathLike, *, force: bool = False)
         pq.write_table(table, draft, compression="zstd", use_dictionary=False, write_page_checksum=True)
 
 
+def is_foreign(path: Path) -> bool:
+    """Whether this is a whole Parquet file, but some other table than a recording."""
+    try:
+        return _KEY not in (pq.read_schema(path).metadata or {})
+    except (pa.ArrowException, OSError, UnicodeDecodeError):
+        return False
+
+
 def read_parquet(path: Path) -> Recording:
     check_size(path, MAX_MB)
     try:

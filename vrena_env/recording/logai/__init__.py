@@ -1,0 +1,1 @@
+"""The JSON files of Sercan Altundaş's Log AI tool for Unity."""
