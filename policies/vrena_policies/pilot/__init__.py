@@ -1,0 +1,1 @@
+"""Synthetic players, so that everything runs before anyone has played."""
