@@ -1,0 +1,1 @@
+"""The thesis's tool: the refiner, its table, and the navigator."""

@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vrena_cli import console
+
+
+def command(
+    recordings: console.Recordings,
+    out: Annotated[Path, typer.Option(help="The folder for the bot.")],
+    arena: console.ArenaOfRecordings = None,
+    unit_size: Annotated[
+        float | None, typer.Option(help="A sector's edge, in metres.", show_default="the arena's own")
+    ] = None,
+    force: console.Force = False,
+    as_json: console.Json = False,
+) -> None:
+    """Make the thesis's lookup bot: cut recordings into jumps, and file them by sector.
+
+    Example: vrena refine runs --unit-size 5 --out my-bot
+    """
+    from vrena_env.files import check_folder
+    from vrena_policies.bot import MANIFEST
+    from vrena_policies.catalogue import train
+
+    check_folder(out, force=force, marker=MANIFEST)
+    with console.progress_bar("Refining") as progress:
+        bot = train("lookup", recordings, arena=arena, settings={"unit_m": unit_size}, progress=progress)
+    bot.save(out, force=force)
+    found = bot.manifest.summary
+    console.finish(
+        as_json,
+        found | {"learned_from": bot.manifest.learned_from, "out": out},
+        f"Kept {found['sections_kept']} of {found['sections_read']} sections, in {found['sectors_covered']} sectors, "
+        f"from {' and '.join(bot.manifest.learned_from)} play. The bot is in {out}.",
+    )
