@@ -9,7 +9,7 @@ from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S, Constants
 from vrena_env.engine.interface import Scene
 from vrena_env.engine.native import NumbaEngine
-from vrena_env.engine.vectors import Vec, length, load, store, sub
+from vrena_env.engine.vectors import Vec, length, load, sub
 from vrena_env.flag_run.rules import FALL_M, FLAG_RADIUS_M
 from vrena_env.sim.motion import travel
 from vrena_env.sim.player import PLAYER
@@ -19,7 +19,7 @@ _SURE_OF_FLAG_M = 0.7 * FLAG_RADIUS_M
 
 @dataclass(frozen=True)
 class Future:
-    """How each trial ended: at the flag, below the arena, on the ground with both hooks free, or at the horizon."""
+    """How each trial ended: at the flag, below the arena, landed with free hooks, or at the horizon."""
 
     position: np.ndarray
     velocity: np.ndarray
@@ -42,7 +42,7 @@ def foresee(
 ) -> Future:
     """Simulate trials, in which each hand holds its anchor from `press_s` until `release_s`.
 
-    `anchors` is `(..., 2, 3)` and the two times are `(..., 2)`. A hand with equal times only waits until then.
+    `anchors` is `(..., 2, 3)` and the two times are `(..., 2)`. With equal times, a hand only waits.
     All arguments broadcast over the leading axes.
     """
     hands = np.broadcast_shapes(np.shape(anchors)[:-1], np.shape(press_s), np.shape(release_s))

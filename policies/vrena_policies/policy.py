@@ -35,6 +35,9 @@ class Policy(ABC):
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """An action for each row of observations. Those for runs that have ended are ignored."""
 
+    def retire(self, over: np.ndarray) -> None:  # noqa: B027
+        """Learn which worlds' runs are over. A costly policy can stop thinking about them."""
+
     def player(self, world: int) -> str:
         """Who plays in a world, for a policy that stands for several players."""
         return self.name or type(self).__name__

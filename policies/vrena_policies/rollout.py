@@ -46,7 +46,8 @@ def play_batch(
         policy.reset(len(seeds), rng)
         while len(finished) < len(seeds):
             actions = policy.act(observations, rng)
-            observations, *_ = env.step(meddle(env, actions) if meddle else actions)
+            observations, _, terminated, truncated, _ = env.step(meddle(env, actions) if meddle else actions)
+            policy.retire(terminated | truncated)
     return [
         replace(run, info=run.info.model_copy(update={"player": policy.player(world)}))
         for world, run in sorted(finished.items())

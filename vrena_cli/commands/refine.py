@@ -28,10 +28,10 @@ def command(
     with console.progress_bar("Refining") as progress:
         bot = train("lookup", recordings, arena=arena, settings={"unit_m": unit_size}, progress=progress)
     bot.save(out, force=force)
-    found = bot.manifest.summary
+    found, sources = bot.manifest.summary, " and ".join(bot.manifest.learned_from)
     console.finish(
         as_json,
         found | {"learned_from": bot.manifest.learned_from, "out": out},
-        f"Kept {found['sections_kept']} of {found['sections_read']} sections, in {found['sectors_covered']} sectors, "
-        f"from {' and '.join(bot.manifest.learned_from)} play. The bot is in {out}.",
+        f"Kept {found['sections_kept']} of {found['sections_read']} sections of {sources} play, "
+        f"in {found['sectors_covered']} sectors. The bot is in {out}.",
     )

@@ -66,5 +66,5 @@ class Physics(Schema):
         return self
 
     def constants(self) -> Constants:
-        numbers = {name: float(value) for name, value in self if name in Constants._fields}
+        numbers = {name: float(value) for name, value in vars(self).items() if name in Constants._fields}
         return Constants(self.hook_model == "reel", half_axis_m=self.height_m / 2 - self.radius_m, **numbers)

@@ -108,7 +108,7 @@ class Lookup(LearnedPolicy):
         self._rotation = blend(self._rotation, recorded, share) * recorded.any(axis=-1, keepdims=True)
 
     def _obey_lines(self, senses: Senses, aim: np.ndarray) -> None:
-        """Take the lines that are due. A button changes once in a tick at most, so a line may have to wait."""
+        """Take the lines that are due. A button changes at most once a tick, so a line may have to wait."""
         lines, worlds = self.table.lines, np.arange(len(aim))
         changed = np.zeros_like(self._button)
         while len(worlds):

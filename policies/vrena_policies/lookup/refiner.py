@@ -16,7 +16,7 @@ from vrena_policies.lookup.table import Lines, Table
 def refine(
     arena: Arena, recordings: Sequence[Recording], unit_m: float | None = None, progress: Progress = silent
 ) -> Bot:
-    """Cut, value, clean, sort and file the recordings' sections, in sectors of `unit_m` or the arena's own."""
+    """Cut, value, clean, sort and file the sections, in sectors of `unit_m` or the arena's own."""
     grid = arena.sectors if unit_m is None else arena.sectors.with_unit(unit_m)
     sections = []
     for done, recording in enumerate(recordings, 1):
@@ -58,7 +58,7 @@ def lines_of(recording: Recording, arena: Arena) -> Lines:
 
 
 def poses_of(recording: Recording, arena: Arena) -> tuple[np.ndarray, np.ndarray]:
-    """Offsets and rotations of the hands and the head. What is missing sits at the eyes, without a rotation."""
+    """Offsets and rotations of the hands and the head. A missing part sits at the eyes, with no rotation."""
     offset, rotation = (
         np.zeros((len(recording), 3, 3), np.float32),
         np.zeros((len(recording), 3, 4), np.float32),

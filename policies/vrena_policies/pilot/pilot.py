@@ -11,12 +11,11 @@ from vrena_env.flag_run.observation import Senses
 from vrena_policies.pilot.gestures import Gestures
 from vrena_policies.pilot.personalities import PERSONALITIES, population
 from vrena_policies.pilot.routes import routes
-from vrena_policies.pilot.shots import choose_shot, feel_release, look_ahead
+from vrena_policies.pilot.shots import MOST_EFFORT, choose_shot, feel_release, look_ahead
 from vrena_policies.policy import Policy
 
 _NEVER = np.inf
 _RESCUE_GAIN_S = 2.5  # A pilot that meant to land fires in the air all the same, for this much.
-_MOST_EFFORT = 6
 _GAZE_EVERY_TICKS = 5
 
 
@@ -51,12 +50,15 @@ class Pilot(Policy):
             self._population[self._player],
             rng.integers(len(self._routes), size=worlds),
         )
-        self._tick, self._effort = 0, np.ones(worlds, int)
+        self._tick, self._effort, self._nearest_m = 0, np.ones(worlds, int), np.full(worlds, np.inf)
         self._ahead, self._targets = np.zeros((worlds, 3)), np.zeros((worlds, 2, 3))
         self._hands, self._waits_to_land = np.zeros((worlds, 2), bool), np.zeros(worlds, bool)
         # When each world's pilot next does each thing, in seconds.
         self._think_at = self._traits["reaction_s"] * rng.uniform(0.5, 2, worlds)
         self._raise_at, self._press_at, self._feel_at, self._release_at = np.full((4, worlds), _NEVER)
+
+    def retire(self, over: np.ndarray) -> None:
+        self._think_at[over], self._feel_at[over], self._waits_to_land[over] = _NEVER, _NEVER, False
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         senses, now = Senses.read(observations, self.arena), self._tick * TICK_S
@@ -92,18 +94,24 @@ class Pilot(Policy):
         elif rng.random() < traits["two_handed"]:
             hands = np.ones(2, bool)
 
+        if grounded:  # It tries harder for as long as it gets no nearer than it has been.
+            nearer = senses.distance_m[world] < self._nearest_m[world] - 1
+            self._effort[world] = 1 if nearer else min(self._effort[world] + 1, MOST_EFFORT)
+            self._nearest_m[world] = min(self._nearest_m[world], senses.distance_m[world])
+
         motion, route = (senses.position[world], senses.velocity[world]), self._routes[self._route[world]]
         shot = choose_shot(self.arena, route, traits, motion, wait_s, hands, self._effort[world], rng)
         promising = shot is not None and shot.gain_s > 0
         if grounded:
-            self._effort[world] = 1 if promising else min(self._effort[world] + 1, _MOST_EFFORT)
-            fires = promising or self._effort[world] == _MOST_EFFORT
+            fires = promising or self._effort[world] == MOST_EFFORT
         else:
             eager = rng.random() < traits["chaining"] and not self._waits_to_land[world]
             fires = shot is not None and shot.gain_s > (0 if eager else _RESCUE_GAIN_S)
         self._waits_to_land[world] = not grounded and not fires
         if shot is None or not fires:
-            self._think_at[world] = now + (traits["reaction_s"] if grounded else 1.0)
+            self._think_at[world] = now + traits["reaction_s"] * (
+                1 if grounded or self._effort[world] > 1 else 4
+            )
             return
         self._targets[world], self._hands[world] = shot.targets, shot.hands
         self._raise_at[world], self._press_at[world] = now + delay_s, now + wait_s
@@ -114,7 +122,9 @@ class Pilot(Policy):
         """Just after firing: settle when to let go, or notice a miss."""
         traits, hooked = self._traits[world], senses.hooked[world]
         hold_s = traits["reaction_s"]
-        if hooked.any():
+        if hooked.any() and self._effort[world] == MOST_EFFORT:
+            hold_s = self._release_at[world] - now
+        elif hooked.any():
             motion, route = (senses.position[world], senses.velocity[world]), self._routes[self._route[world]]
             planned_s = self._release_at[world] - now
             hold_s = feel_release(self.arena, route, traits, motion, senses.anchor[world], hooked, planned_s)

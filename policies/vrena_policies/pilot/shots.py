@@ -10,6 +10,7 @@ from vrena_env.navigation import Field, read_field
 from vrena_policies.directions import from_angles, to_angles
 from vrena_policies.foresight import Future, foresee
 
+MOST_EFFORT = 3
 _CANDIDATES = 48
 _MISJUDGED_REACH = 1.15
 _HORIZON_S = 8.0
@@ -54,15 +55,14 @@ def choose_shot(
     rng: np.random.Generator,
 ) -> Shot | None:
     """The best of some shots that would be fired in `wait_s`. More effort pictures more, all around."""
-    physics, count = arena.physics, _CANDIDATES * effort
+    physics, count = arena.physics, _CANDIDATES * effort**2
     then = foresee(arena, *motion, np.zeros((2, 3)), wait_s, wait_s, horizon_s=wait_s)
     if then.reached_flag:
         return None
     eye = then.position + np.array([0, physics.eye_m, 0])
     ahead = to_angles(look_ahead(route, then.position) - then.position)
-    angles = ahead + np.column_stack(
-        [rng.normal(0, 0.3 * effort, count), rng.normal(0.3, 0.2 + 0.05 * effort, count)]
-    )
+    angles = ahead + rng.normal((0, 0.3), (0.3, 0.25), (count, 2))
+    angles[_CANDIDATES:] = rng.uniform((-np.pi, -0.5), (np.pi, 1.5), (count - _CANDIDATES, 2))
     apart = rng.uniform(0.1, 0.3, (count, 1, 1)) * np.array([[1, 0], [-1, 0]]) * hands.all()
     aims = from_angles(angles[:, None] + apart)
     reach_m = physics.reach_m * (_MISJUDGED_REACH if rng.random() < traits["overreach"] else 0.95)
@@ -76,6 +76,14 @@ def choose_shot(
     hold_s = np.append(np.maximum(pull_s * rng.uniform(0.25, 1.0, len(pull_s)), _SHORTEST_HOLD_S), 0)
     future = foresee(arena, then.position, then.velocity, targets, 0, hold_s[:, None] * hands, _HORIZON_S)
     seconds = seconds_to_go(arena, route, future, traits["caution"])
+    if effort == MOST_EFFORT:
+        # Nothing helps from here in one jump. So a shot is worth the best that it passes, if it ends safely.
+        horizons_s = hold_s + np.array([[0.5], [1.0], [1.5]])
+        on_the_way = foresee(
+            arena, then.position, then.velocity, targets, 0, hold_s[:, None] * hands, horizons_s
+        )
+        hopes = seconds_to_go(arena, route, on_the_way, 0.3).min(axis=0) + 100 * future.fell
+        seconds[:-1] = np.minimum(seconds, hopes + rng.gumbel(size=len(hopes)))[:-1]
     best = np.argmin(seconds[:-1] + traits["whim_s"] * rng.gumbel(size=len(pull_s)))
     return Shot(targets[best], hands, hold_s[best], seconds[-1] - seconds[best])
 
