@@ -1,0 +1,1 @@
+"""Turning any game's trajectory logs into recordings."""
