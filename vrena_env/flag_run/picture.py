@@ -5,8 +5,12 @@ from typing import Any
 import numpy as np
 
 from vrena_env.arena.physics import TICK_S
+from vrena_env.engine.vectors import FORWARD, load, load_quat, rotate
 from vrena_env.errors import InputError
 from vrena_env.flag_run.batch import Batch
+from vrena_env.sim.player import HEAD
+
+PICTURE_SIZE = 640, 360
 
 
 def prepare_pictures(batch: Batch, render_mode: str | None) -> dict[str, Any]:
@@ -19,4 +23,23 @@ def prepare_pictures(batch: Batch, render_mode: str | None) -> dict[str, Any]:
 
 
 def picture(batch: Batch, world: int) -> np.ndarray:
-    raise NotImplementedError
+    """The world as it is now, from behind its player."""
+    from vrena_env.rendering.avatar import Avatar, Hand
+    from vrena_env.rendering.camera import CHASE_FOV_DEG, Camera, chase_offsets
+    from vrena_env.rendering.renderer import render
+
+    player = batch.players[world, 0]
+    centre, rotations = player["position"], [load_quat(rotation) for rotation in player["rotation"]]
+    places = [load(centre + offset) for offset in player["offset"]]
+    left, right = (
+        Hand(places[hand], rotations[hand], load(player["anchor"][hand]) if player["hooked"][hand] else None)
+        for hand in range(2)
+    )
+    facing = rotate(rotations[HEAD], FORWARD)
+    avatar = Avatar(
+        load(centre), load(player["velocity"]), places[HEAD], rotations[HEAD], (left, right), facing
+    )
+    heading = player["velocity"] + np.multiply(facing, 4)
+    eye = centre + chase_offsets(batch.arena, centre[None], heading[None])[0]
+    camera = Camera.facing(eye, np.add(centre, (0, batch.arena.physics.eye_m, 0)), CHASE_FOV_DEG)
+    return render(batch.arena, camera, [avatar], PICTURE_SIZE, int(batch.worlds[world]["ticks"]) * TICK_S)

@@ -1,0 +1,110 @@
+"""A clip: its settings, and its picture at any frame."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from pathlib import Path
+
+import numpy as np
+
+from vrena_env.arena.arena import Arena
+from vrena_env.errors import InputError
+from vrena_env.progress import Progress, silent
+from vrena_env.recording.recording import Recording
+from vrena_env.rendering.renderer import render
+from vrena_evaluation.filming import cameras
+from vrena_evaluation.filming.encoding import write_gif, write_mp4
+from vrena_evaluation.filming.performance import perform
+
+CAMERAS = "monitor", "chase", "first-person"
+LEAST_SIDE, MOST_SIDE, MOST_FPS = 64, 4096, 120
+_PALETTE_FRAMES = 16
+
+
+@dataclass(frozen=True)
+class Settings:
+    camera: str = "monitor"
+    size: tuple[int, int] = (1280, 720)
+    fps: float = 30
+    zoom: bool = True
+
+    def __post_init__(self) -> None:
+        if self.camera not in CAMERAS:
+            raise InputError(f"There is no camera {self.camera!r}. Choose one of: {', '.join(CAMERAS)}.")
+        sides_fit = all(
+            isinstance(side, Integral) and LEAST_SIDE <= int(side) <= MOST_SIDE for side in self.size
+        )
+        if len(self.size) != 2 or not sides_fit or any(side % 2 for side in self.size):
+            raise InputError(
+                f"A clip cannot have the size {'x'.join(map(str, self.size))}. Give an even width and an even "
+                f"height, each from {LEAST_SIDE} to {MOST_SIDE}, such as 1280x720."
+            )
+        if not (isinstance(self.fps, Real) and 1 <= self.fps <= MOST_FPS):
+            raise InputError(
+                f"The frame rate must be from 1 to {MOST_FPS} frames a second, not {self.fps!r}."
+            )
+
+
+class Pane:
+    """One run through one camera."""
+
+    def __init__(self, recording: Recording, arena: Arena, settings: Settings) -> None:
+        self.arena, self.settings = arena, settings
+        self.performance = performance = perform(recording, arena, settings.fps)
+        if settings.camera == "monitor":
+            self.camera_at = cameras.monitor(performance, arena, settings.zoom)
+        elif settings.camera == "chase":
+            self.camera_at = cameras.chase(performance, arena)
+        else:
+            self.camera_at = cameras.first_person(performance, arena)
+
+    def picture(self, frame: int, size: tuple[int, int]) -> np.ndarray:
+        """After the run's end, it holds the last frame."""
+        frame = min(frame, len(self.performance) - 1)
+        avatar = self.performance.avatar(frame)._replace(
+            seen_from_inside=self.settings.camera == "first-person"
+        )
+        return render(self.arena, self.camera_at(frame), [avatar], size, frame / self.settings.fps)
+
+
+class Clip:
+    """One run, or several side by side: up to three in a row, and more in a grid."""
+
+    def __init__(self, runs: Sequence[tuple[Recording, Arena]], settings: Settings) -> None:
+        self.settings = settings
+        self.panes = [Pane(recording, arena, settings) for recording, arena in runs]
+
+    def __len__(self) -> int:
+        return max(len(pane.performance) for pane in self.panes)
+
+    def picture(self, frame: int) -> np.ndarray:
+        width, height = size = int(self.settings.size[0]), int(self.settings.size[1])
+        if len(self.panes) == 1:
+            return self.panes[0].picture(frame, size)
+        rows = -(-len(self.panes) // 3)
+        columns, gap = -(-len(self.panes) // rows), max(height // 120, 2)
+        across, down = (width + gap) // columns, (height + gap) // rows
+        picture = np.full((height, width, 3), 16, np.uint8)
+        for number, pane in enumerate(self.panes):
+            top, left = number // columns * down, number % columns * across
+            picture[top : top + down - gap, left : left + across - gap] = pane.picture(
+                frame, (across - gap, down - gap)
+            )
+        return picture
+
+    def write(self, path: Path, progress: Progress = silent) -> None:
+        """As a GIF or an MP4, by the path's suffix."""
+        size, fps = self.settings.size, self.settings.fps
+        if path.suffix.lower() == ".gif":
+            frames = np.unique(np.linspace(0, len(self) - 1, _PALETTE_FRAMES).astype(int))
+            every = max(size[0] // 240, 1)
+            samples = [self.picture(frame)[::every, ::every].copy() for frame in frames]
+            write_gif(path, self._pictures(progress), size, fps, samples)
+        else:
+            write_mp4(path, self._pictures(progress), size, fps)
+
+    def _pictures(self, progress: Progress) -> Iterator[np.ndarray]:
+        for frame in range(len(self)):
+            progress(frame, len(self))
+            yield self.picture(frame)
+        progress(len(self), len(self))

@@ -1,0 +1,65 @@
+"""Camera zones for an arena that has none. They follow from the arena alone, and never from a run."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from vrena_env.arena.arena import Arena, CameraZone
+from vrena_env.arena.physics import GROUND_SLOPE_COS
+from vrena_env.engine.queries import can_see, cast_rays, clearance
+
+_PLACES, _CANDIDATES, _MOST_ZONES = 2500, 400, 48
+_LEAST_RANGE_M = 28.0
+_UP = (0, 1, 0)
+
+
+@lru_cache(maxsize=4)
+def zones_of(arena: Arena) -> tuple[CameraZone, ...]:
+    return arena.zones or place_zones(arena)
+
+
+def place_zones(arena: Arena) -> tuple[CameraZone, ...]:
+    """Greedy set cover: each camera stands where it sees the most places that no earlier one sees."""
+    places = _places_to_be(arena)
+    gaps = clearance(arena, places, 2 * arena.physics.radius_m)[0]
+    candidates = places[np.isinf(gaps)][:_CANDIDATES]
+    range_m = max(_LEAST_RANGE_M, float(np.ptp(arena.bounds, axis=0).max()) / 4)
+    sees = np.linalg.norm(candidates[:, None] - places, axis=-1) < range_m
+    viewers, viewed = np.nonzero(sees)
+    sees[viewers, viewed] = can_see(arena, candidates[viewers], places[viewed])
+
+    zones: list[CameraZone] = []
+    while len(zones) < _MOST_ZONES and sees.sum(axis=1).max(initial=0) > 2:
+        best = sees.sum(axis=1).argmax()
+        covered, margin = places[sees[best]], arena.physics.height_m
+        low, high = tuple(covered.min(axis=0) - margin), tuple(covered.max(axis=0) + margin)
+        zones.append(
+            CameraZone(name=f"zone {len(zones) + 1}", low=low, high=high, camera=tuple(candidates[best]))
+        )
+        sees[:, sees[best].copy()] = False
+    return tuple(zones)
+
+
+def _places_to_be(arena: Arena) -> np.ndarray:
+    """Points in the air above floors, most of them low."""
+    rng, height_m = np.random.default_rng(0), arena.physics.height_m
+    floors = arena.triangles[np.abs(arena.normals[:, 1]) > GROUND_SLOPE_COS]
+    if not len(floors):
+        return np.empty((0, 3))
+    areas = np.linalg.norm(np.cross(floors[:, 1] - floors[:, 0], floors[:, 2] - floors[:, 0]), axis=1)
+    chosen = floors[rng.choice(len(floors), 2 * _PLACES, p=areas / areas.sum())]
+    feet = np.einsum("pc,pcx->px", rng.dirichlet(np.ones(3), len(chosen)), chosen) + np.multiply(_UP, 0.01)
+    headroom = cast_rays(arena, feet, _UP)[0]
+    roomy = headroom > height_m
+    # If no spawn sees the sky, the level is indoors, and nobody is on its roof.
+    spawns = np.reshape([arena.standing_at(spawn.position) for spawn in arena.spawns], (-1, 3))
+    if len(spawns) and _is_enclosed(arena, spawns):
+        roomy &= np.isfinite(headroom)
+    spare = np.minimum(headroom[roomy], 7 * height_m) - height_m
+    rise = height_m / 2 + spare * rng.random(len(spare)) ** 2
+    return (feet[roomy] + np.outer(rise, _UP))[:_PLACES]
+
+
+def _is_enclosed(arena: Arena, points: np.ndarray) -> bool:
+    directions = np.random.default_rng(0).normal(size=(2000, 3))
+    return bool(np.isfinite(cast_rays(arena, points[:16, None], directions)[0]).all())

@@ -1,0 +1,65 @@
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from vrena_cli import console, parallel
+
+
+def command(
+    recordings: console.Recordings,
+    out: Annotated[
+        Path, typer.Option(help="An .mp4 or .gif file, or a folder for an MP4 of each recording.")
+    ],
+    camera: Annotated[str, typer.Option(help="monitor, chase or first-person.")] = "monitor",
+    size: Annotated[
+        str, typer.Option(metavar="WIDTHxHEIGHT", help="In pixels. Both must be even.")
+    ] = "1280x720",
+    fps: Annotated[float, typer.Option(help="Frames a second, from 1 to 120.")] = 30,
+    zoom: Annotated[bool, typer.Option(help="Let the monitor zoom in on a distant player.")] = True,
+    side_by_side: Annotated[
+        bool, typer.Option("--side-by-side", help="Show up to 9 runs in one clip.")
+    ] = False,
+    start: Annotated[float, typer.Option(min=0, help="The seconds to skip.")] = 0,
+    seconds: Annotated[
+        float | None, typer.Option(min=0, help="The most to film.", show_default="all")
+    ] = None,
+    arena: console.ArenaOfRecordings = None,
+    jobs: parallel.Jobs = None,
+    cluster: parallel.Cluster = None,
+    force: console.Force = False,
+    as_json: console.Json = False,
+) -> None:
+    """Film recordings, with no GPU or display.
+
+    Example: vrena video runs/episode-00000.parquet --camera monitor --size 1280x720 --out run.mp4
+    """
+    from vrena_env.errors import InputError
+    from vrena_env.recording.loading import load_recordings
+    from vrena_evaluation import video
+
+    if not (sides := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", size)):
+        raise InputError(f"--size {size} is not a width and a height. Write it like 1280x720.")
+    options: dict[str, Any] = {"size": (int(sides[1]), int(sides[2])), "fps": fps, "zoom": zoom}
+    options |= {"camera": camera.strip().lower(), "arena": arena, "force": force}
+    runs = [video.excerpt(run, start, seconds) for run in load_recordings(recordings)]
+    one_file = side_by_side or (out.suffix[1:].isalnum() and out.suffix[1:2].isalpha() and not out.is_dir())
+    if one_file and len(runs) > 1 and not side_by_side:
+        raise InputError(
+            f"There are {len(runs)} recordings, and {out} is one file. Give a folder, or pass --side-by-side."
+        )
+    if side_by_side and cluster:
+        raise InputError("A side-by-side clip is made on this machine. Leave out --cluster.")
+    outs = [out] if one_file else [out / name for name in video.clip_names(runs)]
+    with console.progress_bar("Filming") as progress:
+        if side_by_side:
+            frames = video.film_side_by_side(runs, out, progress=progress, **options)
+        elif len(runs) == 1 and not cluster:
+            frames = video.film(runs[0], outs[0], progress=progress, **options)
+        else:
+            frames = sum(
+                video.film_many(runs, outs, progress=progress, jobs=jobs, cluster=cluster, **options)
+            )
+    clips = f"{len(outs)} clips in {out}" if len(outs) > 1 else outs[0]
+    console.finish(as_json, {"frames": frames, "videos": outs}, f"Saved {clips}: {frames:,} frames.")

@@ -1,0 +1,1 @@
+"""The software renderer: it needs no GPU and no display."""

@@ -1,0 +1,76 @@
+"""A picture of an arena and its players."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from vrena_env.arena.arena import Arena
+from vrena_env.engine.compiled import in_threads
+from vrena_env.engine.queries import cast_rays
+from vrena_env.engine.vectors import DOWN
+from vrena_env.rendering.avatar import Avatar, draw_avatar
+from vrena_env.rendering.camera import Camera, Lens
+from vrena_env.rendering.flag import draw_flag
+from vrena_env.rendering.lamps import hang_lamps
+from vrena_env.rendering.lightmap import Lightmap, bake
+from vrena_env.rendering.props import Props, Spot
+from vrena_env.rendering.raster import Faces, project
+from vrena_env.rendering.shading import BAND_ROWS, SPOT, Stage, paint
+
+_LAMP_COLOUR = np.array([255.0, 251.0, 238.0])
+_CUBE = np.array(list(np.ndindex(2, 2, 2))) * 2.0 - 1
+
+
+def render(
+    arena: Arena,
+    camera: Camera,
+    avatars: Sequence[Avatar] = (),
+    size: tuple[int, int] = (1280, 720),
+    time_s: float = 0.0,
+    extras: Callable[[Props], None] | None = None,
+) -> np.ndarray:
+    """A new array of (height, width, rgb) bytes. The first picture of an arena bakes its light.
+
+    `time_s` makes the flags wave. `extras` may add more props, such as shots or pickups.
+    """
+    lens = camera.lens(*size)
+    lamps, lightmap = _lighting(arena)
+    props = Props(lens.eye, lens.pixel_rad)
+    props.sheet(lamps, _LAMP_COLOUR)
+    for flag in arena.flags:
+        draw_flag(props, flag, time_s)
+    for avatar in avatars:
+        draw_avatar(props, avatar, arena.physics, float(cast_rays(arena, avatar.position, DOWN)[0]))
+    if extras:
+        extras(props)
+    triangles, colours = props.mesh()
+    triangles.setflags(write=False)  # Like the arena's, so that `project` is compiled once.
+
+    faces = Faces.room_for(len(arena.triangles) + len(triangles))
+    count = project(arena.triangles, 0, lens, faces, 0)
+    count = project(triangles, len(arena.triangles), lens, faces, count)
+    in_view = Faces(faces.records[:count], faces.rows[:count])
+    stage = Stage(lens, in_view, lightmap, colours, _framed(props.spots, lens))
+    picture = np.empty((lens.height, lens.width, 3), np.uint8)
+    in_threads(paint, math.ceil(lens.height / BAND_ROWS), stage, picture, least=8)
+    return picture
+
+
+@lru_cache(maxsize=4)
+def _lighting(arena: Arena) -> tuple[np.ndarray, Lightmap]:
+    lamps = hang_lamps(arena)
+    return lamps.triangles, bake(arena, lamps.sources)
+
+
+def _framed(spots: list[Spot], lens: Lens) -> np.ndarray:
+    """The spots that are not behind the camera, each with the pixels that it can reach."""
+    framed = np.array([(*spot, (0, 0, lens.width, lens.height)) for spot in spots], SPOT)
+    corners = (framed["centre"] - lens.eye)[:, None] + framed["radius"][:, None, None] * _CUBE
+    corners = corners @ np.transpose(lens.to_pixels)
+    ahead = corners[..., 2] > 1e-3
+    whole = ahead.all(axis=1)
+    pixels = corners[whole, :, :2] / corners[whole, :, 2:]
+    framed["box"][whole] = np.hstack([pixels.min(axis=1) - 1, pixels.max(axis=1) + 1])
+    return framed[ahead.any(axis=1)]
