@@ -41,7 +41,8 @@ def play_batch(
     finished: dict[int, Recording] = {}
     rng = np.random.default_rng(list(seeds))
     with closing(FlagRunVectorEnv(len(seeds), *setting, autoreset_mode=AutoresetMode.DISABLED)) as env:
-        Tape(env.batch, finished.__setitem__, source=policy.source, learned_from=policy.learned_from)
+        origin = {"learned_from": policy.learned_from, "trained_on": policy.trained_on}
+        Tape(env.batch, finished.__setitem__, source=policy.source, **origin)
         observations, _ = env.reset(seed=seeds)
         policy.reset(len(seeds), rng)
         while len(finished) < len(seeds):

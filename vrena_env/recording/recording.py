@@ -35,6 +35,8 @@ class RecordingInfo(Schema):
     seed: int | None = None
     learned_from: tuple[Source, ...] = ()
     """For a policy's run, the sources of the recordings that it was made from."""
+    trained_on: tuple[str, ...] = ()
+    """And their fingerprints."""
     notes: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies defaults)
 
 
