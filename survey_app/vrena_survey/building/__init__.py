@@ -1,0 +1,1 @@
+"""From recordings and videos to a blind study folder."""

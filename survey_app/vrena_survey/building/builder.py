@@ -1,0 +1,164 @@
+"""Making a study's folder."""
+
+import logging
+import os
+import secrets
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vrena_env.arena.loading import arena_of
+from vrena_env.documents import read_text
+from vrena_env.errors import InputError
+from vrena_env.files import PathLike, check_folder, writing_folder
+from vrena_env.progress import Progress, silent
+from vrena_env.recording.recording import Recording
+from vrena_survey.building.casting import Footage, cast
+from vrena_survey.building.leaks import leaks
+from vrena_survey.building.settings import Settings, read_settings
+from vrena_survey.building.videos import encode_again, probe
+from vrena_survey.hosting.launcher import write_launcher
+from vrena_survey.hosting.secret import write_secret
+from vrena_survey.hosting.store import Store
+from vrena_survey.study import (
+    ANSWERS_FILE,
+    FORM_FILE,
+    KEY_FILE,
+    REPORT_FILE,
+    VIDEO_FOLDER,
+    Form,
+    Key,
+    Study,
+    load_study,
+)
+
+_REPORT_LIMIT_MB = 100
+
+
+def build_study(
+    out: PathLike,
+    conditions: Mapping[str, Any] | None = None,
+    *,
+    file: PathLike | None = None,
+    force: bool = False,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Study:
+    """Film a blind study into the folder `out`.
+
+    `conditions` gives each name its recordings, or a mapping such as `{"videos": folder, "truth": "bot"}`.
+    The other keywords are the keys of a study's TOML file, and win over those of `file`.
+    """
+    chosen = read_settings(file, settings | ({"conditions": conditions} if conditions else {}))
+    check_folder(out, force=force, marker=FORM_FILE)
+    _refuse_to_lose_answers(Path(out))
+    consent = chosen.consent_text()
+    report = read_text(chosen.report, _REPORT_LIMIT_MB) if chosen.report else None
+
+    rated, examples, examples_are_bots = cast(chosen)
+    longest_s = chosen.max_seconds
+    if chosen.match_lengths:
+        longest_s = min(longest_s, *(role.footage.duration_s for role in rated))
+    warnings = leaks(rated, longest_s)
+    for warning in warnings:
+        logging.getLogger("vrena").warning("%s", warning)
+
+    # Names owe nothing to the seed, or anyone could work them out from this code.
+    named_roles = {_random_name(): role for role in rated}
+    named_examples = {_random_name(): footage for footage in examples}
+    footage = {name: role.footage for name, role in named_roles.items()} | named_examples
+    with writing_folder(out, marker=FORM_FILE, force=force) as draft:
+        form = Form(
+            id=_random_name(),
+            title=chosen.title,
+            design=chosen.design,
+            consent=consent,
+            instructions=chosen.instructions,
+            questions=chosen.asked(),
+            durations_s=_make_clips(
+                dict(sorted(footage.items())), draft / VIDEO_FOLDER, longest_s, chosen, progress
+            ),
+            examples=tuple(named_examples),
+            examples_are_bots=examples_are_bots,
+            attention_checks=chosen.attention_checks,
+            completion_code=chosen.completion_code,
+            rehearsal=not any(role.clip.truth == "human" for role in rated),
+        )
+        key = Key(
+            clips={name: role.clip for name, role in named_roles.items()},
+            order_seed=_random_name(),
+            clips_per_respondent=chosen.clips_per_respondent,
+            margin=chosen.margin,
+            warnings=tuple(warnings),
+        )
+        (draft / FORM_FILE).write_text(form.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        (draft / KEY_FILE).write_text(key.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        if report:
+            (draft / REPORT_FILE).write_text(report, encoding="utf-8")
+        write_secret(draft)
+        write_launcher(draft)
+        _refuse_to_lose_answers(Path(out))  # someone may have joined while the clips were filmed
+    return load_study(out)
+
+
+def _random_name() -> str:
+    # The letter keeps a spreadsheet from reading a name such as 12e45 as a number.
+    return "c" + secrets.token_hex(8)
+
+
+def _refuse_to_lose_answers(folder: Path) -> None:
+    if (folder / ANSWERS_FILE).exists():
+        with Store(folder / ANSWERS_FILE, load_study(folder).form.id) as store:
+            if count := len(store.respondents()):
+                raise InputError(
+                    f"{folder} holds the answers of {count} respondents, which even --force keeps. "
+                    f"Choose another folder, or delete {folder / ANSWERS_FILE} first."
+                )
+
+
+def _make_clips(
+    footage: dict[str, Footage], folder: Path, longest_s: float, chosen: Settings, progress: Progress
+) -> dict[str, float]:
+    """Write each clip, and return their lengths."""
+    folder.mkdir()
+    outs = {name: folder / f"{name}.mp4" for name in footage}
+    recordings = {name: each for name, each in footage.items() if isinstance(each, Recording)}
+    if len(recordings) == len(footage):
+        _film(recordings, folder, longest_s, chosen, progress)
+    else:
+        # Beside videos that users bring, filmed clips are encoded twice too, so that no encoder marks either.
+        with tempfile.TemporaryDirectory() as scratch:
+            _film(recordings, Path(scratch), longest_s, chosen, progress)
+            for done, (name, each) in enumerate(footage.items(), start=1):
+                source = Path(scratch) / outs[name].name if isinstance(each, Recording) else each.path
+                encode_again(source, outs[name], seconds=longest_s, size=chosen.size, fps=chosen.fps)
+                progress(done, len(footage))
+    # A server sends each file's time with it.
+    moment = folder.stat().st_mtime
+    for path in outs.values():
+        os.utime(path, (moment, moment))
+    return {name: round(probe(path).duration_s, 3) for name, path in outs.items()}
+
+
+def _film(
+    recordings: dict[str, Recording], folder: Path, longest_s: float, chosen: Settings, progress: Progress
+) -> None:
+    if not recordings:
+        return
+    from vrena_evaluation.video import film_many
+
+    starts = [
+        each[: np.searchsorted(each.time, each.time[0] + longest_s, "right")] for each in recordings.values()
+    ]
+    film_many(
+        starts,
+        [folder / f"{name}.mp4" for name in recordings],
+        arena=arena_of(starts, chosen.arena),
+        camera=chosen.camera,
+        size=chosen.size,
+        fps=chosen.fps,
+        progress=progress,
+    )

@@ -1,0 +1,169 @@
+"""What a user asks of a study, in a TOML file, in flags or in arguments."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, StrictInt, StringConstraints, field_validator, model_validator
+
+from vrena_env.documents import Schema, check_version, read_text, read_toml, validate
+from vrena_env.files import PathLike
+from vrena_env.recording.recording import Recording
+from vrena_survey.questions import ATTENTION, DESIGNS, HUMANNESS, Design, Question, Text
+from vrena_survey.study import DEFAULT_MARGIN, Truth
+
+VERSION = 1
+LEAST_SECONDS = 0.5
+_GIVEN = "The study's settings"
+
+_CONSENT = """\
+This study asks how people judge the players of a video game. You will watch short clips without sound, \
+and answer questions about them. The clips show fast motion.
+
+We store your answers and how long you took. If you came from Prolific, we also store your Prolific ids. \
+We do not store your name or your IP address. Please write nothing that could identify you.
+
+Taking part is voluntary, and you can stop at any time. The last page gives you a code with which you \
+can have your answers deleted.
+
+By agreeing, you confirm that you have read this, and that you are 18 or older."""
+_INSTRUCTIONS = (
+    "Players cross an arena by firing a grappling hook from either hand. "
+    "Watch how each one moves, and judge whether a person or a bot is playing."
+)
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | os.PathLike | Recording) else value
+
+
+def _lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _source(value: Any) -> Path | Recording:
+    if not isinstance(value, str | os.PathLike | Recording):
+        raise ValueError("give the path of a file or a folder, in quotes")
+    return value if isinstance(value, Recording) else Path(value)
+
+
+Sources = Annotated[tuple[Annotated[Any, BeforeValidator(_source)], ...], BeforeValidator(_listed)]
+Paths = Annotated[tuple[Path, ...], BeforeValidator(_listed)]
+Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50_000)]
+
+
+class Condition(Schema):
+    recordings: Sources = ()
+    videos: Paths = ()
+    truth: Annotated[Truth | None, BeforeValidator(_lowered)] = None
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if bool(self.recordings) == bool(self.videos):
+            raise ValueError("give either recordings or videos")
+        if self.videos and self.truth is None:
+            raise ValueError('a video cannot tell who plays in it. Add truth = "human", "bot" or "synthetic"')
+        return self
+
+
+class Settings(Schema):
+    version: int = VERSION
+    title: Text = "Human or bot?"
+    design: Annotated[Design, BeforeValidator(_lowered)] = "thesis"
+    conditions: dict[Text, Condition] = {}  # noqa: RUF012 (pydantic copies defaults)
+    recordings: Sources = ()
+    """Recordings that sort themselves into conditions, by their source and policy."""
+    clips: StrictInt | None = Field(None, ge=1, le=200)
+    clips_per_respondent: StrictInt | None = Field(None, ge=1)
+    examples: Annotated[StrictInt, Field(ge=0, le=4)] | Annotated[Paths, Field(max_length=4)] | None = None
+    margin: float = Field(DEFAULT_MARGIN, gt=0, lt=0.5)
+    consent: Prose = _CONSENT
+    consent_file: Path | None = None
+    instructions: Prose = _INSTRUCTIONS
+    questions: tuple[Question, ...] = Field((), max_length=50)
+    skip_questions: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    attention_checks: StrictInt = Field(0, ge=0, le=10)
+    completion_code: str | None = Field(None, pattern=r"^[A-Za-z0-9_-]{1,64}$")
+    match_lengths: bool = False
+    max_seconds: float = Field(30, ge=LEAST_SECONDS, le=600)
+    arena: str | Path | None = None
+    camera: Annotated[str, BeforeValidator(_lowered)] = "monitor"
+    size: tuple[int, int] = (1280, 720)
+    fps: int = Field(30, ge=1, le=60)
+    report: Path | None = None
+    seed: int = Field(0, ge=0)
+
+    @field_validator("conditions", mode="before")
+    @classmethod
+    def _expand_conditions(cls, given: Any) -> Any:
+        """A condition may be just its recordings."""
+        if not isinstance(given, Mapping):
+            raise ValueError("write each condition as a table, such as [conditions.people]")
+        return {
+            name: each if isinstance(each, Mapping) else {"recordings": each} for name, each in given.items()
+        }
+
+    @field_validator("size", mode="before")
+    @classmethod
+    def _split_size(cls, given: Any) -> Any:
+        text = "x".join(map(str, given)) if isinstance(given, tuple | list) else str(given)
+        match = re.fullmatch(r"(\d{1,5}) *[xX×] *(\d{1,5})", text.strip())
+        sides = [int(side) for side in match.groups()] if match else [0]
+        if not all(16 <= side <= 3840 and side % 2 == 0 for side in sides):
+            raise ValueError("give an even width and height from 16 to 3840, such as 1280x720")
+        return sides
+
+    @model_validator(mode="after")
+    def _check_questions(self) -> Self:
+        own = [question.id for question in self.questions]
+        if len(set(own)) < len(own) or ATTENTION in own:
+            raise ValueError(f"each question needs an id of its own, other than {ATTENTION!r}")
+        optional = [question.id for question in DESIGNS[self.design] if question.id != HUMANNESS]
+        if not set(self.skip_questions) <= set(optional):
+            raise ValueError(f"skip_questions can name only these: {', '.join(optional)}")
+        for question in self.asked():
+            if question.id == HUMANNESS and not (question.options and question.about == "clip"):
+                raise ValueError(f"the question {HUMANNESS!r} must be about a clip, and have options")
+            if self.design == "paired" and question.about == "clip" and len(question.options) > 2:
+                raise ValueError(f"in a paired study, {question.id!r} needs two options, one for each clip")
+        return self
+
+    def asked(self) -> tuple[Question, ...]:
+        """The design's questions. A user's question replaces the one with its id, or else follows them."""
+        questions = {question.id: question for question in (*DESIGNS[self.design], *self.questions)}
+        return tuple(question for question in questions.values() if question.id not in self.skip_questions)
+
+    def consent_text(self) -> str:
+        return read_text(self.consent_file, limit_mb=1).strip() if self.consent_file else self.consent
+
+
+def read_settings(file: PathLike | None, given: Mapping[str, Any]) -> Settings:
+    """What is `given` wins over the file. The file's paths start from its own folder."""
+    if file is None:
+        return validate(Settings, dict(given), _GIVEN)
+    data = read_toml(file)
+    check_version(data.get("version"), VERSION, file)
+    written = _anchored(validate(Settings, data, file), Path(file).parent)
+    merged = {name: getattr(written, name) for name in written.model_fields_set} | dict(given)
+    merged["conditions"] = {name: dict(each) for name, each in written.conditions.items()} | dict(
+        given.get("conditions", {})
+    )
+    return validate(Settings, merged, _GIVEN)
+
+
+def _anchored(settings: Settings, folder: Path) -> Settings:
+    def anchor(value: Any) -> Any:
+        if isinstance(value, Condition):
+            return value.model_copy(update={name: anchor(part) for name, part in value})
+        if isinstance(value, dict):
+            return {name: anchor(part) for name, part in value.items()}
+        if isinstance(value, tuple):
+            return tuple(map(anchor, value))
+        return folder / Path(str(value).replace("\\", "/")).expanduser() if isinstance(value, Path) else value
+
+    changes = {name: anchor(getattr(settings, name)) for name in settings.model_fields_set}
+    if settings.arena and (folder / settings.arena).is_file():
+        changes["arena"] = folder / settings.arena
+    return settings.model_copy(update=changes)

@@ -1,0 +1,107 @@
+"""Videos that users bring: what they hold, and encoding them again so that all clips are alike."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+from av.container import InputContainer
+
+from vrena_env.documents import check_size
+from vrena_env.errors import InputError
+
+SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
+LIMIT_MB = 4096
+# Only formats that hold their own pictures. A playlist would have the decoder open other files or addresses.
+_OPENING = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "file"}
+
+
+class Video(NamedTuple):
+    path: Path
+    duration_s: float
+    fps: float
+    size: tuple[int, int]
+
+    def digest(self) -> str:
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def videos_in(sources: Iterable[Path]) -> list[Video]:
+    paths = []
+    for source in sources:
+        inside = sorted(source.rglob("[!.]*")) if source.is_dir() else []
+        found = [path for path in inside if path.suffix.lower() in SUFFIXES]
+        if source.is_dir() and not found:
+            raise InputError(f"{source}: there are no videos in it ({', '.join(SUFFIXES)}). Check the path.")
+        paths += found or [source]
+    return [probe(path) for path in paths]
+
+
+def probe(path: Path) -> Video:
+    check_size(path, LIMIT_MB)
+    with _opened(path) as container:
+        stream = container.streams.video[0]
+        fps = float(stream.average_rate or stream.guessed_rate or 30)
+        # The packets give the length, since a screen recorder often leaves it out of the header.
+        times = [
+            float(packet.pts * packet.time_base)
+            for packet in container.demux(stream)
+            if packet.pts is not None
+        ]
+        duration_s = max(times) - min(times) + 1 / fps if times else 0.0
+        return Video(path, duration_s, fps, (stream.width, stream.height))
+
+
+def encode_again(source: Path, out: Path, *, seconds: float, size: tuple[int, int], fps: int) -> int:
+    """Write the first `seconds` at one size and rate, with no sound and no metadata. Returns the frames."""
+    count = 0
+    with av.open(str(out), "w", options={"movflags": "+faststart"}) as container:
+        stream = container.add_stream("libx264", rate=fps, options={"crf": "21", "preset": "veryfast"})
+        stream.width, stream.height, stream.pix_fmt = *size, "yuv420p"
+        for frame in islice(_fitted(source, size, fps), round(seconds * fps)):
+            # A new frame from the bare pixels, since a decoded one carries its source's tags.
+            bare = av.VideoFrame.from_ndarray(frame.to_ndarray(format="rgb24"), format="rgb24")
+            container.mux(stream.encode(bare))
+            count += 1
+        if not count:
+            raise InputError(f"{source}: no picture could be decoded. Export the video again.")
+        container.mux(stream.encode())
+    return count
+
+
+def _fitted(source: Path, size: tuple[int, int], fps: int) -> Iterator[av.VideoFrame]:
+    width, height = size
+    with _opened(source) as container:
+        stream = container.streams.video[0]
+        graph = av.filter.Graph()
+        graph.link_nodes(
+            graph.add_buffer(template=stream),
+            graph.add("fps", str(fps)),
+            graph.add("scale", f"{width}:{height}:force_original_aspect_ratio=decrease:force_divisible_by=2"),
+            graph.add("pad", f"{width}:{height}:-1:-1"),
+            graph.add("buffersink"),
+        ).configure()
+        for frame in chain(container.decode(stream), [None]):
+            graph.vpush(frame)
+            with suppress(BlockingIOError, EOFError):
+                while True:
+                    yield graph.vpull()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[InputContainer]:
+    try:
+        with av.open(
+            str(path.resolve()), "r", container_options=_OPENING, metadata_errors="ignore"
+        ) as container:
+            if not container.streams.video:
+                raise InputError(f"{path}: it holds no pictures. Give a video.")
+            yield container
+    except av.FFmpegError:
+        raise InputError(
+            f"{path}: this is not a whole MP4, MOV, MKV, WebM or AVI video. Export it again."
+        ) from None

@@ -1,0 +1,1 @@
+"""Putting a study before respondents, and keeping their answers."""

@@ -1,0 +1,34 @@
+"""Streamlit's settings for a survey, and the files with which another host starts one."""
+
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from vrena_survey.study import ANSWERS_FILE, SECRET_FILE
+
+STREAMLIT_SETTINGS: dict[str, dict[str, Any]] = {
+    "browser": {"gatherUsageStats": False},
+    "client": {"showErrorDetails": "none", "showErrorLinks": False, "toolbarMode": "minimal"},
+    "server": {"headless": True, "fileWatcherType": "none", "maxUploadSize": 1},
+    "theme": {"base": "light", "primaryColor": "#1f62b4"},
+}
+
+_SCRIPT = '''"""For Streamlit Community Cloud. On a machine of your own, use `vrena survey serve`."""
+
+from pathlib import Path
+
+from vrena_survey import run_app
+
+run_app(Path(__file__).parent)
+'''
+
+
+def write_launcher(folder: Path) -> None:
+    settings = STREAMLIT_SETTINGS | {"server": STREAMLIT_SETTINGS["server"] | {"enableStaticServing": True}}
+    (folder / ".streamlit").mkdir()
+    (folder / ".streamlit" / "config.toml").write_text(tomli_w.dumps(settings))
+    (folder / "streamlit_app.py").write_text(_SCRIPT)
+    (folder / ".gitignore").write_text(
+        f"{SECRET_FILE}\n{ANSWERS_FILE}*\nanswers.*\n.streamlit/secrets.toml\n"
+    )

@@ -1,0 +1,73 @@
+"""Serving one study from this machine."""
+
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+import streamlit as st
+import uvicorn
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+from streamlit.web.bootstrap import load_config_options
+
+from vrena_env.errors import InputError
+from vrena_env.files import PathLike
+from vrena_survey.hosting.app import show
+from vrena_survey.hosting.launcher import STREAMLIT_SETTINGS
+from vrena_survey.hosting.secret import read_secret
+from vrena_survey.hosting.store import open_store
+from vrena_survey.study import VIDEO_FOLDER, load_study
+
+_MOST_MESSAGE_BYTES = 1 << 20
+
+
+def serve_study(
+    folder: PathLike,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8501,
+    database: str | None = None,
+    on_ready: Callable[[str], None] = print,
+) -> None:
+    """Serve until interrupted. `on_ready` gets the survey's address. Port 0 takes any free port."""
+    study = load_study(folder)
+    read_secret(study.folder)
+    for clip in study.form.durations_s:
+        if not study.video(clip).is_file():
+            raise InputError(f"{study.video(clip)}: this clip is missing. Copy the whole study folder again.")
+
+    with _listen(host, port) as listener, open_store(study, database) as store:
+        load_config_options(
+            {
+                f"{part}.{name}": value
+                for part, options in STREAMLIT_SETTINGS.items()
+                for name, value in options.items()
+            }
+        )
+
+        def script() -> None:
+            show(study, store)
+
+        # Clips stream from the disk, at the address that Streamlit's own static serving would give them.
+        videos = Mount(f"/app/{VIDEO_FOLDER}", StaticFiles(directory=study.folder / VIDEO_FOLDER))
+        settings = uvicorn.Config(
+            st.App(script, routes=[videos]),
+            # Uvicorn's access log, and its lines below a warning, would hold each respondent's IP address.
+            access_log=False,
+            log_level="warning",
+            ws_max_size=_MOST_MESSAGE_BYTES,
+            timeout_graceful_shutdown=3,
+        )
+        on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(settings).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Give another --port or --host."
+        ) from None

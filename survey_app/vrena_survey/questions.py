@@ -1,0 +1,98 @@
+"""Questions, answers, and the questions of each design."""
+
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from vrena_env.documents import Schema
+
+Design = Literal["thesis", "paired", "aspects"]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+
+HUMANNESS = "humanness"
+"""The question that the verdict rests on. Every study has it."""
+ATTENTION = "attention"
+"""An attention check's answer is stored under this id, with the choice 1 for a pass and 0 for a miss."""
+
+
+class Question(Schema):
+    id: str = Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")
+    text: Text
+    options: tuple[Text, ...] = Field(default=(), max_length=101)
+    """In order, from the least or the most bot-like. With none, the answer is free text, and optional."""
+    about: Literal["clip", "respondent"] = "clip"
+    ordered: bool = True
+    """False for a question about the respondent whose options are mere groups, so that no trend is tested."""
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        if len(self.options) == 1 or len(set(self.options)) < len(self.options):
+            raise ValueError("give two or more different options, or none for free text")
+        return self
+
+
+class Answer(NamedTuple):
+    question: str
+    clip: str = ""
+    """The id of what was rated. Empty for a question about the respondent."""
+    choice: int | None = None
+    """The option's place, from 0. In a pair, 0 picks `clip` and 1 picks `other_clip`."""
+    text: str = ""
+    other_clip: str = ""
+
+
+GAMING = Question(
+    id="gaming",
+    text="How often do you play video games?",
+    options=("Never", "Rarely", "Occasionally", "Sometimes", "Frequently", "Usually", "Every day"),
+    about="respondent",
+)
+VR = Question(
+    id="vr",
+    text="How familiar are you with virtual reality?",
+    options=("Not at all", "Slightly", "Somewhat", "Moderately", "Extremely"),
+    about="respondent",
+)
+SEVEN_POINTS = Question(
+    id=HUMANNESS,
+    text="Who do you think is playing?",
+    options=(
+        "A bot",
+        "Most likely a bot",
+        "Likely a bot",
+        "I don't know",
+        "Likely a human",
+        "Most likely a human",
+        "A human",
+    ),
+)
+REASON = Question(id="reason", text="What made you think so?")
+
+_AGREEMENT = ("Strongly disagree", "Disagree", "Agree", "Strongly agree")
+_BOT_TO_HUMAN = ("1 Bot-like", "2", "3", "4", "5", "6", "7 Human-like")
+_ASPECTS = (
+    # The five aspects and the four levels of Buche, Even and Soler, "Autonomous virtual player in a video
+    # game imitating human players: the ORION framework".
+    Question(id="moving", text="This player moves as a person would.", options=_AGREEMENT),
+    Question(id="turning", text="This player turns as a person would.", options=_AGREEMENT),
+    Question(id="looking", text="This player looks about as a person would.", options=_AGREEMENT),
+    Question(id="walls", text="This player keeps clear of walls as a person would.", options=_AGREEMENT),
+    Question(id="route", text="This player picks a route as a person would.", options=_AGREEMENT),
+    # The ratings of Tastan and Sukthankar, "Learning Policies for First Person Shooter Games Using Inverse
+    # Reinforcement Learning".
+    Question(id="shooting", text="Rate the player's aiming and shooting.", options=_BOT_TO_HUMAN),
+    Question(id="movement", text="Rate the player's movement.", options=_BOT_TO_HUMAN),
+    Question(id=HUMANNESS, text="Rate the player's behaviour as a whole.", options=_BOT_TO_HUMAN),
+    Question(
+        id="fun",
+        text="How much fun would this player be to play against?",
+        options=("1 No fun", "2", "3", "4", "5", "6", "7 Great fun"),
+    ),
+)
+_WHICH = Question(id=HUMANNESS, text="Which of the two is the human?", options=("Player A", "Player B"))
+
+DESIGNS: dict[Design, tuple[Question, ...]] = {
+    "thesis": (GAMING, VR, SEVEN_POINTS, REASON),
+    "paired": (GAMING, VR, _WHICH, REASON),
+    "aspects": (GAMING, VR, *_ASPECTS, REASON),
+}

@@ -1,0 +1,55 @@
+"""A tally as one HTML page, with no script and nothing to fetch."""
+
+from functools import cache
+from typing import NamedTuple
+
+import jinja2
+
+from vrena_env.files import PathLike, writing_file
+from vrena_survey.questions import HUMANNESS
+from vrena_survey.study import REHEARSAL
+from vrena_survey.tally import tables
+from vrena_survey.tally.results import Tally
+
+
+class Bar(NamedTuple):
+    """A diverging bar, whose middle option straddles the axis. Lengths are shares of the answers."""
+
+    start: float
+    parts: list[float]
+
+
+def report_html(tally: Tally) -> str:
+    return _template().render(
+        tally=tally, tables=tables, main=HUMANNESS, rehearsal=REHEARSAL, bar=_bar, colour=_colour
+    )
+
+
+def write_report(tally: Tally, path: PathLike, *, force: bool = False) -> None:
+    with writing_file(path, force=force) as draft:
+        draft.write_text(report_html(tally), encoding="utf-8", errors="replace")
+
+
+@cache
+def _template() -> jinja2.Template:
+    loader = jinja2.PackageLoader("vrena_survey.tally", ".")
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    return environment.get_template("report.html")
+
+
+def _bar(counts: list[int]) -> Bar:
+    parts = [share or 0.0 for share in tables.shares(counts)]
+    half, odd = divmod(len(parts), 2)
+    return Bar(1 - sum(parts[:half]) - odd * parts[half] / 2, parts)
+
+
+def _colour(level: int, levels: int) -> str:
+    """A style: orange toward the bot and blue toward the human, which suits colour-blind readers too."""
+    lean = 2 * level / (levels - 1) - 1
+    if lean == 0:
+        return "background:#d5d9de"
+    lightness = 92 - 54 * abs(lean)
+    hue = "212 62%" if lean > 0 else "24 85%"
+    return f"background:hsl({hue} {lightness:.0f}%);color:{'#fff' if lightness < 50 else '#14181f'}"

@@ -1,0 +1,152 @@
+import json
+import os
+import secrets
+import subprocess
+import sys
+import time
+from types import SimpleNamespace
+
+import av
+import numpy as np
+import pytest
+
+from vrena_survey import build_study
+from vrena_survey.hosting.interview import Interview
+from vrena_survey.hosting.store import open_store
+
+
+@pytest.fixture(autouse=True)
+def own_settings(monkeypatch):
+    """A developer's own survey must not be touched."""
+    monkeypatch.delenv("VRENA_SURVEY_DATABASE", raising=False)
+    monkeypatch.delenv("VRENA_SURVEY_SECRET", raising=False)
+
+
+@pytest.fixture(scope="session")
+def write_video():
+    def write(path, seconds=0.5, fps=10, size=(64, 36), tag=None):
+        """A bar that crosses a background of a random colour."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        colour = np.random.default_rng(list(str(path).encode())).integers(30, 200, 3)
+        with av.open(str(path), "w") as container:
+            container.metadata.update({"title": tag} if tag else {})
+            stream = container.add_stream("libx264", rate=fps, options={"preset": "ultrafast"})
+            stream.width, stream.height = size
+            count = round(seconds * fps)
+            for frame in range(count):
+                pixels = np.full((size[1], size[0], 3), colour, np.uint8)
+                pixels[:, frame * size[0] // count :][:, :4] = 255
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels)))
+            container.mux(stream.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def videos(write_video, tmp_path_factory):
+    """Conditions of stand-in videos. One is declared human, to take the paths of a real study."""
+    folder = tmp_path_factory.mktemp("videos")
+    conditions = {}
+    for name, truth in [("volunteers", "human"), ("lookup", "bot")]:
+        for number in range(3):
+            write_video(folder / name / f"{name}-{number}.mp4", tag=name)
+        conditions[name] = {"videos": folder / name, "truth": truth}
+    return conditions
+
+
+@pytest.fixture
+def make_study(videos, tmp_path):
+    def make(conditions=videos, **settings):
+        usual = {"clips": 2, "examples": 0, "size": "64x36", "fps": 10}
+        return build_study(tmp_path / "study", conditions, **usual | settings)
+
+    return make
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path, unavailable):
+    if request.param == "sqlite":
+        yield str(tmp_path / "elsewhere.sqlite")
+        return
+    if not (url := os.environ.get("VRENA_TEST_POSTGRES_URL")):
+        unavailable("VRENA_TEST_POSTGRES_URL names no PostgreSQL server")
+    import psycopg
+
+    url, schema = url.replace("+psycopg", ""), f"test_{secrets.token_hex(6)}"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE SCHEMA {schema}")
+        yield f"{url}{'&' if '?' in url else '?'}options=-csearch_path%3D{schema}"
+        connection.execute(f"DROP SCHEMA {schema} CASCADE")
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Lets a test watch a clip without waiting for it."""
+    ahead, real = SimpleNamespace(seconds=0.0), time.time
+    monkeypatch.setattr(time, "time", lambda: real() + ahead.seconds)
+    return ahead
+
+
+@pytest.fixture
+def take(clock):
+    """Take a survey without a browser. `choose(question, truths of the page's clips)` answers."""
+
+    def run(study, choose, *, query=None, stop_at=None, attentive=True, database=None):
+        token = secrets.token_hex(16)
+        with open_store(study, database) as store:
+            interview = Interview(study, store, query or {})
+            while (page := interview.page())["kind"] != "done" and page["step"] != stop_at:
+                names = [url.split("/")[-1].removesuffix(".mp4") for url in page.get("videos", [])]
+                truths = [study.key.clips[name].truth for name in names if name in study.key.clips]
+                values = {each["id"]: choose(each["id"], truths) for each in page.get("questions", [])}
+                if page["kind"] == "attention":
+                    (check,) = page["questions"]
+                    asked = check["options"].index(check["text"].split("“")[1].split("”")[0])
+                    values = {"attention": asked if attentive else 3}
+                clock.seconds += 5
+                reply = {
+                    "step": page["step"],
+                    "token": token,
+                    "values": values,
+                    "plays": 2,
+                    "response_s": 1.5,
+                }
+                assert interview.receive(reply) is None
+            return page
+
+    return run
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Start `vrena survey serve` on loopback. The result has `url`, `port`, `process` and `log`."""
+    started = []
+
+    def start(study, *flags, port=0):
+        log = tmp_path / "server.log"
+        command = [
+            sys.executable,
+            "-m",
+            "vrena_cli",
+            "survey",
+            "serve",
+            study.folder,
+            "--port",
+            port,
+            "--json",
+        ]
+        with log.open("a") as errors:
+            process = subprocess.Popen([*map(str, command), *flags], stdout=subprocess.PIPE, stderr=errors)
+        started.append(process)
+        line = process.stdout.readline()
+        assert line, log.read_text()
+        url = json.loads(line)["url"]
+        return SimpleNamespace(
+            url=url, port=int(url.rstrip("/").rpartition(":")[2]), process=process, log=log
+        )
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
