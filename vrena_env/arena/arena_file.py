@@ -1,20 +1,21 @@
-"""An arena's TOML file: its markers, constants, and surfaces made of boxes and panels."""
+"""An arena's TOML file: its level, markers, constants, and surfaces made of boxes and panels."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
-from vrena_env.arena.arena import Arena, CameraZone, Flag, Pickup, Spawn
+from vrena_env.arena.arena import CameraZone, Flag, Pickup, Spawn
+from vrena_env.arena.level.polygons import MOST_CORNERS, triangulate
 from vrena_env.arena.physics import Physics
 from vrena_env.arena.sectors import Point, SectorGrid
-from vrena_env.documents import Schema, check_version, read_toml, validate
-from vrena_env.errors import InputError
+from vrena_env.documents import Schema, check_version, fold, read_toml, validate
 
 VERSION = 1
 Colour = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
+_ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 _BOX_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 
 
@@ -23,33 +24,66 @@ class Box(Schema):
     size: Point
     colour: Colour = "#b4b8c0"
 
-    def polygons(self) -> list[np.ndarray]:
+    def polygons(self) -> np.ndarray:
         corners = self.centre + (np.array(list(np.ndindex(2, 2, 2))) - 0.5) * self.size
-        return [corners[list(face)] for face in _BOX_FACES]
+        return corners[np.array(_BOX_FACES)]
 
 
 class Panel(Schema):
-    corners: list[Point] = Field(min_length=3)
-    """A convex polygon."""
+    corners: list[Point] = Field(min_length=3, max_length=MOST_CORNERS)
+    """A flat polygon."""
     colour: Colour = "#b4b8c0"
 
-    def polygons(self) -> list[np.ndarray]:
-        return [np.array(self.corners)]
+    def polygons(self) -> np.ndarray:
+        return np.array([self.corners])
 
 
 class Mirror(Schema):
     """Adds the reflection of all boxes and panels in the plane where `axis` equals `at`."""
 
-    axis: Literal["x", "y", "z"]
+    axis: Annotated[Literal["x", "y", "z"], _ANY_CASE]
     at: float
     recolour: dict[Colour, Colour] = {}  # noqa: RUF012 (pydantic copies defaults)
 
 
-class ArenaFile(Schema):
+class Sectors(Schema):
+    """A sector grid. Without a pivot and a size, it lies around the surfaces."""
+
+    unit_m: float = Field(default=10.0, ge=0.1, le=100_000)
+    pivot: Point | None = None
+    size: Point | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.pivot is None) != (self.size is None):
+            raise ValueError("give both pivot and size, or neither")
+        if self.size and 0 in self.size:
+            raise ValueError("size must not be zero on any axis")
+        return self
+
+    def around(self, triangles: np.ndarray) -> SectorGrid:
+        low, high = triangles.min(axis=(0, 1)), triangles.max(axis=(0, 1))
+        size = self.size or tuple(np.maximum(high - low, self.unit_m))
+        return SectorGrid(pivot=self.pivot or tuple(low), size=size, unit_m=self.unit_m)
+
+
+class Settings(Schema):
+    """What an exported level can hold too."""
+
     version: Literal[1] = 1
-    name: str | None = None
     physics: Physics = Physics()
-    sectors: SectorGrid | None = None
+    sectors: Sectors = Sectors()
+
+
+class ArenaFile(Settings):
+    name: str | None = None
+    level: str | None = None
+    """The level's file, from this file's folder."""
+    scale: float = Field(default=1.0, ge=1e-6, le=1e6)
+    """Metres for each of the level's units. What this file places is in metres already."""
+    up: Annotated[Literal["y", "z"], _ANY_CASE] = "y"
+    solid: Annotated[Literal["all", "suffixed"], _ANY_CASE] = "all"
+    ignore: tuple[str, ...] = ()
     spawn: tuple[Spawn, ...] = ()
     flag: tuple[Flag, ...] = ()
     pickup: tuple[Pickup, ...] = ()
@@ -65,37 +99,25 @@ class ArenaFile(Schema):
         for mirror in self.mirror:
             swaps = {old.lower(): new.lower() for old, new in mirror.recolour.items()}
             faces += [(_reflect(triangle, mirror), swaps.get(colour, colour)) for triangle, colour in faces]
-        triangles = np.array([triangle for triangle, _ in faces]).reshape(-1, 3, 3)
-        return triangles, np.array([list(bytes.fromhex(colour[1:])) for _, colour in faces]).reshape(
-            -1, 3
-        ) / 255
+        triangles = np.reshape([triangle for triangle, _ in faces], (-1, 3, 3))
+        return triangles, np.reshape([list(bytes.fromhex(colour[1:])) for _, colour in faces], (-1, 3)) / 255
 
 
-def read_arena_file(path: Path) -> Arena:
+def read_spec(path: Path) -> ArenaFile:
     document = read_toml(path)
-    check_version(document.get("version"), VERSION, path)
-    spec = validate(ArenaFile, document, path)
-    triangles, colours = spec.surfaces()
-    if not len(triangles):
-        raise InputError(f"{path}: the arena has no surfaces. Add a [[box]] or a [[panel]].")
-    return Arena(
-        name=spec.name or path.stem,
-        triangles=triangles,
-        colours=colours,
-        sectors=spec.sectors or _grid_around(triangles),
-        physics=spec.physics,
-        spawns=spec.spawn,
-        flags=spec.flag,
-        pickups=spec.pickup,
-        zones=spec.zone,
-        file=path,
-    )
+    check_version(version_in(document), VERSION, path)
+    return validate(ArenaFile, document, path)
+
+
+def version_in(document: object) -> object:
+    keys = document if isinstance(document, dict) else {}
+    return next((value for key, value in keys.items() if fold(key) == "version"), None)
 
 
 def _triangles(shape: Box | Panel) -> Iterator[np.ndarray]:
-    for polygon in shape.polygons():
-        for corner in range(1, len(polygon) - 1):
-            yield polygon[[0, corner, corner + 1]]
+    polygons = shape.polygons()
+    for polygon, cuts in zip(polygons, triangulate(polygons), strict=True):
+        yield from polygon[cuts]
 
 
 def _reflect(triangle: np.ndarray, mirror: Mirror) -> np.ndarray:
@@ -103,8 +125,3 @@ def _reflect(triangle: np.ndarray, mirror: Mirror) -> np.ndarray:
     reflected = triangle[::-1].copy()
     reflected[:, axis] = 2 * mirror.at - reflected[:, axis]
     return reflected
-
-
-def _grid_around(triangles: np.ndarray, unit_m: float = 10.0) -> SectorGrid:
-    low, high = triangles.min(axis=(0, 1)), triangles.max(axis=(0, 1))
-    return SectorGrid(pivot=tuple(low), size=tuple(np.maximum(high - low, unit_m)), unit_m=unit_m)

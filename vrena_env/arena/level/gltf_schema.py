@@ -1,0 +1,151 @@
+"""The parts of a glTF 2.0 document that a level needs."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, field_validator
+from pydantic.alias_generators import to_camel
+
+Index = NonNegativeInt
+Vector = tuple[float, float, float]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, alias_generator=to_camel, allow_inf_nan=False)
+
+    name: str | None = None
+    extras: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("extras", mode="before")
+    @classmethod
+    def _properties_only(cls, extras: object) -> object:
+        return extras if isinstance(extras, dict) else {}
+
+
+class Buffer(Part):
+    uri: str | None = None
+
+
+class BufferView(Part):
+    buffer: Index
+    byte_offset: NonNegativeInt = 0
+    byte_length: NonNegativeInt
+    byte_stride: int | None = Field(default=None, ge=0, le=252)
+
+
+class SparseValues(Part):
+    buffer_view: Index
+    byte_offset: NonNegativeInt = 0
+
+
+class SparseIndices(SparseValues):
+    component_type: Literal[5121, 5123, 5125]
+
+
+class Sparse(Part):
+    count: NonNegativeInt
+    indices: SparseIndices
+    values: SparseValues
+
+
+class Accessor(Part):
+    buffer_view: Index | None = None
+    byte_offset: NonNegativeInt = 0
+    component_type: Literal[5120, 5121, 5122, 5123, 5125, 5126]
+    normalized: bool = False
+    count: NonNegativeInt
+    type: str
+    sparse: Sparse | None = None
+
+
+class Image(Part):
+    uri: str | None = None
+    buffer_view: Index | None = None
+
+
+class Texture(Part):
+    source: Index | None = None
+    extensions: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+
+class TextureTransform(Part):
+    offset: tuple[float, float] = (0, 0)
+    rotation: float = 0
+    scale: tuple[float, float] = (1, 1)
+
+
+class TextureExtensions(Part):
+    transform: TextureTransform = Field(default=TextureTransform(), alias="KHR_texture_transform")
+
+
+class TextureUse(Part):
+    index: Index
+    tex_coord: Index = 0
+    extensions: TextureExtensions = TextureExtensions()
+
+
+class BaseColour(Part):
+    base_color_factor: list[float] = Field(default=[1, 1, 1, 1], min_length=3, max_length=4)
+    base_color_texture: TextureUse | None = None
+
+
+class Material(Part):
+    pbr_metallic_roughness: BaseColour = BaseColour()
+
+
+class Primitive(Part):
+    attributes: dict[str, Index]
+    indices: Index | None = None
+    material: Index | None = None
+    mode: int = Field(default=4, ge=0, le=6)
+
+
+class Mesh(Part):
+    primitives: list[Primitive] = Field(default_factory=list)
+
+
+class Instancing(Part):
+    attributes: dict[str, Index]
+
+
+class NodeExtensions(Part):
+    instancing: Instancing | None = Field(default=None, alias="EXT_mesh_gpu_instancing")
+
+
+class Node(Part):
+    children: list[Index] = Field(default_factory=list)
+    mesh: Index | None = None
+    camera: Index | None = None
+    matrix: list[float] | None = Field(default=None, min_length=16, max_length=16)
+    translation: Vector = (0, 0, 0)
+    rotation: tuple[float, float, float, float] = (0, 0, 0, 1)
+    scale: Vector = (1, 1, 1)
+    extensions: NodeExtensions = NodeExtensions()
+
+
+class Scene(Part):
+    nodes: list[Index] = Field(default_factory=list)
+
+
+class Asset(Part):
+    version: str
+
+
+class Header(Part):
+    """What decides whether the rest can be read."""
+
+    asset: Asset
+    extensions_used: list[str] = Field(default_factory=list)
+    extensions_required: list[str] = Field(default_factory=list)
+
+
+class Document(Header):
+    scene: Index = 0
+    scenes: list[Scene] = Field(default_factory=list)
+    nodes: list[Node] = Field(default_factory=list, max_length=100_000)
+    meshes: list[Mesh] = Field(default_factory=list)
+    materials: list[Material] = Field(default_factory=list)
+    textures: list[Texture] = Field(default_factory=list)
+    images: list[Image] = Field(default_factory=list)
+    accessors: list[Accessor] = Field(default_factory=list)
+    buffer_views: list[BufferView] = Field(default_factory=list)
+    buffers: list[Buffer] = Field(default_factory=list)
