@@ -15,8 +15,9 @@ from pydantic import create_model
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike, arena_of, load_arena
-from vrena_env.documents import Schema, validate
+from vrena_env.documents import Schema, fold, validate
 from vrena_env.errors import InputError
+from vrena_env.files import PathLike
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.loading import RecordingsLike, load_recordings
 from vrena_policies.bot import Bot, load_bot
@@ -80,15 +81,26 @@ def train(
     player: str | None = None,
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
+    resume: Bot | PathLike | None = None,
+    checkpoint: Callable[[Bot], None] | None = None,
     progress: Progress = silent,
 ) -> Bot:
-    """Make a bot of a kind. With `player`, it learns from that player's recordings alone."""
-    learner = kind_of(kind)
-    chosen = validate(learner.Settings, dict(settings or {}), f"The settings of {kind}")
+    """Make a bot of a kind. With `player`, it learns from that player's recordings alone.
+
+    A kind that trains for long calls `checkpoint` with the bot so far. It can `resume` from such a bot or
+    from a finished one, whose arena and settings are then the defaults.
+    """
+    learner, kind = kind_of(kind), kind.lower()
+    earlier = None if resume is None else _resumed(kind, resume)
+    if earlier:
+        arena = load_arena(arena or earlier.manifest.arena_file or earlier.manifest.arena)
+        learner(arena, earlier)  # This refuses a bot of another arena, or a damaged one.
+    chosen = _settings(kind, settings or {}, earlier.manifest.settings if earlier else {})
     if not learner.needs_recordings:
         if recordings or player:
-            raise InputError(f"{kind} does not learn from recordings. Leave them out.")
-        return learner.train(load_arena(arena or "contrast"), (), chosen, seed, progress)
+            raise InputError(f"{kind} does not learn from recordings. Leave them out, and --player too.")
+        more = {"earlier": earlier, "checkpoint": checkpoint} if learner.resumable else {}
+        return learner.train(load_arena(arena or "contrast"), (), chosen, seed, progress, **more)
     if not recordings:
         raise InputError(f"{kind} learns from recordings. Name some, or make some with `vrena record pilot`.")
     runs = load_recordings(recordings)
@@ -105,6 +117,27 @@ def kind_of(kind: str, where: str = "vrena train") -> type[LearnedPolicy]:
             f"{where}: there is no kind of bot called {kind!r}. The kinds are: {', '.join(KINDS)}."
         )
     return _own(KINDS[kind.lower()])
+
+
+def _resumed(kind: str, resume: Bot | PathLike) -> Bot:
+    if not kind_of(kind).resumable:
+        raise InputError(f"{kind} cannot resume: it trains in one go. Leave out --resume.")
+    earlier = resume if isinstance(resume, Bot) else load_bot(resume)
+    if earlier.manifest.kind != kind:
+        raise InputError(f"{earlier.label} is a {earlier.manifest.kind} bot. Resume from a {kind} bot.")
+    return earlier
+
+
+def _settings(kind: str, given: Mapping[str, Any], earlier: Mapping[str, Any]) -> Schema:
+    model = kind_of(kind).Settings
+    names = {fold(name): name for name in model.model_fields}
+    for name in given:
+        if fold(name) not in names:
+            raise InputError(
+                f"{kind} has no setting {name!r}. Its settings are: {', '.join(model.model_fields)}."
+            )
+    chosen = {names[fold(name)]: value for name, value in given.items()}
+    return validate(model, {**earlier, **chosen}, f"The settings of {kind}")
 
 
 def _own(place: str) -> Any:

@@ -3,23 +3,30 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
 from vrena_env.arena.arena import Arena
+from vrena_env.arena.loading import builtin_arenas, load_arena
 from vrena_env.documents import Schema
 from vrena_env.errors import InputError
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.recording import Recording
-from vrena_policies.bot import Bot
+from vrena_policies.bot import Bot, load_bot
 from vrena_policies.policy import Policy
 
 DEFAULT_RECORDINGS = 100
+SHIPPED = Path(__file__).parent / "shipped"
 
 
 class LearnedPolicy(Policy):
     """A kind of `vrena train`. Arguments after `bot` are its options, as in `lookup@difficulty=7..10`."""
 
     needs_recordings: ClassVar[bool] = True
+    resumable: ClassVar[bool] = False
+    """Whether `train` also takes `earlier`, a bot to carry on from, and `checkpoint`, to call with bots."""
     Settings: ClassVar[type[Schema]] = Schema
     """What training can be told. Every field has a default."""
 
@@ -32,6 +39,13 @@ class LearnedPolicy(Policy):
         super().__init__(arena)
         self.bot = bot
         self.learned_from, self.trained_on = bot.manifest.learned_from, bot.manifest.trained_on
+
+    def indices(self, name: str, count: int, *shape: int | None) -> np.ndarray:
+        """A stored array of that shape, which points into `count` things."""
+        values = self.bot.array(name, *shape)
+        if not count or values.dtype.kind not in "iu" or ((values < 0) | (values >= count)).any():
+            raise InputError(f"{self.bot.label}: the array {name} is out of range. Make the bot again.")
+        return values.astype(np.intp)
 
     @classmethod
     @abstractmethod
@@ -46,6 +60,19 @@ class LearnedPolicy(Policy):
         return cls.train(
             arena, default_recordings(arena) if cls.needs_recordings else (), cls.Settings(), 0, silent
         )
+
+
+def shipped_bot(kind: str, arena: Arena) -> Bot | None:
+    """The bot that comes with Vrena for a built-in arena, where training would keep the user waiting."""
+    folder = SHIPPED / f"{kind}-{arena.name}"
+    if arena.name not in builtin_arenas() or not folder.is_dir():
+        return None
+    builtin = load_arena(arena.name)
+    return (
+        load_bot(folder)
+        if (builtin.fingerprint, builtin.physics) == (arena.fingerprint, arena.physics)
+        else None
+    )
 
 
 @lru_cache(maxsize=2)

@@ -1,0 +1,46 @@
+"""Ng and Russell, "Algorithms for Inverse Reinforcement Learning", for small deterministic worlds.
+
+A world is a table `moves` of shape (states, actions): the state to which each action leads.
+"""
+
+import numpy as np
+from scipy.optimize import linprog
+
+TOLERANCE = 1e-4
+
+
+def infer_reward(moves: np.ndarray, policy: np.ndarray, discount: float, penalty: float) -> np.ndarray:
+    """A reward within ±1 for each state, under which `policy` is optimal by the widest margins.
+
+    It maximises the sum over states of the lead of the chosen action on the next best, less `penalty`
+    times the sum of the rewards' sizes.
+    """
+    states = len(moves)
+    one, chosen = np.eye(states), moves[np.arange(states), policy]
+    worth = np.linalg.inv(one - discount * one[chosen])  # Times the reward, it gives each state's value.
+    # An action that leads where the chosen one does is no rival, and would pin the margin to zero.
+    pairs = np.argwhere(moves != chosen[:, None])
+    state, rival = np.unique(np.column_stack([pairs[:, 0], moves[tuple(pairs.T)]]), axis=0).T
+    leads, none = worth[chosen[state]] - worth[rival], np.zeros((states, states))
+    # The variables are the rewards, the margins, and the rewards' sizes.
+    constraints = np.block([[-leads, one[state], none[state]], [one, none, -one], [-one, none, -one]])
+    margins = [(0, None if contested else 0) for contested in np.isin(np.arange(states), state)]
+    solution = linprog(
+        np.repeat([0, -1, penalty], states),
+        A_ub=constraints,
+        b_ub=np.zeros(len(constraints)),
+        bounds=[(-1, 1)] * states + margins + [(0, 1)] * states,
+        method="highs",
+    )
+    if not solution.success:
+        raise ArithmeticError(f"The linear program failed: {solution.message}")
+    return solution.x[:states]
+
+
+def value_iteration(moves: np.ndarray, rewards: np.ndarray, discount: float) -> tuple[np.ndarray, np.ndarray]:
+    """The optimal values and actions. `rewards` is (states,), or (states, tasks) to solve many at once."""
+    values, change = rewards, np.inf
+    while change > TOLERANCE * max(1, float(np.abs(values).max())):
+        improved = rewards + discount * values[moves].max(axis=1)
+        values, change = improved, np.abs(improved - values).max()
+    return values, values[moves].argmax(axis=1)

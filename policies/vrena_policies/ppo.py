@@ -1,0 +1,82 @@
+"""Schulman et al., "Proximal Policy Optimization Algorithms". Training needs torch, and playing does not."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat
+
+from vrena_env.arena.arena import Arena
+from vrena_env.documents import Schema
+from vrena_env.errors import require_extra
+from vrena_env.progress import Progress
+from vrena_env.recording.recording import Recording
+from vrena_env.sim.player import AIM_COMMAND_SIZE
+from vrena_policies.bot import Bot, load_bot
+from vrena_policies.learned import SHIPPED, shipped_bot
+from vrena_policies.network import Network, NeuralPolicy
+
+
+class PPOSettings(Schema):
+    steps: int = Field(1_000_000, ge=1, le=10**11, description="Steps in all, those before a resume too.")
+    worlds: int = Field(256, ge=1, le=65_536, description="Runs played side by side.")
+    rollout_steps: int = Field(32, ge=2, le=4096, description="Steps of each world between updates.")
+    epochs: int = Field(4, ge=1, le=100, description="Passes over each rollout.")
+    minibatches: int = Field(8, ge=1, le=1024, description="Gradient steps in each pass.")
+    learning_rate: float = Field(1e-3, gt=0, le=1, description="At the start. It falls to a tenth.")
+    discount: float = Field(0.98, gt=0, le=1, description="For each step of 0.1 s.")
+    entropy: float = Field(0.0, ge=0, le=1, description="The weight of the bonus for exploring.")
+    width: int = Field(64, ge=1, le=1024, description="Units in each of the two hidden layers.")
+    time_limit_s: float = Field(30, ge=1, le=3600, description="The length of a training run.")
+    practice_arenas: int = Field(
+        0, ge=0, le=256, description="Also train in this many generated arenas, blind to the position."
+    )
+    checkpoint_steps: int = Field(250_000, ge=1, description="Steps between checkpoints.")
+    threads: int = Field(1, ge=1, le=256, description="Torch's threads. A network this small needs one.")
+
+
+class PPO(NeuralPolicy):
+    """A Gaussian over the `aim` actions. A `temperature` of 0 plays its mean, and 1 plays as in training."""
+
+    needs_recordings = False
+    resumable = True
+    Settings = PPOSettings
+    noise_size = AIM_COMMAND_SIZE
+
+    def __init__(self, arena: Arena, bot: Bot, temperature: NonNegativeFloat = 0.0) -> None:
+        super().__init__(arena, bot)
+        self._actor = Network.read(bot, "actor", AIM_COMMAND_SIZE)
+        self._spread = np.exp(bot.array("log_spread", AIM_COMMAND_SIZE))
+        self.temperature, self.noise_memory = temperature, np.zeros(AIM_COMMAND_SIZE)
+
+    def decide(self, observations: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        return np.clip(self._actor(observations) + self._spread * noise, -1, 1)
+
+    @classmethod
+    def train(
+        cls,
+        arena: Arena,
+        recordings: Sequence[Recording],
+        settings: PPOSettings,
+        seed: int,
+        progress: Progress,
+        earlier: Bot | None = None,
+        checkpoint: Callable[[Bot], None] | None = None,
+    ) -> Bot:
+        require_extra("stable_baselines3", "rl", "Training ppo")
+        from vrena_policies.ppo_training import train_ppo
+
+        return train_ppo(arena, settings, seed, progress, earlier, checkpoint)
+
+    @classmethod
+    def default_bot(cls, arena: Arena) -> Bot:
+        if bot := shipped_bot("ppo", arena):
+            return bot
+        logging.getLogger("vrena").warning(
+            "ppo plays %s with general weights, which never saw it. For its full strength, "
+            "make a bot with `vrena train ppo --arena`.",
+            arena.name,
+        )
+        bot = load_bot(SHIPPED / "ppo-general")
+        return replace(bot, manifest=bot.manifest.model_copy(update={"arena": arena.name}))

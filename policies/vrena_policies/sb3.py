@@ -1,0 +1,109 @@
+"""The native batch as a Stable-Baselines3 `VecEnv`. Importing this needs the extra `rl`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+
+from vrena_env.errors import InputError, require_extra
+
+require_extra("stable_baselines3", "rl", "SB3VecEnv")
+
+from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
+
+Indices = int | Iterable[int] | None
+_INFO_KEYS = "success", "time_s", "distance_m"
+
+
+class SB3VecEnv(VecEnv):
+    """Wraps one batch, or several side by side, as in `SB3VecEnv(gym.make_vec("Vrena/FlagRun-v0", 256))`.
+
+    A world is reset as its run ends. That step's info has `terminal_observation`, `TimeLimit.truncated`,
+    `is_success`, `success`, `time_s` and `distance_m`. Other steps' infos are empty, because filling a
+    dictionary for each world takes longer than simulating it. Attributes and methods are those of a
+    world's whole batch.
+    """
+
+    def __init__(self, *batches: VectorEnv) -> None:
+        if not batches or not all(isinstance(batch, VectorEnv) for batch in batches):
+            raise InputError('SB3VecEnv wraps batches. Make one with gym.make_vec("Vrena/FlagRun-v0", 256).')
+        first = batches[0]
+        if any(batch.single_action_space != first.single_action_space for batch in batches):
+            raise InputError("The batches have different action modes. Give them all the same one.")
+        self.batches = batches
+        self._starts = np.cumsum([0, *(batch.num_envs for batch in batches)]).tolist()
+        super().__init__(self._starts[-1], first.single_observation_space, first.single_action_space)
+
+    def reset(self) -> np.ndarray:
+        observations = [
+            batch.reset(seed=self._seeds[worlds], options=self._options[worlds.start])[0]
+            for batch, worlds in self._shares()
+        ]
+        self._reset_seeds()
+        self._reset_options()
+        return np.concatenate(observations)
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        observations, rewards, dones, infos = zip(
+            *(_step(batch, self._actions[worlds]) for batch, worlds in self._shares()), strict=True
+        )
+        return (
+            np.concatenate(observations),
+            np.concatenate(rewards, dtype=np.float32),
+            np.concatenate(dones),
+            [info for share in infos for info in share],
+        )
+
+    def close(self) -> None:
+        for batch in self.batches:
+            batch.close()
+
+    def get_images(self) -> list[Any]:
+        return [image for batch in self.batches for image in batch.render() or [None] * batch.num_envs]
+
+    def get_attr(self, attr_name: str, indices: Indices = None) -> list[Any]:
+        return [getattr(batch.unwrapped, attr_name) for batch in self._owners(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Indices = None) -> None:
+        for batch in self._owners(indices):
+            setattr(batch.unwrapped, attr_name, value)
+
+    def env_method(self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any) -> list[Any]:
+        """Calls each batch once, however many of its worlds are named."""
+        owners = self._owners(indices)
+        results = {
+            batch: getattr(batch.unwrapped, method_name)(*args, **kwargs) for batch in dict.fromkeys(owners)
+        }
+        return [results[batch] for batch in owners]
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Indices = None) -> list[bool]:
+        return [False for _ in self._owners(indices)]
+
+    def _shares(self) -> Iterable[tuple[VectorEnv, slice]]:
+        return zip(self.batches, map(slice, self._starts, self._starts[1:]), strict=True)
+
+    def _owners(self, indices: Indices) -> list[VectorEnv]:
+        owners = [batch for batch in self.batches for _ in range(batch.num_envs)]
+        return [owners[world] for world in self._get_indices(indices)]
+
+
+def _step(
+    batch: VectorEnv, actions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+    observations, rewards, terminated, truncated, info = batch.step(actions)
+    done = terminated | truncated
+    infos: list[dict[str, Any]] = [{} for _ in range(batch.num_envs)]
+    last, ending = info.get("final_obs", observations), info.get("final_info", info)
+    for world in np.flatnonzero(done).tolist():
+        infos[world] = {key: ending[key][world].item() for key in _INFO_KEYS} | {
+            "is_success": bool(ending["success"][world]),
+            "terminal_observation": last[world].copy(),
+            "TimeLimit.truncated": bool(truncated[world] and not terminated[world]),
+        }
+    if done.any() and batch.metadata["autoreset_mode"] is not AutoresetMode.SAME_STEP:
+        observations, _ = batch.reset(options={"reset_mask": done})
+    return observations, rewards, done, infos

@@ -1,0 +1,95 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from vrena_cli import console
+
+
+def _help(context: typer.Context, asked: bool) -> None:
+    """The usual help, and then each kind's settings, which take heavy imports to find."""
+    if not asked:
+        return
+    from vrena_policies.training import describe_settings
+
+    print(context.get_help())
+    print("\nSettings, with their defaults:")
+    for kind, settings in describe_settings().items():
+        print(f"  {kind}")
+        for name, default, meaning in settings:
+            print(f"    {f'{name}={default}':<26} {meaning}".rstrip())
+    raise typer.Exit
+
+
+def command(
+    kind: Annotated[
+        str,
+        typer.Argument(
+            help="From recordings: casebased, lookup, bc, neuralgas or irl. "
+            "Without: planner, ppo, qlearning or sarsa."
+        ),
+    ],
+    out: Annotated[Path, typer.Option(help="The folder for the bot.")],
+    recordings: Annotated[
+        list[Path] | None, typer.Argument(help="Recordings: files, or folders of them.")
+    ] = None,
+    player: Annotated[str | None, typer.Option(help="Learn from this player's recordings alone.")] = None,
+    arena: Annotated[
+        str | None,
+        typer.Option(
+            help="A built-in arena, or a level's file. By default the recordings' own, or contrast."
+        ),
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="NAME=VALUE", help="One of the kind's settings, below. Repeat for more."
+        ),
+    ] = None,
+    resume: Annotated[
+        Path | None,
+        typer.Option(help="Carry on from this ppo bot. Training keeps its latest state in OUT.checkpoint."),
+    ] = None,
+    seed: console.Seed = 0,
+    force: console.Force = False,
+    as_json: console.Json = False,
+    _: Annotated[
+        bool, typer.Option("--help", callback=_help, is_eager=True, help="Show this message and exit.")
+    ] = False,
+) -> None:
+    """Make a bot, from recordings or from the arena alone.
+
+    Example: vrena train bc runs --player ada --set updates=5000 --out ada-bot
+    """
+    from vrena_policies.training import train_into
+
+    chosen = _parsed(settings or [])
+    with console.progress_bar("Training") as progress:
+        bot = train_into(
+            out,
+            kind,
+            recordings=recordings,
+            arena=arena,
+            player=player,
+            settings=chosen,
+            seed=seed,
+            resume=resume,
+            force=force,
+            progress=progress,
+        )
+    made = bot.manifest
+    result = made.model_dump(mode="json", include={"kind", "arena", "learned_from", "settings", "summary"})
+    origin = f", from {len(made.trained_on)} {' and '.join(made.learned_from)} recordings"
+    console.finish(
+        as_json,
+        result | {"recordings": len(made.trained_on), "out": out},
+        f"Saved the {made.kind} bot for {made.arena} in {out}{origin if made.trained_on else ''}.",
+        *(f"  {name.replace('_', ' ')}: {value}" for name, value in made.summary.items()),
+    )
+
+
+def _parsed(settings: list[str]) -> dict[str, Any]:
+    for setting in settings:
+        if "=" not in setting:
+            raise typer.BadParameter(f"{setting!r} has no value. Write NAME=VALUE.", param_hint="--set")
+    return {name.strip(): value.strip() for name, _, value in (each.partition("=") for each in settings)}
