@@ -1,0 +1,1 @@
+"""The lookup navigator, rebuilt as case-based reasoning."""
