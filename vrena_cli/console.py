@@ -20,7 +20,12 @@ Force = Annotated[bool, typer.Option("--force", help="Replace an earlier result.
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 Recordings = Annotated[list[Path], typer.Argument(help="Recordings: files, or folders of them.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
-TimeLimit = Annotated[float, typer.Option(min=0.1, max=3600, help="The seconds after which a run is cut off.")]
+UnitSize = Annotated[
+    float | None, typer.Option(help="A sector's edge, in metres.", show_default="the arena's own")
+]
+TimeLimit = Annotated[
+    float, typer.Option(min=0.1, max=3600, help="The seconds after which a run is cut off.")
+]
 
 # Markup is off, because file names and users' text pass through these.
 stdout = Console(markup=False, emoji=False, highlight=False)

@@ -10,9 +10,7 @@ def command(
     recordings: console.Recordings,
     out: Annotated[Path, typer.Option(help="The folder for the bot.")],
     arena: console.ArenaOfRecordings = None,
-    unit_size: Annotated[
-        float | None, typer.Option(help="A sector's edge, in metres.", show_default="the arena's own")
-    ] = None,
+    unit_size: console.UnitSize = None,
     force: console.Force = False,
     as_json: console.Json = False,
 ) -> None:
