@@ -26,7 +26,8 @@ from vrena_evaluation.parcel import pack, unpack
 
 __all__ = ["Failure", "Workers", "time_limit"]
 
-Key, Result = TypeVar("Key"), TypeVar("Result")
+Key = TypeVar("Key")
+Result = TypeVar("Result")
 MOST_JOBS = 256
 CONNECT_S = 10.0
 NO_WORKERS_S = 60.0
@@ -46,7 +47,7 @@ class Workers:
         self._client: Any = self._stack.enter_context(_connect(cluster)) if cluster else None
         self._executor: Executor = (
             self._client.get_executor(pure=False)
-            if cluster
+            if self._client
             else self._stack.enter_context(ThreadPoolExecutor(self._jobs))
         )
         self._stack.callback(self._processes.stop)

@@ -15,6 +15,7 @@ from typing import Any
 import cloudpickle
 
 from vrena_env.arena.arena import Arena
+from vrena_env.arena.loading import builtin_arenas, load_arena
 
 _MOST_ARENAS = 4
 _arenas: dict[str, Arena] = {}
@@ -53,19 +54,30 @@ class _Packer(cloudpickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
         if type(thing) is not Arena:
             return super().reducer_override(thing)
-        return _same_arena, ({field.name: getattr(thing, field.name) for field in dataclasses.fields(thing)},)
+        return _same_arena, (_fields(thing),)
+
+
+def arena_digest(arena: Arena) -> str:
+    """Tells an arena from any that differs, in its shape, physics, markers or anything else."""
+    digest = hashlib.sha256()
+    for value in _fields(arena).values():
+        digest.update(value.tobytes() if hasattr(value, "tobytes") else repr(value).encode())
+    return digest.hexdigest()
+
+
+def _fields(arena: Arena) -> dict[str, Any]:
+    return {field.name: getattr(arena, field.name) for field in dataclasses.fields(arena)}
 
 
 def _same_arena(fields: dict[str, Any]) -> Arena:
     """One object for each arena in a process, since ray trees and path fields are cached by its identity."""
-    digest = hashlib.sha256()
-    for value in fields.values():
-        digest.update(value.tobytes() if hasattr(value, "tobytes") else repr(value).encode())
-    key = digest.hexdigest()
-    arena = _arenas[key] = _arenas.pop(key, None) or Arena(**fields)
-    if len(_arenas) > _MOST_ARENAS:
+    arena = Arena(**fields)
+    key = arena_digest(arena)
+    if arena.name in builtin_arenas() and key == arena_digest(load_arena(arena.name)):
+        return load_arena(arena.name)
+    if key not in _arenas and len(_arenas) == _MOST_ARENAS:
         del _arenas[next(iter(_arenas))]
-    return arena
+    return _arenas.setdefault(key, arena)
 
 
 def _is_loose(module: object) -> bool:

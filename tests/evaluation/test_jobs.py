@@ -4,6 +4,7 @@ import socket
 import sys
 import threading
 import time
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -76,9 +77,12 @@ def test_leaving_early_ends_the_processes():
 
 
 def test_an_arena_arrives_as_one_object_however_often_it_is_sent():
-    first, again, other = (unpack(pack(load_arena(name))) for name in ("contrast", "contrast", "testmap"))
+    contrast = load_arena("contrast")
+    smaller = replace(contrast, triangles=contrast.triangles / 2)
+    first, again = unpack(pack(smaller)), unpack(pack(smaller))
     assert first is again
-    assert (first.fingerprint, other.name) == (load_arena("contrast").fingerprint, "testmap")
+    assert first.fingerprint == smaller.fingerprint
+    assert unpack(pack(contrast)) is contrast
 
 
 def test_a_cluster_that_is_not_there_is_a_clear_error(monkeypatch):
