@@ -1,0 +1,109 @@
+"""The four patterns by which the thesis's respondents spotted its bots (Altundaş 2018, section 8.2).
+
+Each detector needs only a recording and its arena, so it treats people and bots alike. People show these
+patterns too, so a bot's rate means something only beside the rate of the play that it should resemble.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from vrena_env.arena.arena import Arena
+from vrena_env.arena.physics import TICK_S
+from vrena_env.engine.queries import can_see
+from vrena_env.recording.recording import Recording
+from vrena_evaluation.sampling import angle_deg, between, held, length, step_s
+from vrena_policies.directions import forward, unit
+
+SWAY_M, SWAY_S = 0.2, 0.2
+OBSTACLE_M = 3.0
+SNAP_DEG, SNAP_BEFORE_S = 5.0, 0.1
+_COARSEST_FOR_SNAPS_S = 0.05
+_ON_SURFACE_M = 0.25  # A head that sees a surface this near to an anchor sees the anchor.
+
+
+class Count(NamedTuple):
+    """How often a pattern showed, out of how many shots, seconds or minutes."""
+
+    seen: float = 0.0
+    out_of: float = 0.0
+
+    @property
+    def rate(self) -> float:
+        """NaN if the recording could not have shown it."""
+        return self.seen / self.out_of if self.out_of else float("nan")
+
+
+def sways(recording: Recording, arena: Arena) -> Count:
+    """Times in a minute that, with no hook held, the head slides to a new place over the body."""
+    if recording.head_position is None or recording.duration_s < SWAY_S:
+        return Count()
+    time, lag = recording.time, round(SWAY_S / TICK_S)
+    times = np.arange(time[0], time[-1] + TICK_S / 2, TICK_S)
+    offset = between(time, (recording.head_position - recording.position)[:, [0, 2]], times)
+    sliding = length(offset[lag:] - offset[:-lag]) > SWAY_M
+    if recording.hooked is not None:
+        free = ~held(time, recording.hooked.any(axis=1), times)
+        sliding &= free[lag:] | free[:-lag]
+    starts = np.diff(np.flatnonzero(sliding), prepend=-np.inf) > lag
+    return Count(float(starts.sum()), recording.duration_s / 60)
+
+
+def inside_walls(recording: Recording, arena: Arena) -> Count:
+    """The share of the time for which a surface lies between the body's centre and its head or a hand."""
+    parts = [each for each in (recording.head_position, recording.hand_position) if each is not None]
+    if not parts:
+        return Count()
+    places = np.hstack([part.reshape(len(recording), -1, 3) for part in parts])
+    inside = ~can_see(arena, recording.position[:, None], places, margin_m=0.02).all(axis=1)
+    return Count(float(np.diff(recording.time) @ inside[:-1]), recording.duration_s)
+
+
+def blind_shots(recording: Recording, arena: Arena) -> Count:
+    """The share of caught shots that were aimed at a point out of sight.
+
+    A hook holds the first surface on its way. So such a shot either catches the obstacle in front of the
+    player, or gets past it from the hand to an anchor that the head cannot see.
+    """
+    if recording.button is None or recording.hooked is None or recording.anchor is None:
+        return Count()
+    rows, hands = np.nonzero(recording.presses() & recording.hooked)
+    rows, hands = rows[rows > 0], hands[rows > 0]  # A hook that is held on the first row was fired earlier.
+    eyes = recording.head_position
+    if eyes is None:
+        eyes = recording.position + np.array([0, arena.physics.eye_m, 0])
+    eyes, anchors = eyes[rows], recording.anchor[rows, hands]
+    blind = (length(anchors - eyes) < OBSTACLE_M) | ~can_see(arena, eyes, anchors, _ON_SURFACE_M)
+    return Count(float(blind.sum()), len(rows))
+
+
+def aim_snaps(recording: Recording, arena: Arena) -> Count:
+    """The share of shots for which the hand jumps, as it fires or just before.
+
+    A hand that aims slows down as it nears its target. One that snaps turns much further in one tick than
+    in the tick before. A log with fewer than 20 rows a second cannot show that.
+    """
+    time = recording.time
+    if recording.button is None or recording.hand_rotation is None or step_s(time) > _COARSEST_FOR_SNAPS_S:
+        return Count()
+    rows, hands = np.nonzero(recording.presses() & (time > time[0])[:, None])
+    times = time[rows, None] - TICK_S * np.arange(round(SNAP_BEFORE_S / TICK_S) + 1, -1, -1)
+    pointing = between(time, forward(unit(recording.hand_rotation)), times)[np.arange(len(rows)), :, hands]
+    turns = angle_deg(pointing[:, 1:], pointing[:, :-1])
+    return Count(float((np.diff(turns, axis=1) > SNAP_DEG).any(axis=1).sum()), len(rows))
+
+
+DETECTORS: dict[str, Callable[[Recording, Arena], Count]] = {
+    "sways_per_min": sways,
+    "inside_walls_share": inside_walls,
+    "blind_shot_share": blind_shots,
+    "aim_snap_share": aim_snaps,
+}
+
+
+def giveaway_rates(recordings: Recording | Iterable[Recording], arena: Arena) -> dict[str, float]:
+    """Each giveaway's rate over all of the play. It is NaN where the recordings lack the channels for it."""
+    runs = [recordings] if isinstance(recordings, Recording) else list(recordings)
+    counts = {name: [detect(run, arena) for run in runs] for name, detect in DETECTORS.items()}
+    return {name: Count(*map(sum, zip(*each, strict=True))).rate for name, each in counts.items()}

@@ -1,0 +1,45 @@
+"""Reading a recording at other times than those at which it was sampled."""
+
+import numpy as np
+
+from vrena_policies.directions import unit
+
+_SAME_S = 1e-6
+
+
+def step_s(time: np.ndarray) -> float:
+    """The usual time between rows. Steps count by their length, so extra rows at events do not shorten it."""
+    steps = np.sort(np.diff(time))
+    if not len(steps) or steps[-1] <= 0:
+        return np.inf
+    # A few long pauses must not pass for the rate.
+    weights = np.cumsum(np.minimum(steps, np.quantile(steps[steps > 0], 0.9)))
+    return float(steps[np.searchsorted(weights, weights[-1] / 2)])
+
+
+def held(time: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """The latest value at each of `times`, for what switches at once, such as a button."""
+    return values[_row_before(time, times)]
+
+
+def between(time: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Values on the straight line between rows. Outside the recording they are those of its ends."""
+    before = _row_before(time, times)
+    after = np.minimum(before + 1, len(time) - 1)
+    share = ((times - time[before]) / np.maximum(time[after] - time[before], _SAME_S)).clip(0, 1)
+    share = share.reshape(share.shape + (1,) * (values.ndim - 1))
+    return values[before] + share * (values[after] - values[before])
+
+
+def angle_deg(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The angle between vectors of any length, precise also when it is small."""
+    a, b = unit(a), unit(b)
+    return np.degrees(2 * np.arctan2(length(a - b), length(a + b)))
+
+
+def length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+
+
+def _row_before(time: np.ndarray, times: np.ndarray) -> np.ndarray:
+    return np.maximum(np.searchsorted(time, times + _SAME_S, side="right") - 1, 0)
