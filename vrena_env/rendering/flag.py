@@ -11,7 +11,8 @@ _POLE_M, _WIDTH_M, _HEIGHT_M = 3.6, 1.9, 1.2
 _STEEL, _BRASS, _PLINTH = Paint(226, 230, 238), Paint(255, 205, 80), Paint(44, 48, 60)
 _DOWN, _OUT = (grid.ravel() for grid in np.mgrid[0:1:7j, 0:1:19j])
 _CLOTH = grid_triangles(7, 19)
-_STRIPE = np.abs(_DOWN[_CLOTH].mean(axis=1) - 0.5) < 1 / 6
+_CHEVRON = np.abs(_OUT[_CLOTH].mean(axis=1) - 5 / 18) < 1 / 18
+_OUT = _OUT * (1 + 0.7 * np.abs(_DOWN - 0.5) - 0.3)  # A swallowtail.
 
 
 def draw_flag(props: Props, flag: Flag, time_s: float) -> None:
@@ -30,5 +31,5 @@ def draw_flag(props: Props, flag: Flag, time_s: float) -> None:
     # It flies at a slant, so that it is not edge on from along either axis.
     cloth = top + np.outer(_OUT, (0.88 * _WIDTH_M, 0, 0.47 * _WIDTH_M)) - np.outer(drop, (0, 1, 0))
     cloth += np.outer(0.2 * _OUT * np.sin(wave), (-0.47, 0, 0.88))
-    dye = np.where(_STRIPE[:, None, None], _STEEL[:3], paint[:3])
+    dye = np.where(_CHEVRON[:, None, None], _STEEL[:3], paint[:3])
     props.sheet(cloth[_CLOTH], dye * (0.88 + 0.16 * np.cos(wave) * np.sqrt(_OUT))[_CLOTH, None])

@@ -1,48 +1,92 @@
-"""Ceiling lamps. A level brings no lights, so they are hung in rows wherever it has a roof."""
+"""Lights. A level brings none, so lamps are hung wherever it has a roof, and strips run along its walls."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.engine.queries import cast_rays
+from vrena_env.engine.queries import cast_rays, clearance
 
-_SPACING_M, _HALF_SIZE_M = (5.0, 9.0), (0.22, 1.6)  # Across the arena, then along it.
-_MOST_COLUMNS, _MOST_STOREYS = 1500, 12
-_LEAST_HEADROOM_M, _DROP_M = 2.4, 0.04
+# Across the arena, then along it.
+_SPACING_M, _HALF_SIZE_M = (7.5, 8.0), (0.3, 1.5)
+_MOST_COLUMNS, _MOST_STOREYS, _MOST_STRIPS = 1500, 12, 2000
+_LEAST_HEADROOM_M, _PROUD_M = 2.4, 0.03
+_STRIP_M = 0.45, 0.6  # From the floor or the ceiling.
+_LAMP_COLOUR = (255, 251, 238)
 _UP, _DOWN = (0, 1, 0), (0, -1, 0)
 
 
-class Lamps(NamedTuple):
+class Fittings(NamedTuple):
     triangles: np.ndarray
-    sources: np.ndarray
-    """(lamps, 4): where the light comes from, and the height of the room there."""
+    colours: np.ndarray
 
 
-def hang_lamps(arena: Arena) -> Lamps:
+def fit_lights(arena: Arena) -> tuple[Fittings, np.ndarray]:
+    """What is seen of the lights; and for each lamp, where it shines from and the room's height there."""
+    lamps, sources = _lamps(arena)
+    strips, strip_colours = _strips(arena)
+    triangles = np.concatenate([lamps, strips])[:, [[0, 1, 2], [0, 2, 3]]].reshape(-1, 3, 3)
+    colours = np.concatenate([np.tile(_LAMP_COLOUR, (len(lamps), 1)), strip_colours])
+    return Fittings(triangles, np.repeat(colours, 2, axis=0)[:, None]), sources
+
+
+def _lamps(arena: Arena) -> tuple[np.ndarray, np.ndarray]:
     extent = np.ptp(arena.bounds, axis=0)
     axes = np.eye(3)[[0, 2] if extent[2] >= extent[0] else [2, 0]]
-    spacing = np.array(_SPACING_M)
-    spacing *= max(1.0, np.sqrt(np.prod(axes @ extent / spacing + 1) / _MOST_COLUMNS))
-    across, along = (np.arange(-count, count + 1) for count in axes @ extent / 2 // spacing)
-    steps = np.stack(np.meshgrid(across, along), axis=-1).reshape(-1, 2)
-    points = arena.bounds.mean(axis=0) + steps * spacing @ axes
-    points[:, 1] = arena.bounds[1, 1] + 1
+    below = _ceilings(arena, axes) - _UP
+    # In a corridor a lamp moves to the middle. Lamps that meet there become one.
+    left, right = (cast_rays(arena, below, sign * axes[0], 12.0)[0] for sign in (-1, 1))
+    narrow = left + right < 12
+    below[narrow] += np.outer(right[narrow] - left[narrow], axes[0] / 2)
+    below = below[np.unique(below.round(), axis=0, return_index=True)[1]]
+
     outline = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * _HALF_SIZE_M @ axes
-
-    ceilings = []
-    for _ in range(_MOST_STOREYS):
-        drop = cast_rays(arena, points, _DOWN)[0]
-        points = (points - np.outer(np.nan_to_num(drop, posinf=0) + _DROP_M, _UP))[np.isfinite(drop)]
-        ceilings.append(points)
-    centres = np.concatenate(ceilings)
-
-    headroom = cast_rays(arena, centres, _DOWN)[0]
-    below = centres - (0, 1, 0)
-    rises = cast_rays(arena, below[:, None] + outline, _UP, 2.0)[0]
-    walls = cast_rays(arena, below[:, None], np.vstack([axes, -axes, outline]), 1.9)[0]
+    headroom = cast_rays(arena, below, _DOWN)[0] + 1
+    rises = cast_rays(arena, below[:, None] + np.vstack([outline, (0, 0, 0)]), _UP, 2.0)[0]
+    walls = cast_rays(arena, below[:, None], np.vstack([axes, -axes, outline]), 1.7)[0]
     fits = np.isfinite(headroom) & (headroom > _LEAST_HEADROOM_M)
     fits &= np.isfinite(rises).all(axis=1) & np.isinf(walls).all(axis=1)
-    corners = below[fits, None] + outline + (rises[fits, :, None] - _DROP_M) * _UP
-    triangles = corners[:, [[0, 1, 2], [0, 2, 3]]].reshape(-1, 3, 3)
-    return Lamps(triangles, np.column_stack([below[fits], headroom[fits]]))
+    below, rises, headroom = below[fits], rises[fits], headroom[fits]
+    # Under a crease in the ceiling, it hangs low enough to clear the crease.
+    drop = _PROUD_M + np.maximum(rises[:, :4].mean(axis=1) - rises[:, 4], 0)
+    corners = below[:, None] + outline + (rises[:, :4] - drop[:, None])[..., None] * _UP
+    return corners, np.column_stack([below, headroom])
+
+
+def _ceilings(arena: Arena, axes: np.ndarray) -> np.ndarray:
+    """The points just under each surface, in a grid of columns around the arena's middle."""
+    extent, spacing = axes @ np.ptp(arena.bounds, axis=0), np.array(_SPACING_M)
+    spacing *= max(1.0, np.sqrt(np.prod(extent / spacing + 1) / _MOST_COLUMNS))
+    across, along = (np.arange(-count, count + 1) for count in extent / 2 // spacing)
+    points = (
+        arena.bounds.mean(axis=0) + np.stack(np.meshgrid(across, along), -1).reshape(-1, 2) * spacing @ axes
+    )
+    points[:, 1] = arena.bounds[1, 1] + 1
+    found = []
+    for _ in range(_MOST_STOREYS):
+        drop = cast_rays(arena, points, _DOWN)[0]
+        points = points[np.isfinite(drop)] - np.outer(drop[np.isfinite(drop)] + _PROUD_M, _UP)
+        found.append(points)
+    return np.concatenate(found)
+
+
+def _strips(arena: Arena) -> tuple[np.ndarray, np.ndarray]:
+    """Along the foot and the top of each tall wall, on both its sides, in a bright tint of its colour."""
+    tall = (np.abs(arena.normals[:, 1]) < 0.05) & (np.ptp(arena.triangles[..., 1], axis=1) > 3)
+    walls = np.repeat(np.flatnonzero(tall), 3)
+    starts, ends, others = (np.roll(arena.triangles[tall], -turn, axis=1).reshape(-1, 3) for turn in range(3))
+    run_m = np.linalg.norm((ends - starts)[:, ::2], axis=1)
+    inward = np.outer(np.sign(others[:, 1] - starts[:, 1]), _UP)
+    level = (run_m > 1) & (np.abs(ends - starts)[:, 1] < 0.3 * run_m)
+    level &= np.abs(others[:, 1] - (starts + ends)[:, 1] / 2) > 3
+    wall_ends = np.isinf(clearance(arena, (starts + ends) / 2 - 0.1 * inward, 0.02)[0])
+    chosen = np.flatnonzero(level & wall_ends)
+    chosen = chosen[np.argsort(-run_m[chosen], kind="stable")[:_MOST_STRIPS]]
+
+    near, far = _STRIP_M
+    rims = (starts, near), (ends, near), (ends, far), (starts, far)
+    corners = np.stack([(points + gap * inward)[chosen] for points, gap in rims], axis=1)
+    lift = _PROUD_M / 2 * arena.normals[walls[chosen], None]
+    paint = arena.colours[walls[chosen]] + 0.02
+    tints = 255 * (0.45 + 0.55 * (paint / paint.max(axis=1, keepdims=True)) ** 1.5)
+    return np.concatenate([corners + lift, corners - lift]), np.concatenate([tints, tints])

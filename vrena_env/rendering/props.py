@@ -12,6 +12,7 @@ from vrena_env.engine.vectors import (
     Vec,
     add,
     along,
+    cross,
     dot,
     length,
     load,
@@ -77,16 +78,13 @@ class Props:
     def mesh(self) -> tuple[np.ndarray, np.ndarray]:
         """All the triangles, and the colour at each corner."""
         solids = np.array(self._solids, np.float64).reshape(-1, 21)
-        count = len(solids) * len(_TRIANGLES)
-        both = np.empty((2, count + sum(len(triangles) for triangles, _ in self._sheets), 3, 3))
-        _tessellate(solids, self.eye, _BALL, _TRIANGLES, np.empty((2, len(_BALL), 3)), both)
+        room = len(solids) * len(_TRIANGLES) + sum(len(triangles) for triangles, _ in self._sheets)
+        both = np.empty((2, room, 3, 3))
+        count = _tessellate(solids, self.eye, _BALL, _TRIANGLES, np.empty((2, len(_BALL), 3)), both)
         for triangles, colours in self._sheets:
-            both[0, count : count + len(triangles)], both[1, count : count + len(triangles)] = (
-                triangles,
-                colours,
-            )
-            count += len(triangles)
-        return both[0], both[1]
+            start, count = count, count + len(triangles)
+            both[0, start:count], both[1, start:count] = triangles, colours
+        return both[0, :count], both[1, :count]
 
 
 def grid_triangles(rows: int, columns: int) -> np.ndarray:
@@ -113,8 +111,12 @@ _BALL, _TRIANGLES = _ball(), grid_triangles(_RINGS, _SEGMENTS + 1)
 @kernel
 def _tessellate(
     solids: np.ndarray, eye: Vec, ball: np.ndarray, triangles: np.ndarray, points: np.ndarray, out: np.ndarray
-) -> None:
-    """A solid is a centre and a size for each half, a rotation, a paint and a squareness."""
+) -> int:
+    """Write out the triangles that face the eye, and count them.
+
+    A solid is a centre and a size for each half, a rotation, a paint and a squareness.
+    """
+    count = 0
     for number in range(len(solids)):
         solid = solids[number]
         rotation = load_quat(solid, 12)
@@ -125,11 +127,14 @@ def _tessellate(
             normal = unit(rotate(rotation, _times(normal, (1 / size[0], 1 / size[1], 1 / size[2]))))
             store(points[0, point], place)
             store(points[1, point], _lit(load(solid, 16), solid[19], normal, unit(sub(eye, place))))
-        for triangle in range(len(triangles)):
-            for corner in range(3):
-                for layer in range(2):
-                    values = load(points[layer, triangles[triangle, corner]])
-                    store(out[layer, number * len(triangles) + triangle, corner], values)
+        for corners in triangles:
+            a, b, c = load(points[0, corners[0]]), load(points[0, corners[1]]), load(points[0, corners[2]])
+            if dot(cross(sub(b, a), sub(c, a)), sub(eye, a)) > 0:
+                for corner in range(3):
+                    store(out[0, count, corner], load(points[0, corners[corner]]))
+                    store(out[1, count, corner], load(points[1, corners[corner]]))
+                count += 1
+    return count
 
 
 @inline
@@ -149,6 +154,6 @@ def _squared(point: Vec, squareness: float) -> tuple[Vec, Vec]:
 @inline
 def _lit(colour: Vec, glow: float, normal: Vec, to_eye: Vec) -> Vec:
     facing = max(dot(normal, to_eye), 0.0)
-    diffuse = 0.5 + 0.28 * dot(normal, _KEY_LIGHT) + 0.36 * facing
+    diffuse = 0.6 + 0.22 * dot(normal, _KEY_LIGHT) + 0.33 * facing
     shine = 46 * max(dot(normal, unit(add(_KEY_LIGHT, to_eye))), 0.0) ** 12 * (1 - glow)
     return add(scale(colour, diffuse + glow * (1 - diffuse)), (shine, shine, shine))

@@ -1,7 +1,8 @@
 """Which triangle each sample of the picture sees.
 
 It follows Olano and Greer, "Triangle Scan Conversion using 2D Homogeneous Coordinates", which needs no
-clipping: a triangle's edges are three linear functions of the pixel, and their sum is one over the depth.
+clipping: a triangle's edges are three linear functions of the pixel, and their sum is one over the depth,
+here called nearness. The picture is cut into blocks. Most lie within one face, and need no samples at all.
 """
 
 import math
@@ -15,23 +16,54 @@ from vrena_env.rendering.camera import Lens
 
 SAMPLES = ((0.375, 0.125), (0.875, 0.375), (0.125, 0.625), (0.625, 0.875))
 """Where a pixel is sampled: a rotated grid, which smooths level and upright edges best."""
+BLOCK_WIDTH, BAND_ROWS = 16, 8
+ROW_SAMPLES = len(SAMPLES) * BLOCK_WIDTH
 SKY = -1
-_NEAR_M = 0.01
-_IN_FRONT = np.float32(1 + 1e-5)  # Of two surfaces in one plane the first wins, so that they do not flicker.
+FACE = np.dtype([("edges", "f8", 9), ("nearest", "f8"), ("triangle", "i4"), ("side", "i4")], align=True)
 
-FACE = np.dtype([("edges", "f8", 9), ("triangle", "i4"), ("side", "i4")], align=True)
+_NEAR_M = 0.01
+_OVERLAP_PIXELS = 1e-3  # So that rounding leaves no crack between neighbours.
+_ROW, _SAMPLE, _COLUMN = np.indices((BAND_ROWS, len(SAMPLES), BLOCK_WIDTH)).reshape(3, -1)
+_PLACES = np.array(np.transpose(SAMPLES)[:, _SAMPLE] + [_COLUMN, _ROW], np.float32, order="C")
+
+Box = tuple[float, float, float, float]
+Ramp = tuple[np.float32, np.float32, np.float32]
 
 
 class Faces(NamedTuple):
     """The triangles in view."""
 
     records: np.ndarray
-    rows: np.ndarray
-    """(faces, 2): the first pixel row, and the one after the last."""
+    boxes: np.ndarray
+    """(4, faces): the first and last row of pixels, then the first and last column of blocks."""
 
     @classmethod
     def room_for(cls, count: int) -> "Faces":
-        return cls(np.empty(count, FACE), np.empty((count, 2), np.int32))
+        return cls(np.empty(count, FACE), np.empty((4, count), np.int16))
+
+
+class Band(NamedTuple):
+    """One row of blocks."""
+
+    owner: np.ndarray
+    """For each block, the nearest face that covers all of it."""
+    behind: np.ndarray
+    """For each block, the nearness below which its owner hides everything."""
+    mixed: np.ndarray
+    """For each block, whether other faces may show in it. Only then are its samples filled in."""
+    seen: np.ndarray
+    """(blocks, rows × samples × columns): faces."""
+    nearness: np.ndarray
+    members: np.ndarray
+    places: np.ndarray
+
+    @classmethod
+    def room_for(cls, width: int, faces: int) -> "Band":
+        blocks = math.ceil(width / BLOCK_WIDTH)
+        shape = blocks, BAND_ROWS * ROW_SAMPLES
+        each_block = np.empty(blocks, np.int32), np.empty(blocks), np.empty(blocks, bool)
+        each_sample = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        return cls(*each_block, *each_sample, np.empty(faces, np.int32), _PLACES)
 
 
 @kernel
@@ -42,34 +74,51 @@ def project(triangles: np.ndarray, first_number: int, lens: Lens, faces: Faces, 
         a, b, c = _to_pixels(lens, corners[0]), _to_pixels(lens, corners[1]), _to_pixels(lens, corners[2])
         box = math.inf, -math.inf, math.inf, -math.inf
         left, right, top, bottom = _widen(_widen(_widen(box, a, b), b, c), c, a)
-        if right < 0 or left > lens.width or bottom < 0 or top > lens.height:
-            continue
         volume = dot(a, cross(b, c))
-        if not abs(volume) > 1e-12:
+        if right < 0 or left >= lens.width or bottom < 0 or top >= lens.height or not abs(volume) > 1e-12:
             continue
-        face = faces.records[count]
-        store(face["edges"], scale(cross(b, c), 1 / volume))
-        store(face["edges"], scale(cross(c, a), 1 / volume), 3)
-        store(face["edges"], scale(cross(a, b), 1 / volume), 6)
+        # Each face is a hair nearer than some others, so that two in one plane do not flicker.
+        face, inverse = faces.records[count], (1 - 5e-7 * (number % 61)) / volume
+        store(face["edges"], scale(cross(b, c), inverse))
+        store(face["edges"], scale(cross(c, a), inverse), 3)
+        store(face["edges"], scale(cross(a, b), inverse), 6)
+        face["nearest"] = 1 / max(min(a[2], b[2], c[2]), 1e-9)
         face["triangle"], face["side"] = first_number + number, volume > 0
-        faces.rows[count, 0], faces.rows[count, 1] = int(max(top, 0.0)), int(min(bottom, lens.height)) + 1
+        faces.boxes[0, count], faces.boxes[1, count] = max(top, 0.0), min(bottom, lens.height - 1.0)
+        faces.boxes[2, count] = max(left, 0.0) / BLOCK_WIDTH
+        faces.boxes[3, count] = min(right, lens.width - 1.0) / BLOCK_WIDTH
         count += 1
     return count
 
 
 @subroutine
-def cover(faces: Faces, top: int, nearness: np.ndarray, seen: np.ndarray) -> None:
-    """Fill `seen`, of shape (rows from `top`, samples, width), with the nearest face at each sample."""
-    for row in range(len(seen)):
-        for sample in range(len(SAMPLES)):
-            for x in range(seen.shape[2]):
-                nearness[row, sample, x], seen[row, sample, x] = 0, SKY
-    for face in range(len(faces.rows)):
-        for y in range(max(faces.rows[face, 0], top), min(faces.rows[face, 1], top + len(seen))):
-            edges = faces.records[face]["edges"]
-            for sample in range(len(SAMPLES)):
-                at = SAMPLES[sample][0], y + SAMPLES[sample][1], 1.0
-                _cover_line(edges, np.int32(face), at, nearness[y - top, sample], seen[y - top, sample])
+def cover(faces: Faces, count: int, top: int, band: Band) -> None:
+    """Find what shows in the band that starts at the row `top`."""
+    for block in range(len(band.owner)):
+        band.owner[block], band.behind[block], band.mixed[block] = SKY, 0.0, False
+    members = 0
+    for face in range(count):
+        if (faces.boxes[0, face] < top + BAND_ROWS) & (faces.boxes[1, face] >= top):
+            band.members[members] = face
+            members += 1
+    for face in band.members[:members]:
+        plane = nearness_of(faces.records[face]["edges"])
+        first, last = _blocks(faces, face, top, -1.0)
+        for block in range(first, last + 1):
+            least = _extreme(plane, block, top, -1.0)
+            if least > band.behind[block]:
+                band.owner[block], band.behind[block] = face, least
+    for face in band.members[:members]:
+        plane, nearest = nearness_of(faces.records[face]["edges"]), faces.records[face]["nearest"]
+        first, last = _blocks(faces, face, top, 1.0)
+        for block in range(first, last + 1):
+            if (
+                face != band.owner[block]
+                and min(_extreme(plane, block, top, 1.0), nearest) > band.behind[block]
+            ):
+                if not band.mixed[block]:
+                    _open(faces, block, top, band)
+                _sample(faces, face, block, top, band)
 
 
 @inline
@@ -79,34 +128,82 @@ def nearness_of(edges: np.ndarray) -> Vec:
 
 
 @inline
-def _cover_line(edges: np.ndarray, face: np.int32, at: Vec, nearness: np.ndarray, seen: np.ndarray) -> None:
-    low, high = 0.0, len(seen) - 1.0
-    for edge in range(0, 9, 3):
-        slope, value = edges[edge], dot(load(edges, edge), at)
+def _extreme(plane: Vec, block: int, top: int, sign: float) -> float:
+    """A linear function's greatest value in a block or, with a sign of −1, its least."""
+    middle = dot(plane, ((block + 0.5) * BLOCK_WIDTH, top + BAND_ROWS / 2, 1.0))
+    return middle + sign * (abs(plane[0]) * BLOCK_WIDTH + abs(plane[1]) * BAND_ROWS) / 2
+
+
+@inline
+def _blocks(faces: Faces, face: int, top: int, sign: float) -> tuple[int, int]:
+    """The first and last block that a face touches or, with a sign of −1, covers."""
+    first, last = float(faces.boxes[2, face]), float(faces.boxes[3, face])
+    if sign < 0 and faces.boxes[1, face] - faces.boxes[0, face] < BAND_ROWS - 1:
+        return 0, -1
+    for edge in range(0, 9 if sign < 0 or last > first else 0, 3):
+        plane = load(faces.records[face]["edges"], edge)
+        slope, value = plane[0] * BLOCK_WIDTH, _extreme(plane, 0, top, sign)
         if slope > 0:
-            low = max(low, -value / slope)
+            first = max(first, -value / slope)
         elif slope < 0:
-            high = min(high, -value / slope)
+            last = min(last, -value / slope)
         elif value < 0:
-            return
-    if low > high:
-        return
-    start, plane = math.ceil(low), nearness_of(edges)
-    first, step = np.float32(dot(plane, at) + plane[0] * start), np.float32(plane[0])
-    nearness, seen = nearness[start : int(high) + 1], seen[start:]
-    for x in range(len(nearness)):
-        here, before, other = first + step * np.float32(np.int32(x)), nearness[x], seen[x]
-        wins = here > before * _IN_FRONT
-        nearness[x], seen[x] = (here if wins else before), (face if wins else other)
+            return 0, -1
+    return (math.ceil(first), math.floor(last)) if first <= last else (0, -1)
+
+
+@inline
+def _ramp(plane: Vec, block: int, top: int, slack: float) -> Ramp:
+    """A linear function from a block's corner, where single precision is enough."""
+    corner = dot(plane, (float(block * BLOCK_WIDTH), float(top), 1.0)) + slack * (
+        abs(plane[0]) + abs(plane[1])
+    )
+    return np.float32(plane[0]), np.float32(plane[1]), np.float32(corner)
+
+
+@inline
+def _value(ramp: Ramp, x: np.float32, y: np.float32) -> np.float32:
+    return ramp[0] * x + ramp[1] * y + ramp[2]
+
+
+@inline
+def _open(faces: Faces, block: int, top: int, band: Band) -> None:
+    owner, seen, nearness = band.owner[block], band.seen[block], band.nearness[block]
+    depth = _ramp(
+        (0.0, 0.0, 0.0) if owner == SKY else nearness_of(faces.records[owner]["edges"]), block, top, 0.0
+    )
+    for sample in range(len(seen)):
+        seen[sample], nearness[sample] = owner, _value(depth, band.places[0, sample], band.places[1, sample])
+    band.mixed[block] = True
+
+
+@inline
+def _sample(faces: Faces, face: np.int32, block: int, top: int, band: Band) -> None:
+    edges = faces.records[face]["edges"]
+    a = _ramp(load(edges), block, top, _OVERLAP_PIXELS)
+    b = _ramp(load(edges, 3), block, top, _OVERLAP_PIXELS)
+    c = _ramp(load(edges, 6), block, top, _OVERLAP_PIXELS)
+    depth, zero = _ramp(nearness_of(edges), block, top, 0.0), np.float32(0)
+    start = max(faces.boxes[0, face] - top, 0) * ROW_SAMPLES
+    stop = min(faces.boxes[1, face] + 1 - top, BAND_ROWS) * ROW_SAMPLES
+    seen, nearness = band.seen[block, start:stop], band.nearness[block, start:]
+    xs, ys = band.places[0, start:], band.places[1, start:]
+    for sample in range(len(seen)):
+        x, y, before, other = xs[sample], ys[sample], nearness[sample], seen[sample]
+        here = _value(depth, x, y)
+        wins = (
+            (_value(a, x, y) >= zero)
+            & (_value(b, x, y) >= zero)
+            & (_value(c, x, y) >= zero)
+            & (here > before)
+        )
+        nearness[sample], seen[sample] = (here if wins else before), (face if wins else other)
 
 
 @inline
 def _to_pixels(lens: Lens, point: np.ndarray) -> Vec:
     offset = sub(load(point), lens.eye)
     return dot(lens.to_pixels[0], offset), dot(lens.to_pixels[1], offset), dot(lens.to_pixels[2], offset)
-
-
-Box = tuple[float, float, float, float]
 
 
 @inline

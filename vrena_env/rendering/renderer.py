@@ -13,13 +13,13 @@ from vrena_env.engine.vectors import DOWN
 from vrena_env.rendering.avatar import Avatar, draw_avatar
 from vrena_env.rendering.camera import Camera, Lens
 from vrena_env.rendering.flag import draw_flag
-from vrena_env.rendering.lamps import hang_lamps
+from vrena_env.rendering.lamps import Fittings, fit_lights
 from vrena_env.rendering.lightmap import Lightmap, bake
 from vrena_env.rendering.props import Props, Spot
-from vrena_env.rendering.raster import Faces, project
-from vrena_env.rendering.shading import BAND_ROWS, SPOT, Stage, paint
+from vrena_env.rendering.raster import BAND_ROWS, Faces, project
+from vrena_env.rendering.shading import SPOT, Stage
+from vrena_env.rendering.painting import paint
 
-_LAMP_COLOUR = np.array([255.0, 251.0, 238.0])
 _CUBE = np.array(list(np.ndindex(2, 2, 2))) * 2.0 - 1
 
 
@@ -36,9 +36,9 @@ def render(
     `time_s` makes the flags wave. `extras` may add more props, such as shots or pickups.
     """
     lens = camera.lens(*size)
-    lamps, lightmap = _lighting(arena)
+    fittings, lightmap = _lighting(arena)
     props = Props(lens.eye, lens.pixel_rad)
-    props.sheet(lamps, _LAMP_COLOUR)
+    props.sheet(*fittings)
     for flag in arena.flags:
         draw_flag(props, flag, time_s)
     for avatar in avatars:
@@ -51,17 +51,16 @@ def render(
     faces = Faces.room_for(len(arena.triangles) + len(triangles))
     count = project(arena.triangles, 0, lens, faces, 0)
     count = project(triangles, len(arena.triangles), lens, faces, count)
-    in_view = Faces(faces.records[:count], faces.rows[:count])
-    stage = Stage(lens, in_view, lightmap, colours, _framed(props.spots, lens))
+    stage = Stage(lens, faces, lightmap, colours, _framed(props.spots, lens))
     picture = np.empty((lens.height, lens.width, 3), np.uint8)
-    in_threads(paint, math.ceil(lens.height / BAND_ROWS), stage, picture, least=8)
+    in_threads(paint, math.ceil(lens.height / BAND_ROWS), stage, count, picture, least=8)
     return picture
 
 
 @lru_cache(maxsize=4)
-def _lighting(arena: Arena) -> tuple[np.ndarray, Lightmap]:
-    lamps = hang_lamps(arena)
-    return lamps.triangles, bake(arena, lamps.sources)
+def _lighting(arena: Arena) -> tuple[Fittings, Lightmap]:
+    fittings, sources = fit_lights(arena)
+    return fittings, bake(arena, sources)
 
 
 def _framed(spots: list[Spot], lens: Lens) -> np.ndarray:
