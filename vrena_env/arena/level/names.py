@@ -26,7 +26,7 @@ _DETAILS = {
     "spawn": {"team": "team", "spreadm": "spread_m", "spread": "spread_m"},
     "flag": {"team": "team"},
     "pickup": {"kind": "kind"},
-    "zone": {"name": "name", "camera": "camera"},
+    "zone": {"name": "name"},
 }
 
 
@@ -107,4 +107,4 @@ def _details_in(kind: str, name: str) -> dict[str, Any]:
     if kind == "zone":
         return {}
     key, choices = ("kind", _KINDS) if kind == "pickup" else ("team", _TEAMS)
-    return {key: word for word in _words(name)[0] if word in choices}
+    return next(({key: word} for word in _words(name)[0] if word in choices), {})

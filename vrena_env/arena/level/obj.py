@@ -90,9 +90,7 @@ class _Reader:
         if len(corners) < 3:
             raise ValueError
         if len(corners) > MOST_CORNERS:
-            raise InputError(
-                f"{self.path}, line {number}: a face has over {MOST_CORNERS:,} corners. Export it as triangles."
-            )
+            raise self._fault(number, f"the face is over the limit of {MOST_CORNERS:,} corners")
         self.triangle_count += len(corners) - 2
         check_triangle_count(self.triangle_count, self.path)
         faces, vertices, uvs = self.faces[len(corners)], len(self.vertices), len(self.uvs)

@@ -1,0 +1,71 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vrena_cli import console
+
+command = typer.Typer(
+    help="Work with levels.\n\nExample: vrena arena check my_level.glb", no_args_is_help=True
+)
+
+
+@command.command()
+def check(
+    level: Annotated[str, typer.Argument(help="A .glb, .gltf, .obj or .toml file, or a built-in arena.")],
+    out: Annotated[Path | None, typer.Option(help="Save a drawing too: a .png, .svg or .pdf file.")] = None,
+    write_toml: Annotated[
+        Path | None, typer.Option(help="Write a TOML file to start from, with proposed markers and scale.")
+    ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if there is a problem.")] = False,
+    force: console.Force = False,
+    as_json: console.Json = False,
+) -> None:
+    """Draw a level, and list its problems, each with a mend.
+
+    Example: vrena arena check my_level.glb --out my_level.png --write-toml my_level.toml
+    """
+    from vrena_evaluation.arena_check.drawing import check_picture_path, draw_check, text_map
+    from vrena_evaluation.arena_check.problems import check_arena
+    from vrena_evaluation.arena_check.starter import check_starter_path, write_starter
+
+    if out:
+        check_picture_path(out, force=force)
+    if write_toml:
+        check_starter_path(write_toml, force=force)
+    found = check_arena(level)
+    arena, problems = found.arena, found.problems
+    size_m = (arena.bounds[1] - arena.bounds[0]).round(3).tolist()
+    counts = {kind: len(getattr(arena, kind)) for kind in ("spawns", "flags", "pickups", "zones")}
+    text = [
+        text_map(found),
+        f"\n{arena.name}: {len(arena.triangles):,} triangles, {' × '.join(f'{side:.4g}' for side in size_m)} m. "
+        + ", ".join(f"{count} {kind[: -1 if count == 1 else None]}" for kind, count in counts.items())
+        + ".",
+        *(f"Note: {note}" for note in found.notes),
+        *(f"{number}. {each.message}\n   {each.mend}" for number, each in enumerate(problems, 1)),
+    ]
+    if not problems:
+        text.append("No problems.")
+    if out:
+        draw_check(found, out, force=force)
+        text.append(f"Saved the drawing as {out}.")
+    if write_toml:
+        write_starter(found, write_toml, force=force)
+        text.append(f"Wrote {write_toml}. Check it next, then give it as the arena.")
+    elif any(problem.proposed for problem in problems):
+        text.append("To get a TOML file with the proposed markers, add --write-toml FILE.toml.")
+    result = {
+        "name": arena.name,
+        "triangles": len(arena.triangles),
+        "size_m": size_m,
+        **counts,
+        "problems": [asdict(problem) for problem in problems],
+        "notes": found.notes,
+        "drawing": out,
+        "toml": write_toml,
+    }
+    console.finish(as_json, result, *text)
+    if strict and problems:
+        raise typer.Exit(1)
