@@ -49,7 +49,7 @@ def read_sheets(path: PathLike, limit_mb: int = 128) -> dict[str, list[Row]]:
     check_size(path, limit_mb)
     data = Path(path).read_bytes()
     if data.startswith(b"\x1f\x8b"):
-        data = _unpack(data, path, limit_mb)
+        data = gunzip(data, path, limit_mb)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path}: this is an old .xls file, or has a password. Save it as XLSX or CSV.")
     if data.startswith(b"PK\x03\x04"):
@@ -114,7 +114,8 @@ def _too_large(path: PathLike, limit_mb: int) -> InputError:
     return InputError(f"{path}: unpacked, it is over the limit of {limit_mb} MB. Split the file.")
 
 
-def _unpack(data: bytes, path: PathLike, limit_mb: int) -> bytes:
+def gunzip(data: bytes, path: PathLike, limit_mb: int) -> bytes:
+    """Unpack a gzip file's bytes, up to the limit."""
     try:
         unpacked = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit_mb * MEGABYTE + 1)
     except (OSError, EOFError, zlib.error):

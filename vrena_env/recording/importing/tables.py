@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from vrena_env.documents import check_size, decode
 from vrena_env.errors import InputError
-from vrena_env.spreadsheet import MOST_CELLS, _unpack, read_rows
+from vrena_env.spreadsheet import MOST_CELLS, gunzip, read_rows
 
 MAX_MB = 128
 _TITLE_ROWS = 100
@@ -45,7 +45,7 @@ def read_table(path: Path, is_known: Callable[[str], bool], order: str = "xyzw")
     if data.startswith(b"PAR1"):
         return _from_parquet(path, order)
     if data.startswith(b"\x1f\x8b"):
-        data = _unpack(data, path, MAX_MB)
+        data = gunzip(data, path, MAX_MB)
     if re.match(rb'[\s\xef\xbb\xbf\xff\xfe]*(\[\s*)?\{\s*["}]', data[:4096].replace(b"\0", b"")):
         return _from_json(decode(data, path), path, order)
     return _from_rows(path, is_known, order)
