@@ -1,0 +1,52 @@
+"""Putting finished runs on disk, whole, without making the game wait."""
+
+import logging
+import secrets
+import tempfile
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+
+from vrena_env.errors import InputError
+from vrena_env.recording.parquet import save_recording
+from vrena_env.recording.recording import Recording
+
+_log = logging.getLogger("vrena")
+
+
+class Archive:
+    def __init__(self, folder: Path) -> None:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise InputError(
+                f"{folder}: runs cannot be saved there ({error.strerror}). Give another folder with --out."
+            ) from None
+        self.folder, self.saved = folder, 0
+        self._unsaved: list[tuple[Path, Recording]] = []
+        self._writer = ThreadPoolExecutor(1, thread_name_prefix="vrena-archive")
+
+    def save(self, run: Recording) -> Future[bool]:
+        """Tells whether the run is on disk. If not, it is tried again with the next run and at the end."""
+        name = f"run-{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(4)}.parquet"
+        return self._writer.submit(self._write, (self.folder / name, run))
+
+    def close(self) -> None:
+        self._writer.shutdown()
+        if not self._write():
+            _log.error("%d runs could not be saved in %s, and are lost.", len(self._unsaved), self.folder)
+
+    def _write(self, *new: tuple[Path, Recording]) -> bool:
+        self._unsaved += new
+        while self._unsaved:
+            path, run = self._unsaved[0]
+            try:
+                save_recording(run, path)
+            except OSError as error:
+                _log.error("%s cannot be saved (%s). Mend that before you stop the server.", path, error)
+                return False
+            del self._unsaved[0]
+            self.saved += 1
+            _log.info("Saved %s: %r, %s, %.2f s.", path, run.info.player, run.info.outcome, run.duration_s)
+        return True

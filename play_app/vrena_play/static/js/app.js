@@ -1,0 +1,146 @@
+// Moves between the menu, play on a screen, play in a headset, and watching.
+
+import { getCoverage } from "./api.js";
+import { Desktop } from "./desktop.js";
+import { Headset } from "./headset.js";
+import { InHeadset } from "./in_headset.js";
+import { OnScreen } from "./on_screen.js";
+import { notify } from "./page/elements.js";
+import { comfort, player } from "./page/form.js";
+import { showResult, showTheatre, wireTheatre } from "./page/hud.js";
+import { Play } from "./play.js";
+import { Theatre } from "./theatre.js";
+import { UP, along, lookingAlong, sub } from "./vectors.js";
+
+export class App {
+  /** `world` has the game's description, the renderer, the solid level, the sound and the preferences. */
+  constructor(world) {
+    Object.assign(this, { world, headset: null, theatre: null });
+    this.play = new Play(world, {
+      spawned: (yaw) => this.spawned(yaw),
+      finished: (result) => (this.mode === "menu" ? notify(result.lines.at(-1)) : showResult(result)),
+      saved: () => world.renderer.showNeed && this.refreshCoverage().catch(() => {}),
+      lost: (reason) => this.lost(reason),
+    });
+    const { canvas } = world.renderer;
+    this.desktop = new Desktop(canvas, world.game.arena.physics.eye_m, world.preferences, {
+      clicked: () => this.play.session.command(this.desktop.command()),
+      pressed: (code) => {
+        if (code === "KeyR") this.start(this.play.recorded);
+        if (code === "KeyC") this.toggleNeed();
+      },
+      left: () => this.toMenu(),
+    });
+    this.onScreen = new OnScreen(world, this.play, this.desktop);
+    wireTheatre(() => this.theatre, () => this.toMenu());
+    addEventListener("resize", () => this.mode === "menu" && this.drawBackdrop());
+    canvas.addEventListener("webglcontextlost", () => this.lost("The graphics were reset. Reload the page."));
+    this.toMenu();
+    requestAnimationFrame(this.frame);
+  }
+
+  get mode() {
+    return document.body.dataset.mode;
+  }
+
+  set mode(mode) {
+    document.body.dataset.mode = mode;
+    document.activeElement.blur();
+  }
+
+  frame = (timeMs) => {
+    requestAnimationFrame(this.frame);
+    const frameS = (timeMs - (this.lastMs ?? timeMs)) / 1000;
+    this.lastMs = timeMs;
+    if (this.mode === "desktop") this.onScreen.frame(frameS);
+    if (this.mode === "watch") {
+      this.theatre.frame(Math.min(frameS, 0.5));
+      showTheatre(this.theatre);
+    }
+  };
+
+  toMenu() {
+    this.play.session.stop();
+    this.world.sound.wind(0);
+    this.headset = this.theatre = null;
+    this.mode = "menu";
+    this.drawBackdrop();
+  }
+
+  /** A still, so that an open menu costs nothing. */
+  drawBackdrop() {
+    const { renderer, game } = this.world;
+    const { start, goal, physics } = game.arena;
+    const [x, , z] = sub(goal, start);
+    const eye = renderer.screenEye(along(start, UP, physics.eye_m), lookingAlong([x, 0.1 * Math.hypot(x, z), z]), 66);
+    renderer.draw({ eyes: [eye] });
+  }
+
+  async playOnScreen(recorded) {
+    this.player = player(recorded);
+    this.world.sound.wake();
+    await this.desktop.lock();
+    showResult(null);
+    this.mode = "desktop";
+    this.start(recorded);
+  }
+
+  async playInHeadset() {
+    const { world, play } = this;
+    this.player = player(false);
+    world.sound.wake();
+    this.headset = await Headset.enter(world.renderer.gl, world.game.arena.physics.eye_m, comfort(world.preferences), {
+      frame: (frameS) => this.mode === "vr" && this.inHeadset.frame(frameS),
+      gripped: () => this.gripped(),
+      practise: () => !(play.running && play.recorded) && this.start(false),
+      coverage: () => this.toggleNeed(),
+      hidden: () => play.session.stop(),
+      left: () => this.toMenu(),
+    });
+    this.inHeadset = new InHeadset(world, play, this.headset, this.player.consent);
+    this.mode = "vr";
+    this.start(false);
+  }
+
+  gripped() {
+    if (this.play.running && this.play.recorded) this.play.session.stop();
+    else if (!this.headset.calibrating) this.start(this.player.consent);
+  }
+
+  watch(track) {
+    if (this.mode !== "menu") return;
+    this.theatre = new Theatre(this.world, track);
+    this.mode = "watch";
+  }
+
+  start(recorded) {
+    const device = this.headset ? { device: "vr", comfort: this.headset.comfort } : { device: "desktop" };
+    this.play.start(this.player, { ...device, recorded });
+  }
+
+  spawned(yaw) {
+    (this.headset ?? this.desktop).face(yaw);
+    if (this.headset) this.inHeadset.problem = null;
+    showResult(null);
+  }
+
+  lost(reason) {
+    if (this.headset) this.inHeadset.problem = reason;
+    if (this.mode !== "desktop") return;
+    this.desktop.unlock();
+    notify(reason, "problem");
+  }
+
+  async refreshCoverage() {
+    const coverage = await getCoverage();
+    this.world.renderer.level.setCoverage(coverage);
+    return coverage;
+  }
+
+  toggleNeed() {
+    const { renderer } = this.world;
+    renderer.showNeed = !renderer.showNeed;
+    notify(renderer.showNeed ? "Amber floors need more play: land there, and jump off." : "Coverage is hidden.");
+    if (renderer.showNeed) this.refreshCoverage().catch((error) => notify(error.message, "problem"));
+  }
+}

@@ -1,0 +1,71 @@
+// Draws a scene for each eye: one on a screen, and two in a headset.
+
+import { UP, along, perspective, scale, viewing } from "../vectors.js";
+import { Air } from "./air.js";
+import { HOOK_COLOURS, TEAM_COLOURS, flag } from "./figures.js";
+import { Level } from "./level.js";
+import { Props } from "./props.js";
+import { Sign } from "./sign.js";
+
+const MOST_PIXELS = 2560 * 1440;
+
+export class Renderer {
+  constructor(canvas, triangles, arena) {
+    const gl = canvas.getContext("webgl2", { alpha: false, powerPreference: "high-performance" });
+    if (!gl) throw new Error("This browser has no WebGL 2. Turn on its hardware acceleration, or try another.");
+    Object.assign(this, { gl, canvas, arena, showNeed: false });
+    this.level = new Level(gl, triangles, arena);
+    this.props = new Props(gl);
+    this.air = new Air(gl);
+    this.sign = new Sign(gl);
+  }
+
+  /** The one eye of a screen. */
+  screenEye(position, rotation, verticalDeg) {
+    const { canvas } = this;
+    const [wide, tall] = [canvas.clientWidth || 1, canvas.clientHeight || 1];
+    const density = Math.min(devicePixelRatio, Math.sqrt(MOST_PIXELS / (wide * tall)));
+    const [width, height] = [Math.round(wide * density), Math.round(tall * density)];
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    const projection = perspective((verticalDeg * Math.PI) / 180, wide / tall, 0.05);
+    return { position, rotation, projection, viewport: [0, 0, width, height] };
+  }
+
+  /** `subject` is the avatar whose hooks light the level. All but `eyes` may be left out. */
+  draw({ eyes, framebuffer = null, props = [], subject, reach, dust, veil = {}, sign }) {
+    const { gl, arena } = this;
+    const timeS = performance.now() / 1000;
+    const all = [...arena.flags.flatMap((each) => flag(each, timeS)), ...props];
+    const lights = [
+      ...[0, 1]
+        .filter((hand) => subject?.hooked[hand])
+        .map((hand) => ({ place: subject.anchors[hand], radiusM: 5, colour: scale(HOOK_COLOURS[hand], 3) })),
+      ...arena.flags.map(({ position, team }) => ({
+        place: along(position, UP, 1),
+        radiusM: 11,
+        colour: scale(TEAM_COLOURS[team], 3),
+      })),
+    ];
+    gl.bindFramebuffer(gl.FRAMEBUFFER, framebuffer);
+    gl.blendFuncSeparate(gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA, gl.ZERO, gl.ONE);
+    gl.depthFunc(gl.LEQUAL);
+    gl.depthMask(true);
+    gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
+    for (const { position, rotation, projection, viewport } of eyes) {
+      const camera = { eye: position, view: viewing(position, rotation), projection };
+      gl.viewport(...viewport);
+      gl.enable(gl.DEPTH_TEST);
+      gl.depthMask(true);
+      gl.disable(gl.BLEND);
+      this.level.draw(camera, { lights, reach, showNeed: this.showNeed });
+      this.air.drawSky(camera);
+      gl.enable(gl.BLEND);
+      this.props.draw(camera, all);
+      gl.depthMask(false);
+      this.air.drawDust(camera, dust);
+      gl.disable(gl.DEPTH_TEST);
+      this.air.drawVeil(camera, veil);
+      if (sign) this.sign.draw(camera, sign);
+    }
+  }
+}

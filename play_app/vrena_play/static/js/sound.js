@@ -1,0 +1,54 @@
+// Every sound is synthesised: wind that rises with speed, and short tones for what happens.
+
+export class Sound {
+  constructor(preferences) {
+    this.preferences = preferences;
+  }
+
+  /** Browsers allow sound only after a click. */
+  wake() {
+    if (this.audio || !this.preferences.sound) return;
+    const audio = (this.audio = new AudioContext());
+    const buffer = new AudioBuffer({ length: 2 * audio.sampleRate, sampleRate: audio.sampleRate });
+    buffer.copyToChannel(Float32Array.from({ length: buffer.length }, () => Math.random() * 2 - 1), 0);
+    const noise = new AudioBufferSourceNode(audio, { buffer, loop: true });
+    this.windTone = new BiquadFilterNode(audio, { type: "lowpass" });
+    this.windLevel = new GainNode(audio, { gain: 0 });
+    noise.connect(this.windTone).connect(this.windLevel).connect(audio.destination);
+    noise.start();
+  }
+
+  /** `rush` runs from 0 at rest to 1 at top speed. */
+  wind(rush) {
+    if (!this.audio) return;
+    const level = this.preferences.sound ? 0.12 * rush ** 2 : 0;
+    this.windLevel.gain.setTargetAtTime(level, this.audio.currentTime, 0.1);
+    this.windTone.frequency.setTargetAtTime(250 + 700 * rush, this.audio.currentTime, 0.1);
+  }
+
+  caught(hand) {
+    this.tone({ type: "triangle", fromHz: 900 + 140 * hand, toHz: 170, lastsS: 0.14, pan: hand - 0.5 });
+  }
+
+  missed(hand) {
+    this.tone({ type: "sine", fromHz: 150, toHz: 90, lastsS: 0.12, pan: hand - 0.5 });
+  }
+
+  fanfare() {
+    [523, 659, 784, 1047].forEach((hz, note) =>
+      this.tone({ type: "triangle", fromHz: hz, toHz: hz, lastsS: 0.45, afterS: 0.09 * note }),
+    );
+  }
+
+  tone({ type, fromHz, toHz, lastsS, pan = 0, afterS = 0 }) {
+    const { audio } = this;
+    if (!audio || !this.preferences.sound) return;
+    const startS = audio.currentTime + afterS;
+    const [wave, level] = [new OscillatorNode(audio, { type }), new GainNode(audio)];
+    wave.frequency.setValueAtTime(fromHz, startS).exponentialRampToValueAtTime(toHz, startS + lastsS);
+    level.gain.setValueAtTime(0.16, startS).exponentialRampToValueAtTime(0.001, startS + lastsS);
+    wave.connect(level).connect(new StereoPannerNode(audio, { pan })).connect(audio.destination);
+    wave.start(startS);
+    wave.stop(startS + lastsS);
+  }
+}

@@ -1,0 +1,46 @@
+// Watching a recording or a policy's run, from behind the player or through their eyes.
+
+import { HEAD, placeOf } from "./avatar.js";
+import { figure, hooksOf } from "./draw/figures.js";
+import { UP, along, clamp, ease, facing, rotate, wrap, yawOf } from "./vectors.js";
+
+const BOOM_M = 3.6;
+
+export class Theatre {
+  constructor({ renderer, solid }, track) {
+    Object.assign(this, { renderer, solid, track, timeS: 0, speed: 1, paused: false, throughEyes: false });
+    Object.assign(this, { yaw: yawOf(track.at(0).rotations[HEAD]), boomM: BOOM_M, orbit: 0, tilt: -0.2 });
+  }
+
+  togglePause() {
+    if (this.timeS >= this.track.durationS) this.timeS = 0;
+    this.paused = !this.paused;
+  }
+
+  drag(rightPx, downPx) {
+    this.orbit -= 0.006 * rightPx;
+    this.tilt = clamp(this.tilt - 0.006 * downPx, -1.4, 1);
+  }
+
+  frame(frameS) {
+    const { track, renderer } = this;
+    if (!this.paused) this.timeS = Math.min(this.timeS + frameS * this.speed, track.durationS);
+    if (this.timeS >= track.durationS) this.paused = true;
+    const avatar = track.at(this.timeS);
+    const eye = this.throughEyes
+      ? renderer.screenEye(placeOf(avatar, HEAD), avatar.rotations[HEAD], 76)
+      : this.chasing(avatar, frameS);
+    const props = this.throughEyes ? hooksOf(avatar) : figure(avatar, track.team);
+    renderer.draw({ eyes: [eye], props, subject: avatar, dust: this.paused ? null : avatar.velocity });
+  }
+
+  /** The boom shortens at once for a wall, and grows back slowly. */
+  chasing(avatar, frameS) {
+    this.yaw += wrap(yawOf(avatar.rotations[HEAD]) - this.yaw) * ease(frameS, 0.5);
+    const rotation = facing(this.yaw + this.orbit, this.tilt);
+    const [pivot, back] = [along(avatar.position, UP, 0.6), rotate(rotation, [0, 0, 1])];
+    const freeM = Math.max(0, this.solid.cast(pivot, back, BOOM_M + 0.3) - 0.3);
+    this.boomM = Math.min(freeM, this.boomM + (BOOM_M - this.boomM) * ease(frameS, 0.5));
+    return this.renderer.screenEye(along(pivot, back, this.boomM), rotation, 62);
+  }
+}

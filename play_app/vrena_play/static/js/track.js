@@ -1,0 +1,59 @@
+// Figures over time: a whole run that was fetched, or a live one that grows as states arrive.
+
+import { avatarOf, between } from "./avatar.js";
+import { clamp, ease } from "./vectors.js";
+
+export class Track {
+  /** `rows` has an avatar's row for each of `times`. */
+  constructor({ name, source, outcome = null, seed = null, team = "blue", times = [], rows = [] }) {
+    Object.assign(this, { name, source, outcome, seed, team, times, rows });
+  }
+
+  get durationS() {
+    return this.times.at(-1);
+  }
+
+  append(timeS, row) {
+    this.times.push(timeS);
+    this.rows.push(row);
+  }
+
+  at(timeS) {
+    let [early, late] = [0, this.times.length - 1];
+    while (late - early > 1) {
+      const middle = (early + late) >> 1;
+      if (this.times[middle] <= timeS) early = middle;
+      else late = middle;
+    }
+    const share = (timeS - this.times[early]) / (this.times[late] - this.times[early] || 1);
+    return between(avatarOf(this.rows[early]), avatarOf(this.rows[late]), clamp(share, 0, 1));
+  }
+}
+
+const LEAST_DELAY_S = 0.025;
+const MOST_DELAY_S = 0.2;
+
+/** Which moment of a live run to draw: just far enough behind the states that their uneven arrival is hidden. */
+export class Playout {
+  constructor() {
+    this.timeS = this.newestS = 0;
+    this.jitterS = 0;
+    this.offsetS = null;
+  }
+
+  arrived(timeS, nowS) {
+    const offsetS = nowS - timeS;
+    // The quickest arrival sets the clock. It creeps later, in case the server itself has slipped.
+    this.offsetS = Math.min(offsetS, (this.offsetS ?? offsetS) + 0.001);
+    this.jitterS = Math.max(offsetS - this.offsetS, this.jitterS * 0.98);
+    this.newestS = timeS;
+  }
+
+  advance(nowS, frameS) {
+    if (this.offsetS === null) return 0;
+    const goalS = nowS - this.offsetS - Math.min(LEAST_DELAY_S + this.jitterS, MOST_DELAY_S);
+    const steadyS = this.timeS + frameS;
+    this.timeS = clamp(steadyS + (goalS - steadyS) * ease(frameS, 0.25), this.timeS, this.newestS);
+    return this.timeS;
+  }
+}
