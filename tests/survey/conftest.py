@@ -24,7 +24,7 @@ def own_settings(monkeypatch):
 
 @pytest.fixture(scope="session")
 def write_video():
-    def write(path, seconds=0.5, fps=10, size=(64, 36), tag=None):
+    def write(path, seconds=0.5, fps=10, size=(96, 64), tag=None):
         """A bar that crosses a background of a random colour."""
         path.parent.mkdir(parents=True, exist_ok=True)
         colour = np.random.default_rng(list(str(path).encode())).integers(30, 200, 3)
@@ -58,7 +58,7 @@ def videos(write_video, tmp_path_factory):
 @pytest.fixture
 def make_study(videos, tmp_path):
     def make(conditions=videos, **settings):
-        usual = {"clips": 2, "examples": 0, "size": "64x36", "fps": 10}
+        usual = {"clips": 2, "examples": 0, "size": "96x64", "fps": 10}
         return build_study(tmp_path / "study", conditions, **usual | settings)
 
     return make

@@ -14,6 +14,7 @@ from typer import Argument, Option
 
 import vrena_survey
 from vrena_cli.console import ArenaOfRecordings, Force, Json, Seed, finish, progress_bar, stderr
+from vrena_cli.parallel import Jobs
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -90,6 +91,7 @@ def build(
     seed: Annotated[
         int | None, Option(help="The same seed picks the same recordings.", show_default="0")
     ] = None,
+    jobs: Jobs = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:

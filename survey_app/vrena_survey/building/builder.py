@@ -8,8 +8,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from vrena_env.arena.loading import arena_of
 from vrena_env.documents import read_text
 from vrena_env.errors import InputError
@@ -130,12 +128,14 @@ def _make_clips(
         _film(recordings, folder, longest_s, chosen, progress)
     else:
         # Beside videos that users bring, filmed clips are encoded twice too, so that no encoder marks either.
+        total = len(recordings) + len(footage)
         with tempfile.TemporaryDirectory() as scratch:
-            _film(recordings, Path(scratch), longest_s, chosen, progress)
-            for done, (name, each) in enumerate(footage.items(), start=1):
+            if recordings:
+                _film(recordings, Path(scratch), longest_s, chosen, lambda done, _: progress(done, total))
+            for done, (name, each) in enumerate(footage.items(), start=len(recordings) + 1):
                 source = Path(scratch) / outs[name].name if isinstance(each, Recording) else each.path
                 encode_again(source, outs[name], seconds=longest_s, size=chosen.size, fps=chosen.fps)
-                progress(done, len(footage))
+                progress(done, total)
     # A server sends each file's time with it.
     moment = folder.stat().st_mtime
     for path in outs.values():
@@ -146,13 +146,9 @@ def _make_clips(
 def _film(
     recordings: dict[str, Recording], folder: Path, longest_s: float, chosen: Settings, progress: Progress
 ) -> None:
-    if not recordings:
-        return
-    from vrena_evaluation.video import film_many
+    from vrena_evaluation.video import excerpt, film_many
 
-    starts = [
-        each[: np.searchsorted(each.time, each.time[0] + longest_s, "right")] for each in recordings.values()
-    ]
+    starts = [excerpt(recording, duration_s=longest_s) for recording in recordings.values()]
     film_many(
         starts,
         [folder / f"{name}.mp4" for name in recordings],
@@ -160,5 +156,7 @@ def _film(
         camera=chosen.camera,
         size=chosen.size,
         fps=chosen.fps,
+        zoom=chosen.zoom,
+        jobs=chosen.jobs,
         progress=progress,
     )

@@ -21,12 +21,25 @@ def leaks(roles: Sequence[Role], longest_s: float) -> list[str]:
     for role in roles:
         groups.setdefault(role.clip.policy, []).append(role.footage)
     references = {role.clip.policy for role in roles if role.clip.truth == truth}
-    return [
+    differences = [
         f"{what} could tell {first!r} from {second!r}: {detail}."
         for first, second in combinations(groups, 2)
         if not references or (first in references) != (second in references)
         for what, detail in _differences(groups[first], groups[second], longest_s)
     ]
+    return differences + list(
+        _copying(groups, {role.clip.fingerprint for role in roles if role.clip.truth == truth})
+    )
+
+
+def _copying(groups: dict[str, list[Footage]], shown: set[str | None]) -> Iterator[str]:
+    for name, footage in groups.items():
+        recordings = [each for each in footage if isinstance(each, Recording)]
+        if seen := shown & {fingerprint for each in recordings for fingerprint in each.info.trained_on}:
+            yield (
+                f"{name!r} was trained on {len(seen)} of the clips that it is held against, so it can pass "
+                "by copying them. Show other recordings."
+            )
 
 
 def _differences(first: list[Footage], second: list[Footage], longest_s: float) -> Iterator[tuple[str, str]]:

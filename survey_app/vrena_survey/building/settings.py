@@ -92,6 +92,8 @@ class Settings(Schema):
     camera: Annotated[str, BeforeValidator(_lowered)] = "monitor"
     size: tuple[int, int] = (1280, 720)
     fps: int = Field(30, ge=1, le=60)
+    zoom: bool = True
+    jobs: int | None = Field(None, ge=1, le=256)
     report: Path | None = None
     seed: int = Field(0, ge=0)
 
@@ -111,8 +113,8 @@ class Settings(Schema):
         text = "x".join(map(str, given)) if isinstance(given, tuple | list) else str(given)
         match = re.fullmatch(r"(\d{1,5}) *[xX×] *(\d{1,5})", text.strip())
         sides = [int(side) for side in match.groups()] if match else [0]
-        if not all(16 <= side <= 3840 and side % 2 == 0 for side in sides):
-            raise ValueError("give an even width and height from 16 to 3840, such as 1280x720")
+        if not all(64 <= side <= 4096 and side % 2 == 0 for side in sides):
+            raise ValueError("give an even width and height from 64 to 4096, such as 1280x720")
         return sides
 
     @model_validator(mode="after")

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
+import numpy as np
 from av.container import InputContainer
 
 from vrena_env.documents import check_size
 from vrena_env.errors import InputError
+from vrena_evaluation.filming.encoding import write_mp4
 
 SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
 LIMIT_MB = 4096
@@ -56,21 +58,13 @@ def probe(path: Path) -> Video:
         return Video(path, duration_s, fps, (stream.width, stream.height))
 
 
-def encode_again(source: Path, out: Path, *, seconds: float, size: tuple[int, int], fps: int) -> int:
-    """Write the first `seconds` at one size and rate, with no sound and no metadata. Returns the frames."""
-    count = 0
-    with av.open(str(out), "w", options={"movflags": "+faststart"}) as container:
-        stream = container.add_stream("libx264", rate=fps, options={"crf": "21", "preset": "veryfast"})
-        stream.width, stream.height, stream.pix_fmt = *size, "yuv420p"
-        for frame in islice(_fitted(source, size, fps), round(seconds * fps)):
-            # A new frame from the bare pixels, since a decoded one carries its source's tags.
-            bare = av.VideoFrame.from_ndarray(frame.to_ndarray(format="rgb24"), format="rgb24")
-            container.mux(stream.encode(bare))
-            count += 1
-        if not count:
-            raise InputError(f"{source}: no picture could be decoded. Export the video again.")
-        container.mux(stream.encode())
-    return count
+def encode_again(source: Path, out: Path, *, seconds: float, size: tuple[int, int], fps: int) -> None:
+    """Write the first `seconds` as a filmed clip is written. Only pixels carry over: no sound and no tags."""
+    frames = islice(_fitted(source, size, fps), max(round(seconds * fps), 1))
+    pictures = (np.ascontiguousarray(frame.to_ndarray(format="rgb24")) for frame in frames)
+    if (first := next(pictures, None)) is None:
+        raise InputError(f"{source}: no picture could be decoded. Export the video again.")
+    write_mp4(out, chain([first], pictures), size, fps)
 
 
 def _fitted(source: Path, size: tuple[int, int], fps: int) -> Iterator[av.VideoFrame]:

@@ -10,7 +10,6 @@ import streamlit as st
 
 from vrena_env.files import PathLike
 from vrena_survey.hosting.interview import TOKEN, Interview
-from vrena_survey.hosting.results_page import RESULTS, show_results
 from vrena_survey.hosting.store import DATABASE_VARIABLE, Store, StoreError, chosen_database, open_store
 from vrena_survey.study import Study, load_study
 
@@ -34,7 +33,9 @@ def run_app(folder: PathLike) -> None:
 def show(study: Study, store: Store) -> None:
     st.set_page_config(page_title=study.form.title, layout="wide")
     st.html(_STYLE)
-    if RESULTS in st.query_params:
+    if "results" in st.query_params:
+        from vrena_survey.hosting.results_page import show_results
+
         show_results(study, store)
     else:
         _show_survey(study, store)

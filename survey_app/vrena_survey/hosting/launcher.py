@@ -10,6 +10,8 @@ from vrena_survey.study import ANSWERS_FILE, SECRET_FILE
 STREAMLIT_SETTINGS: dict[str, dict[str, Any]] = {
     "browser": {"gatherUsageStats": False},
     "client": {"showErrorDetails": "none", "showErrorLinks": False, "toolbarMode": "minimal"},
+    # A full garbage collection after every click costs several times what the click does.
+    "runner": {"postScriptGC": False},
     "server": {"headless": True, "fileWatcherType": "none", "maxUploadSize": 1},
     "theme": {"base": "light", "primaryColor": "#1f62b4"},
 }

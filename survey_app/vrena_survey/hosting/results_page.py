@@ -18,8 +18,6 @@ from vrena_survey.tally.ratings import ratings_of_study
 from vrena_survey.tally.report import report_html
 from vrena_survey.tally.results import tally
 
-RESULTS = "results"
-"""The query parameter that asks for this page."""
 _WRONG_GUESS_WAIT_S = 1
 
 

@@ -1,0 +1,179 @@
+import json
+import shutil
+from collections import Counter
+
+import av
+import numpy as np
+import pytest
+
+from vrena_env.errors import InputError
+from vrena_env.recording.parquet import save_recording
+from vrena_env.recording.recording import Recording, RecordingInfo
+from vrena_survey import build_study, clip_ratings
+from vrena_survey.building.casting import cast
+from vrena_survey.building.leaks import leaks
+from vrena_survey.building.settings import read_settings
+from vrena_survey.study import load_study
+
+SMALL = ["--size", "96x64", "--fps", 10]
+
+
+def runs(count, source, player="ann", seconds=1.0, rate_hz=50, hands=False, **info):
+    """Straight glides. Those marked `human` are made up too, to take that path through the code."""
+    time = np.arange(round(seconds * rate_hz) + 1) / rate_hz
+    speeds = np.random.default_rng(list(f"{source}{player}".encode())).uniform(1, 2, (count, 3))
+    about = RecordingInfo(source=source, player=player, arena="testmap", **info)
+    poses = {"hand_position": np.zeros((len(time), 2, 3))} if hands else {}
+    return [Recording(about, time, np.outer(time + 1, speed), **poses) for speed in speeds]
+
+
+def cast_of(**settings):
+    return cast(read_settings(None, settings))
+
+
+def described(path):
+    with av.open(str(path)) as container:
+        (stream,) = container.streams
+        tags = json.dumps([container.metadata, stream.metadata])
+        shape = stream.width, stream.height, float(stream.average_rate), stream.frames
+        return stream.codec_context.name, stream.pix_fmt, *shape, tags, path.stat().st_mtime
+
+
+def test_recordings_are_filmed_into_a_rehearsal_that_knows_their_fingerprints(vrena, take, tmp_path):
+    pilots, bots = runs(2, "synthetic"), runs(3, "policy", "lookup", seconds=2)
+    for number, recording in enumerate(pilots + bots):
+        save_recording(recording, tmp_path / "runs" / f"{number}.parquet")
+    flags = ["--clips", 2, "--examples", 1, "--match-lengths", "--jobs", 1, "--json", *SMALL]
+    built = vrena("survey", "build", tmp_path / "runs", "--out", tmp_path / "study", *flags).json
+    assert (built["conditions"], built["rehearsal"], built["warnings"]) == (
+        {"pilots": 2, "lookup": 2},
+        True,
+        [],
+    )
+    study = load_study(tmp_path / "study")
+    assert [clip.truth for clip in study.key.clips.values()] == ["synthetic"] * 2 + ["bot"] * 2
+    assert len(study.form.durations_s) == 5
+    assert len({described(study.video(name)) for name in study.form.durations_s}) == 1
+
+    take(study, lambda _, truths: 0 if truths == ["bot"] else 3)
+    ratings = clip_ratings(study.folder)
+    assert [ratings.get(each.fingerprint) for each in pilots] == [0.5, 0.5]
+    assert Counter(ratings.get(each.fingerprint) for each in bots) == {0: 2, None: 1}
+
+
+def test_nothing_that_is_served_tells_a_clips_source(write_video, tmp_path):
+    write_video(tmp_path / "ann.mkv", seconds=2, fps=60, size=(48, 48), tag="ann, a person")
+    write_video(tmp_path / "stock.mp4", seconds=1, fps=8, size=(96, 54), tag="stock bot")
+    conditions = {
+        "people": {"videos": tmp_path / "ann.mkv", "truth": "human"},
+        "stock": {"videos": tmp_path / "stock.mp4", "truth": "bot"},
+        "lookup": runs(1, "policy", "lookup"),
+    }
+    steps = []
+    settings = {"size": (96, 64), "fps": 10, "jobs": 1, "match_lengths": True}
+    study = build_study(tmp_path / "study", conditions, progress=lambda *step: steps.append(step), **settings)
+    paths = list((study.folder / "static").iterdir())
+    assert len({described(path) for path in paths}) == 1
+    assert (len(paths), described(paths[0])[:6], steps[-1]) == (
+        3,
+        ("h264", "yuv420p", 96, 64, 10, 10),
+        (4, 4),
+    )
+    public = b"".join(path.read_bytes() for path in [*paths, study.folder / "study.json"])
+    assert not [word for word in (b"ann,", b"stock", b"lookup", b"truth") if word in public]
+    assert "The picture could tell 'people' from 'lookup'" in " ".join(study.key.warnings)
+
+
+def test_names_do_not_follow_from_the_seed_but_the_choice_of_clips_does(make_study):
+    first, second = (make_study(force=True, seed=4).key.clips for _ in range(2))
+    assert list(first.values()) == list(second.values())
+    assert not first.keys() & second.keys()
+
+
+@pytest.mark.parametrize(
+    ("bots", "warning"),
+    [
+        ({}, None),
+        ({"seconds": 1.1}, None),
+        ({"seconds": 2}, "Length could tell 'people' from 'lookup': 1.0 s against 2.0 s"),
+        ({"rate_hz": 10}, "Sampling rate could tell 'people' from 'lookup': 50 Hz against 10 Hz"),
+        ({"device": "vr"}, "The input device could tell 'people' from 'lookup': desktop against vr"),
+        ({"hands": True}, "a modelled body against own hands"),
+        ({"trained_on": (runs(3, "human")[0].fingerprint,)}, "'lookup' was trained on 1 of the clips"),
+    ],
+)
+def test_what_would_give_a_condition_away_is_warned_of(bots, warning):
+    roles = cast_of(recordings=runs(3, "human", device="desktop") + runs(3, "policy", "lookup", **bots)).rated
+    assert [warning in found for found in leaks(roles, longest_s=30)] == [True] * bool(warning)
+
+
+def test_clips_spread_over_players_and_examples_are_spare_bots():
+    people = runs(9, "human") + runs(1, "human", "bob") + runs(1, "human", "cy")
+    rated, examples, _ = cast_of(recordings=people + runs(5, "policy", "lookup"), clips=3)
+    assert sorted(role.clip.player for role in rated[:3]) == ["ann", "bob", "cy"]
+    assert [each.info.source for each in examples] == ["policy"] * 2
+    assert not {each.fingerprint for each in examples} & {role.clip.fingerprint for role in rated}
+
+
+def test_a_paired_study_gives_each_policy_its_own_partners():
+    recordings = runs(5, "human") + runs(3, "policy", "a") + runs(3, "policy", "b")
+    rated = cast_of(recordings=recordings, clips=2, design="paired").rated
+    assert Counter(role.clip.policy for role in rated) == {"people": 4, "a": 2, "b": 2}
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, "from 1 to 20 conditions"),
+        (
+            {"conditions": {"people": {"recordings": runs(1, "synthetic"), "truth": "human"}}},
+            "is not 'human'",
+        ),
+        ({"conditions": {"all": runs(1, "human") + runs(1, "synthetic")}}, "a condition of its own"),
+        ({"conditions": {"a": runs(1, "policy"), "b": runs(1, "policy")}}, "in both 'a' and 'b'"),
+        ({"recordings": runs(2, "human") * 2, "clips": 3}, "has 2 different runs"),
+        ({"recordings": runs(2, "human", seconds=0.1)}, "no run of 0.5 s"),
+        ({"recordings": runs(2, "policy"), "design": "paired"}, "A paired study needs"),
+        ({"conditions": {"a": {"videos": "a.mp4"}}}, "at conditions.a: a video cannot tell who plays"),
+        ({"conditions": {"a": {"videos": __file__, "truth": "bot"}}}, "not a whole MP4"),
+        ({"size": "641x360"}, "at size: give an even width"),
+        ({"margin": 0.5}, "at margin"),
+        ({"design": "thesys"}, "'thesis', 'paired' or 'aspects'"),
+        ({"skip_questions": "humanness"}, "only these: gaming, vr, reason"),
+        ({"questions": [{"id": "humanness", "text": "Who?"}]}, "have options"),
+    ],
+)
+def test_bad_settings_are_named_and_leave_nothing(tmp_path, settings, message):
+    with pytest.raises(InputError, match=message):
+        build_study(tmp_path / "study", **settings)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_toml_file_starts_from_its_own_folder_and_flags_win(stored, videos, vrena, tmp_path):
+    shutil.copy(stored / "study-1.toml", tmp_path)
+    shutil.copytree(videos["volunteers"]["videos"], tmp_path / "videos" / "pilots")
+    (tmp_path / "consent.txt").write_text("Einverstanden?\r\n", encoding="utf-16")
+    more = f"lookup:bot={videos['lookup']['videos']}"
+    flags = ["--videos", more, "--margin", 0.05, "--out", tmp_path / "study"]
+    assert vrena("survey", "build", tmp_path / "study-1.toml", *flags).code == 0
+    study = load_study(tmp_path / "study")
+    assert (study.form.title, study.form.consent, study.key.margin) == (
+        "Mensch oder Bot?",
+        "Einverstanden?",
+        0.05,
+    )
+    assert [question.id for question in study.form.questions] == ["gaming", "humanness", "reason", "age"]
+    assert study.form.questions[1].options == ("Bot", "Unklar", "Mensch")
+    assert Counter(clip.policy for clip in study.key.clips.values()) == {"pilots": 2, "lookup": 2}
+
+    (tmp_path / "study-1.toml").write_text("version = 2\nnew = 1")
+    assert "Upgrade" in vrena("survey", "build", tmp_path / "study-1.toml", *flags).err
+
+
+def test_rebuilding_needs_force_and_never_loses_answers(make_study, take):
+    make_study()
+    with pytest.raises(InputError, match="--force"):
+        make_study()
+    take(make_study(force=True), lambda *_: 0)
+    with pytest.raises(InputError, match="holds the answers of 1 respondents"):
+        make_study(force=True)
