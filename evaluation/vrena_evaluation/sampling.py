@@ -22,6 +22,11 @@ def held(time: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
     return values[_row_before(time, times)]
 
 
+def nearest(time: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Like `held`, but on average neither early nor late, whatever the rate."""
+    return values[np.searchsorted((time[1:] + time[:-1]) / 2, times + _SAME_S)]
+
+
 def between(time: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
     """Values on the straight line between rows. Outside the recording they are those of its ends."""
     before = _row_before(time, times)

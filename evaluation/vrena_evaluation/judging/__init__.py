@@ -1,0 +1,1 @@
+"""The automatic judge: can a classifier tell a candidate's movement from a reference's?"""

@@ -1,0 +1,228 @@
+"""What the judge watches: quantities that vary through a window, each with the words that describe it.
+
+None of them says where on the map a player is, or which way it faces, so the judge cannot learn the map.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from vrena_env.arena.arena import Arena
+from vrena_env.engine.queries import clearance
+from vrena_evaluation.judging.windows import Tracks
+from vrena_evaluation.sampling import angle_deg, length
+from vrena_policies.directions import to_angles, unit, wrap
+
+_MOVING_MPS, _TURNING_DPS = 1.0, 5.0
+_FLAT = np.array([1.0, 0.0, 1.0])
+_NEAR_SURFACE_M = 1.5
+
+
+class Signal(NamedTuple):
+    name: str
+    unit: str
+    grain: float
+    """The least difference that counts. Below it lie rounding and interpolation, which no one can see."""
+    words: str
+    """A sentence without its subject. The adverb in braces takes a ratio, and a comma marks the occasion."""
+    values: np.ndarray
+    """(windows, samples, ...), and NaN where it does not apply. Of shape (windows,), it is a total."""
+
+
+def signals(tracks: Tracks, step_s: float, arena: Arena | None) -> Iterator[Signal]:
+    """Every signal that the channels allow."""
+    velocity = np.gradient(tracks["position"], step_s, axis=1)
+    yield from _body(tracks, velocity, step_s, arena)
+    if "head_forward" in tracks:
+        yield from _gaze(tracks, velocity, step_s)
+    if "head_offset" in tracks:
+        yield from _posture(tracks["head_offset"], step_s)
+    if "hand_offset" in tracks:
+        yield from _reach(tracks, step_s)
+    if "hand_forward" in tracks:
+        yield from _pointing(tracks, step_s)
+    if "button" in tracks:
+        yield from _shots(tracks, velocity, step_s)
+    if "hooked" in tracks and "anchor" in tracks:
+        yield from _ropes(tracks, velocity)
+
+
+def _body(tracks: Tracks, velocity: np.ndarray, step_s: float, arena: Arena | None) -> Iterator[Signal]:
+    position = tracks["position"]
+    speed, level = length(velocity), length(velocity * _FLAT)
+    acceleration = _rate(velocity, step_s)
+    yield Signal("body_speed", "m/s", 0.1, "moves {fast}", speed)
+    yield Signal("body_climb", "m/s", 0.1, "rises {fast}", velocity[..., 1].clip(0))
+    yield Signal("body_fall", "m/s", 0.1, "falls {fast}", (-velocity[..., 1]).clip(0))
+    yield Signal("body_acceleration", "m/s²", 1, "changes its velocity {sharply}", length(acceleration))
+    yield Signal("body_braking", "m/s²", 1, "brakes {hard}", (-_rate(level, step_s)).clip(0))
+    yield Signal("body_jerk", "m/s³", 10, "jolts {hard}", length(_rate(acceleration, step_s)))
+    veer = abs(wrap(np.diff(to_angles(velocity)[..., 0]))) / step_s
+    moving = level > _MOVING_MPS
+    yield Signal(
+        "body_veer", "°/s", 2, "veers {fast}", _when(moving[:, 1:] & moving[:, :-1], np.degrees(veer))
+    )
+    yield Signal("body_still", "share", 0, "stands still {often}", (speed < 0.3).mean(axis=1))
+    winding = (speed.sum(axis=1) * step_s + 1) / (length(position[:, -1] - position[:, 0]) + 1)
+    yield Signal("body_winding", "m/m", 0.01, "travels {far}, for each metre gained", winding)
+    if "grounded" in tracks:
+        grounded = tracks["grounded"]
+        yield Signal("body_grounded", "share", 0, "is on the ground {often}", grounded.mean(axis=1))
+        yield Signal("body_landings", "/s", 0, "lands {often}", _per_s(_begins(grounded), step_s))
+        yield Signal("body_slide", "m/s", 0.1, "slides along the ground {fast}", _when(grounded, level))
+    if arena:
+        gaps = clearance(arena, position[:, ::2], _NEAR_SURFACE_M, arena.physics.constants().half_axis_m)[0]
+        gaps = (gaps.clip(0, _NEAR_SURFACE_M) - arena.physics.radius_m).clip(0)
+        yield Signal("body_clearance", "m", 0.1, "keeps {far} from surfaces", gaps)
+
+
+def _gaze(tracks: Tracks, velocity: np.ndarray, step_s: float) -> Iterator[Signal]:
+    gaze = unit(tracks["head_forward"])
+    yaw, pitch = np.moveaxis(to_angles(gaze), -1, 0)
+    yaw_dps, pitch_dps = np.degrees(wrap(np.diff(yaw))) / step_s, np.degrees(_rate(pitch, step_s))
+    turn = _turn_dps(gaze, step_s)
+    yield Signal("head_turn", "°/s", 2, "turns its head {fast}", turn)
+    yield Signal("head_nod", "°/s", 2, "looks up and down {fast}", abs(pitch_dps))
+    yield Signal("head_twitch", "°/s²", 20, "starts and stops its head {sharply}", _twitch(gaze, step_s))
+    yield Signal("head_still", "share", 0, "holds its head still {often}", (turn < _TURNING_DPS).mean(axis=1))
+    yield Signal(
+        "head_reversals", "/s", 0, "reverses a turn of its head {often}", _reversals(yaw_dps, step_s)
+    )
+    yield Signal("head_bobs", "/s", 0, "bobs its head {often}", _reversals(pitch_dps, step_s))
+    yield Signal("head_up", "°", 0.5, "looks {far} upward", np.degrees(pitch).clip(0))
+    yield Signal("head_down", "°", 0.5, "looks {far} downward", np.degrees(-pitch).clip(0))
+    yield Signal("head_tilt", "°", 0.5, "tilts its head {far}", _lean_deg(tracks["head_lean"]))
+    aside = _when(length(velocity * _FLAT) > _MOVING_MPS, angle_deg(gaze * _FLAT, velocity * _FLAT))
+    yield Signal("head_aside", "°", 1, "looks {far} away from where it is going", aside)
+
+
+def _posture(offset: np.ndarray, step_s: float) -> Iterator[Signal]:
+    drift = _rate(offset, step_s)
+    yield Signal(
+        "head_offset", "m", 0.01, "holds its head {far} from its body's axis", length(offset * _FLAT)
+    )
+    yield Signal("head_height", "m", 0.01, "holds its head {high}", offset[..., 1])
+    yield Signal("head_sway", "m/s", 0.02, "sways {fast}", length(drift))
+    yield Signal(
+        "head_lurch", "m/s²", 0.2, "starts and stops swaying {sharply}", length(_rate(drift, step_s))
+    )
+
+
+def _reach(tracks: Tracks, step_s: float) -> Iterator[Signal]:
+    hands = tracks["hand_offset"]
+    arms = hands - tracks["head_offset"][:, :, None] if "head_offset" in tracks else hands
+    motion = _rate(hands, step_s)
+    yield Signal("hand_speed", "m/s", 0.02, "moves its hands {fast}", length(motion))
+    yield Signal("hand_jolt", "m/s²", 0.2, "jerks its hands {hard}", length(_rate(motion, step_s)))
+    yield Signal("hand_reach", "m", 0.01, "reaches out {far}", length(arms * _FLAT))
+    yield Signal("hand_drop", "m", 0.01, "lets its hands hang {far} down", (-arms[..., 1]).clip(0))
+    yield Signal(
+        "hand_gap", "m", 0.01, "holds its hands {far} apart", length(hands[:, :, 0] - hands[:, :, 1])
+    )
+
+
+def _pointing(tracks: Tracks, step_s: float) -> Iterator[Signal]:
+    pointing = unit(tracks["hand_forward"])
+    yield Signal("hand_turn", "°/s", 2, "turns its hands {fast}", _turn_dps(pointing, step_s))
+    yield Signal("hand_twitch", "°/s²", 20, "starts and stops its hands {sharply}", _twitch(pointing, step_s))
+    yield Signal("hand_tilt", "°", 0.5, "rolls its wrists {far}", _lean_deg(tracks["hand_lean"]))
+    spread = angle_deg(pointing[:, :, 0], pointing[:, :, 1])
+    yield Signal("hand_spread", "°", 1, "points its hands {far} apart", spread)
+    if "head_forward" in tracks:
+        aside = angle_deg(pointing, tracks["head_forward"][:, :, None])
+        yield Signal("hand_aside", "°", 1, "points {far} from where it looks", aside)
+
+
+def _shots(tracks: Tracks, velocity: np.ndarray, step_s: float) -> Iterator[Signal]:
+    button = tracks["button"]
+    press, release, any_down = _begins(button), _begins(~button), button.any(axis=2)
+    fires = press.any(axis=2)
+    yield Signal("hook_shots", "/s", 0, "fires {often}", _per_s(press, step_s))
+    yield Signal("hook_held", "share", 0, "holds a hook {often}", any_down.mean(axis=1))
+    yield Signal("hook_both", "share", 0, "holds both hooks {often}", button.all(axis=2).mean(axis=1))
+    yield Signal("hook_left", "share", 0, "holds its left hook {often}", button[..., 0].mean(axis=1))
+    yield Signal("hook_hold", "s", 0, "holds on {long}", _when(release, _since(press) * step_s))
+    rest = _since(release.any(axis=2)) * step_s
+    yield Signal("hook_rest", "s", 0, "waits {long}, between hooks", _when(fires, rest))
+    yield Signal("hook_speed", "m/s", 0.1, "is moving {fast}, when it fires", _when(fires, length(velocity)))
+    leaving = _when(release.any(axis=2), length(velocity))
+    yield Signal("hook_release_speed", "m/s", 0.1, "is moving {fast}, when it lets go", leaving)
+    if "grounded" in tracks:
+        grounded = tracks["grounded"]
+        wait = _when(fires & grounded, _since(_begins(grounded)) * step_s)
+        yield Signal("hook_wait", "s", 0, "waits {long}, before it fires from the ground", wait)
+        yield Signal("hook_airborne", "/s", 0, "fires in the air {often}", _per_s(fires & ~grounded, step_s))
+    if "hooked" in tracks:
+        yield Signal("hook_misses", "/s", 0, "misses {often}", _per_s(press & ~tracks["hooked"], step_s))
+    if "hand_forward" in tracks:
+        turn = _turn_dps(unit(tracks["hand_forward"]), step_s)
+        yield Signal("hook_snap", "°/s", 2, "turns its hand {fast}, when it fires", _when(press[:, 1:], turn))
+        yield Signal("hook_steadiness", "°/s", 2, "turns a busy hand {fast}", _when(button[:, 1:], turn))
+    if "head_forward" in tracks:
+        turn = _when(fires[:, 1:], _turn_dps(unit(tracks["head_forward"]), step_s))
+        yield Signal("hook_head_turn", "°/s", 2, "turns its head {fast}, when it fires", turn)
+
+
+def _ropes(tracks: Tracks, velocity: np.ndarray) -> Iterator[Signal]:
+    hooked, rope = tracks["hooked"], tracks["anchor"] - tracks["position"][:, :, None]
+    catch = _begins(hooked)
+    yield Signal("rope_shot", "m", 0.2, "shoots {far}", _when(catch, length(rope)))
+    left = _when(_begins(~hooked)[:, 1:], length(rope)[:, :-1])
+    yield Signal("rope_left", "m", 0.2, "lets go {far} from the anchor", left)
+    steep = np.degrees(to_angles(rope)[..., 1])
+    yield Signal("rope_elevation", "°", 1, "shoots {steeply} upward", _when(catch, steep))
+    across = _when(
+        hooked & (length(velocity) > _MOVING_MPS)[..., None], angle_deg(rope, velocity[:, :, None])
+    )
+    yield Signal("rope_across", "°", 1, "hangs its rope {far} off its course", across)
+    if "head_forward" in tracks:
+        eyes = tracks["head_offset"][:, :, None] if "head_offset" in tracks else 0
+        unseen = _when(catch, angle_deg(rope - eyes, tracks["head_forward"][:, :, None]))
+        yield Signal("rope_unwatched", "°", 1, "shoots {far} from where it looks", unseen)
+    if "hand_forward" in tracks:
+        bent = angle_deg(rope - tracks.get("hand_offset", 0), tracks["hand_forward"])[:, 1:-1]
+        bent = _when(hooked[:, :-2] & hooked[:, 1:-1] & hooked[:, 2:], bent)
+        yield Signal("rope_bend", "°", 1, "points its hand {far} off its rope", bent)
+
+
+def _rate(values: np.ndarray, step_s: float) -> np.ndarray:
+    return np.diff(values, axis=1) / step_s
+
+
+def _turn_dps(direction: np.ndarray, step_s: float) -> np.ndarray:
+    return angle_deg(direction[:, 1:], direction[:, :-1]) / step_s
+
+
+def _twitch(direction: np.ndarray, step_s: float) -> np.ndarray:
+    return np.degrees(length(_rate(_rate(direction, step_s), step_s)))
+
+
+def _lean_deg(lean: np.ndarray) -> np.ndarray:
+    return np.degrees(np.arcsin(abs(lean).clip(0, 1)))
+
+
+def _when(applies: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.where(applies, values, np.nan)
+
+
+def _begins(state: np.ndarray) -> np.ndarray:
+    return state & ~np.concatenate([state[:, :1], state[:, :-1]], axis=1)
+
+
+def _per_s(events: np.ndarray, step_s: float) -> np.ndarray:
+    return events.reshape(len(events), -1).sum(axis=1) / (events.shape[1] * step_s)
+
+
+def _since(events: np.ndarray) -> np.ndarray:
+    """Samples since the last event, or NaN before the window's first."""
+    now = np.arange(events.shape[1]).reshape(1, -1, *[1] * (events.ndim - 2))
+    last = np.maximum.accumulate(np.where(events, now, -1), axis=1)
+    return _when(last >= 0, now - last)
+
+
+def _reversals(speed_dps: np.ndarray, step_s: float) -> np.ndarray:
+    """How often a turn in one direction follows one in the other, whatever pause lies between."""
+    last = np.maximum.accumulate((abs(speed_dps) > _TURNING_DPS) * np.arange(speed_dps.shape[1]), axis=1)
+    sense = np.take_along_axis(np.sign(speed_dps) * (abs(speed_dps) > _TURNING_DPS), last, axis=1)
+    return _per_s(sense[:, 1:] * sense[:, :-1] < 0, step_s)

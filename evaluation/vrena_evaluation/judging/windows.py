@@ -1,0 +1,148 @@
+"""Cutting two sets of recordings into windows that differ only in how their players moved.
+
+A classifier learns the sampling rate, the clip length or a missing channel if it can. So both sides are
+read at one rate, through one filter, in windows of one length, with the channels that all recordings have.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import convolve1d
+
+from vrena_env.errors import InputError
+from vrena_env.recording.recording import Recording
+from vrena_evaluation.sampling import between, length, nearest, step_s
+from vrena_policies.directions import forward, unit
+
+WINDOW_S = 4.0
+SHORTEST_WINDOW_S, LONGEST_WINDOW_S = 1.0, 60.0
+MOST_HZ, MOST_MIXED_HZ = 25.0, 12.5
+MOST_WINDOWS = 2500
+"""On one side. With more play than that, windows lie further apart."""
+_LEAST_SAMPLES = 5
+_SWITCHES = "grounded", "button", "hooked", "anchor"
+_JUDGED = "position", "head_position", "head_rotation", "hand_position", "hand_rotation", *_SWITCHES
+_TELEPORT_M, _PAUSE_S = 2.0, 0.5
+
+Tracks = dict[str, np.ndarray]
+"""Resampled channels. Offsets are from the body's centre, and rotations have become directions."""
+
+
+@dataclass(frozen=True)
+class Sampling:
+    channels: tuple[str, ...]
+    read_every_s: float
+    """The step of the most coarsely sampled recording."""
+    block: int
+    """How many readings are averaged into one sample."""
+    samples: int
+    """In a window."""
+    mixed: bool
+    """Whether the recordings have different or irregular rates, whose traces must be blurred."""
+
+    @property
+    def step_s(self) -> float:
+        return self.read_every_s * self.block
+
+    @property
+    def window_s(self) -> float:
+        return self.step_s * self.samples
+
+
+def common_sampling(sides: Sequence[Sequence[Recording]], window_s: float | None = None) -> Sampling:
+    """Without `window_s`, windows last 4 s, or less where much of a side's play is in shorter pieces."""
+    if window_s is not None and not SHORTEST_WINDOW_S <= window_s <= LONGEST_WINDOW_S:
+        raise InputError(f"A window must last from {SHORTEST_WINDOW_S:g} to {LONGEST_WINDOW_S:g} seconds.")
+    if window_s is None:
+        window_s = float(np.clip(0.5 * min(map(_usual_duration_s, sides)), SHORTEST_WINDOW_S, WINDOW_S))
+    usable = [[run for run in side if run.duration_s >= window_s] for side in sides]
+    for side, kept in zip(sides, usable, strict=True):
+        if not kept:
+            raise InputError(
+                f"{side[0].name}: no recording on its side lasts {window_s:g} s, the length of a window. "
+                "Give longer recordings, or a shorter --window."
+            )
+    runs = list(itertools.chain(*usable))
+    coarsest = max(runs, key=lambda run: step_s(run.time))
+    every_s = max(round(step_s(coarsest.time), 9), 0.01)
+    if every_s > 0.5:
+        raise InputError(
+            f"{coarsest.name} has a row every {every_s:.2g} s. The judge needs two a second: leave it out."
+        )
+    mixed = any(
+        np.quantile(abs(np.diff(np.unique(run.time)) - every_s), 0.9) > 0.02 * every_s for run in runs
+    )
+    block = math.ceil(1 / ((MOST_MIXED_HZ if mixed else MOST_HZ) * every_s) - 1e-6)
+    channels = tuple(name for name in _JUDGED if all(getattr(run, name) is not None for run in runs))
+    block = max(block, 2) if mixed and every_s < 0.15 else block
+    samples = max(int(window_s / (every_s * block) + 1e-6), _LEAST_SAMPLES)
+    return Sampling(channels, every_s, block, samples, mixed)
+
+
+def windows_of(runs: Sequence[Recording], sampling: Sampling) -> Iterator[tuple[int, Tracks]]:
+    """For each unbroken stretch, its recording's number and channels of shape (windows, samples, ...)."""
+    hop_s = max(sampling.window_s / 4, sum(run.duration_s for run in runs) / MOST_WINDOWS)
+    for number, run in enumerate(runs):
+        for rows in stretches(run):
+            time = run.time[rows]
+            count = int((time[-1] - time[0]) / sampling.read_every_s + 1 + 1e-6) // sampling.block
+            if count < sampling.samples or time[-1] - time[0] < sampling.window_s - sampling.step_s:
+                continue
+            if any(getattr(run, name) is None for name in sampling.channels):
+                continue  # It is just too short to have had a say in the channels.
+            spare = count - sampling.samples
+            starts = np.linspace(0, spare, round(spare * sampling.step_s / hop_s) + 1).round().astype(int)
+            taken = starts[:, None] + np.arange(sampling.samples)
+            tracks = _resample(run, rows, count, sampling)
+            yield number, {name: values[taken] for name, values in tracks.items()}
+
+
+def stretches(run: Recording) -> list[slice]:
+    """The rows between teleports and pauses in the log, which are not movement."""
+    if len(run) < 3:
+        return [slice(0, len(run))]
+    steps_s, moves_m = np.diff(run.time), length(np.diff(run.position, axis=0))
+    usual_s = step_s(run.time)
+    speeds = np.pad(moves_m / np.maximum(steps_s, usual_s), 1)
+    jumps = (moves_m > _TELEPORT_M) & (speeds[1:-1] > np.maximum(3 * np.maximum(speeds[:-2], speeds[2:]), 40))
+    cuts = np.flatnonzero(jumps | (steps_s > max(_PAUSE_S, 3 * usual_s))) + 1
+    return [slice(start, stop) for start, stop in itertools.pairwise([0, *cuts.tolist(), len(run)])]
+
+
+def _usual_duration_s(runs: Sequence[Recording]) -> float:
+    """Half of the play is in recordings at least this long."""
+    durations = np.sort([run.duration_s for run in runs])
+    return float(durations[np.searchsorted(np.cumsum(durations), durations.sum() / 2)])
+
+
+def _resample(run: Recording, rows: slice, count: int, sampling: Sampling) -> Tracks:
+    time, position = run.time[rows], run.position[rows]
+    times = time[0] + sampling.read_every_s * np.arange(count * sampling.block).reshape(count, -1)
+    smooth, tracks = {"position": position}, {}
+    for name in sampling.channels[1:]:
+        values, part = run.need(name)[rows], name.partition("_")[0]
+        if name in _SWITCHES:
+            tracks[name] = nearest(time, values, times[:, sampling.block // 2])
+        elif name.endswith("position"):
+            smooth[f"{part}_offset"] = values - (position if part == "head" else position[:, None])
+        else:
+            rotation = unit(values.astype(np.float64))
+            x, y, z, w = np.moveaxis(rotation, -1, 0)
+            smooth[f"{part}_forward"] = forward(rotation)
+            smooth[f"{part}_lean"] = 2 * (x * y + z * w)  # How far its right side points up.
+    return tracks | {
+        name: _averaged(between(time, values, times), sampling.mixed) for name, values in smooth.items()
+    }
+
+
+def _averaged(readings: np.ndarray, twice: bool) -> np.ndarray:
+    """The mean of each block. A moving mean before it takes out the ripple that interpolation leaves."""
+    if twice:
+        flat, reach = readings.reshape(-1, *readings.shape[2:]), max(readings.shape[1] // 2, 1)
+        padded = np.pad(flat, [(reach, reach)] + [(0, 0)] * (flat.ndim - 1), "reflect", reflect_type="odd")
+        weights = np.array([0.5, *[1] * (2 * reach - 1), 0.5]) / (2 * reach)
+        readings = convolve1d(padded, weights, axis=0)[reach:-reach].reshape(readings.shape)
+    return readings.mean(axis=1)
