@@ -14,7 +14,7 @@ import numpy as np
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import GROUND_SLOPE_COS, TICK_S, WALL_SLOPE_COS, Constants
 from vrena_env.engine.fan import RAYS
-from vrena_env.engine.vectors import Vec, along, length
+from vrena_env.engine.vectors import DOWN, Vec, along, length
 from vrena_env.errors import require_extra
 
 _TRIANGLES_PER_BODY = 30_000  # PyBullet takes about 130,000 vertices in one shape.
@@ -96,6 +96,11 @@ class BulletEngine:
             contacts = api.getContactPoints(bodyA=body, **self._in)
             grounded |= any(contact[7][1] > GROUND_SLOPE_COS and contact[9] > 0 for contact in contacts)
         position = api.getBasePositionAndOrientation(body, **self._in)[0]
+        # Now and then Bullet drops a contact for one step, and the body sinks. That is no take-off.
+        grounded = (
+            grounded
+            or self.cast_ray(position, DOWN, physics.half_axis_m + physics.radius_m - 1e-3) < math.inf
+        )
         return position, api.getBaseVelocity(body, **self._in)[0], grounded
 
     def _add_surfaces(self, triangles: np.ndarray, friction: float) -> None:

@@ -1,54 +1,12 @@
-"""An upright capsule among static triangles: what it touches, and how it slides."""
+"""The distance from an upright capsule to static triangles."""
 
 import math
 
 import numpy as np
 
-from vrena_env.arena.physics import GROUND_SLOPE_COS, TICK_S, WALL_SLOPE_COS, Constants
 from vrena_env.engine.bvh import Bvh
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.vectors import ZERO, Vec, along, clamp, cross, dot, length, load, scale, sub, unit
-
-_SKIN_M = 1e-6
-_MOST_PUSHES = 8
-_STRIDE = 0.8  # Of the radius. The axis then never reaches a triangle in one stride, so nothing tunnels.
-_CREEP_M = 0.01
-
-
-@subroutine
-def slide(bvh: Bvh, physics: Constants, position: Vec, velocity: Vec) -> tuple[Vec, Vec, bool]:
-    """Move for one tick. Returns the position, the velocity, and whether the capsule met the ground."""
-    strides = int(length(velocity) * TICK_S / (_STRIDE * physics.radius_m)) + 1
-    grounded = False
-    for _ in range(strides):
-        start, free = position, False
-        position = along(start, velocity, TICK_S / strides)
-        for _ in range(_MOST_PUSHES):
-            gap, normal = nearest_surface(bvh, position, physics.half_axis_m, physics.radius_m - _SKIN_M)
-            free = gap == math.inf
-            if free:
-                break
-            position = along(position, normal, physics.radius_m - gap)
-            friction = physics.wall_friction if abs(normal[1]) < WALL_SLOPE_COS else physics.friction
-            velocity = _after_impact(velocity, normal, friction)
-            grounded |= normal[1] > GROUND_SLOPE_COS
-        moved = length(sub(position, start))
-        # Pushing out along a ramp's normal would let a body that friction holds creep downhill.
-        held = grounded and dot(velocity, velocity) == 0 and moved < _CREEP_M
-        if held or not free or moved >= physics.radius_m:
-            position = start
-    return position, velocity, grounded
-
-
-@inline
-def _after_impact(velocity: Vec, normal: Vec, friction: float) -> Vec:
-    """No bounce, and Coulomb friction: the speed along a surface falls by `friction` times that into it."""
-    into = -dot(velocity, normal)
-    if into <= 0:
-        return velocity
-    sliding = along(velocity, normal, into)
-    speed = length(sliding)
-    return scale(sliding, 1 - friction * into / speed) if speed > friction * into else ZERO
 
 
 @subroutine
@@ -64,13 +22,13 @@ def nearest_surface(bvh: Bvh, centre: Vec, half_axis: float, within: float) -> t
             node = np.int64(bvh.links[node, 0])  # type: ignore[assignment]
             continue
         for face in range(bvh.links[node, 1], bvh.links[node, 2]):
-            nearest, way_out = _nearer_face(bvh.faces[face], centre, half_axis, nearest, way_out)
+            nearest, way_out = nearer_face(bvh.faces[face], centre, half_axis, nearest, way_out)
         node += 1
     return (nearest if nearest < within else math.inf), way_out
 
 
 @inline
-def _nearer_face(
+def nearer_face(
     face: np.ndarray, centre: Vec, half_axis: float, nearest: float, way_out: Vec
 ) -> tuple[float, Vec]:
     a, normal = load(face), load(face, 9)

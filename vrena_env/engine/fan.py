@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vrena_env.engine.compiled import inline
-from vrena_env.engine.vectors import Vec, dot, load
+from vrena_env.engine.vectors import Vec, dot, greater, lesser, load
 
 _AXES = np.array(
     [(0, 1, 0), (1, 0, 0), (0, 0, 1), (1, 0, 1), (-1, 0, 1), (1, 1, 0), (-1, 1, 0), (0, 1, 1), (0, 1, -1)],
@@ -22,7 +22,8 @@ RAYS = np.stack([_AXES, -_AXES], axis=1).reshape(-1, 3)
 """The directions, each followed by its opposite."""
 
 _EDGE = 1e-9
-_LEAST_CELLS = 4096
+_FAR = 1e30
+_LEAST_CELLS = 1024  # More would shorten the lists, but push them out of the processor's cache.
 _MOST_PAIRS = 2_000_000  # Of a triangle and a cell, for each view. Beyond it the cells grow.
 
 
@@ -64,10 +65,11 @@ def sense(fan: Fan, origin: Vec, reach: float, shares: np.ndarray) -> None:
             for member in range(fan.starts[cell], fan.starts[cell + 1]):
                 plane = fan.planes[fan.members[member]]
                 u, v = plane[0] * x + plane[1] * y + plane[2], plane[3] * x + plane[4] * y + plane[5]
-                inside = (u >= -_EDGE) & (v >= -_EDGE) & (u + v <= 1 + _EDGE)
                 distance = plane[6] * x + plane[7] * y + plane[8] - depth
-                ahead = distance if inside & (distance >= 0) & (distance < ahead) else ahead
-                behind = -distance if inside & (distance <= 0) & (-distance < behind) else behind
+                # Whatever does not count is pushed far away, since branches here cannot be predicted.
+                outside = greater(-_EDGE - lesser(lesser(u, v), 1 - u - v), 0.0) * _FAR
+                ahead = lesser(ahead, greater(greater(distance, -distance * _FAR), outside))
+                behind = lesser(behind, greater(greater(-distance, distance * _FAR), outside))
         shares[2 * axis], shares[2 * axis + 1] = ahead / reach, behind / reach
 
 

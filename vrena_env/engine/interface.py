@@ -13,9 +13,9 @@ from numba.extending import overload
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import Constants
 from vrena_env.engine.bvh import first_hit
-from vrena_env.engine.capsule import slide
 from vrena_env.engine.compiled import OPTIONS
 from vrena_env.engine.fan import sense
+from vrena_env.engine.sliding import slide
 from vrena_env.engine.vectors import Vec
 from vrena_env.errors import InputError
 
@@ -70,6 +70,8 @@ overload(cast_fan, **_compiled_as)(
 )
 overload(move_capsule, **_compiled_as)(
     lambda scene, physics, position, velocity: (
-        lambda scene, physics, position, velocity: slide(scene.bvh, physics, position, velocity)
+        lambda scene, physics, position, velocity: slide(
+            scene.bvh, scene.vicinity, physics, position, velocity
+        )
     )
 )

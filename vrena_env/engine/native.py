@@ -9,11 +9,13 @@ from vrena_env.engine.bvh import Bvh
 from vrena_env.engine.compiled import in_threads, kernel
 from vrena_env.engine.fan import Fan, build_fan
 from vrena_env.engine.queries import bvh_of
+from vrena_env.engine.vicinity import Vicinity, build_vicinity
 
 
 class NumbaScene(NamedTuple):
     bvh: Bvh
     fan: Fan
+    vicinity: Vicinity
 
 
 class NumbaEngine:
@@ -29,4 +31,5 @@ class NumbaEngine:
 
 @lru_cache(maxsize=4)
 def _scene_of(arena: Arena) -> NumbaScene:
-    return NumbaScene(bvh_of(arena), build_fan(arena.triangles))
+    bvh = bvh_of(arena)
+    return NumbaScene(bvh, build_fan(arena.triangles), build_vicinity(bvh, arena.physics.constants()))

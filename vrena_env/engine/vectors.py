@@ -65,8 +65,19 @@ def unit(a: Vec, otherwise: Vec = ZERO) -> Vec:
 
 
 @inline
+def lesser(a: float, b: float) -> float:
+    """`min` as one instruction. The built-in also minds NaN, which costs a branch."""
+    return a if a < b else b
+
+
+@inline
+def greater(a: float, b: float) -> float:
+    return a if a > b else b
+
+
+@inline
 def clamp(value: float, low: float, high: float) -> float:
-    return min(max(value, low), high)
+    return lesser(greater(value, low), high)
 
 
 @inline

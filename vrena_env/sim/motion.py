@@ -3,7 +3,7 @@
 from vrena_env.arena.physics import TICK_S, Constants
 from vrena_env.engine.compiled import inline
 from vrena_env.engine.interface import Scene, move_capsule
-from vrena_env.engine.vectors import DOWN, ZERO, Vec, along, length, load, scale, store, sub, unit
+from vrena_env.engine.vectors import DOWN, ZERO, Vec, along, dot, length, load, scale, store, sub, unit
 from vrena_env.sim.player import Player
 
 TERMINAL_SPEED_MPS = 100.0
@@ -38,5 +38,4 @@ def _accelerated(physics: Constants, velocity: Vec, tug: Vec) -> Vec:
         # Above the top speed a hook still steers, but it adds no speed.
         most = min(most, max(physics.hook_speed_mps, length(velocity)))
         velocity = along(velocity, tug, physics.pull_mps2 * TICK_S)
-    speed = length(velocity)
-    return scale(velocity, most / speed) if speed > most else velocity
+    return scale(velocity, most / length(velocity)) if dot(velocity, velocity) > most * most else velocity
