@@ -1,3 +1,4 @@
+import importlib.util
 import json
 import os
 import shutil
@@ -66,3 +67,19 @@ def browser(unavailable):
         chromium = playwright.chromium.launch(executable_path=program, args=flags)
         yield chromium
         chromium.close()
+
+
+@pytest.fixture(scope="session")
+def pilot_runs():
+    """Thirty synthetic runs through Contrast."""
+    from vrena_policies.catalogue import load_policy
+    from vrena_policies.rollout import episode_seeds, play
+
+    return list(play(load_policy("pilot"), episode_seeds(0, 30, "tests")))
+
+
+@pytest.fixture(params=["numba", "pybullet"])
+def engine(request, unavailable):
+    if request.param == "pybullet" and not importlib.util.find_spec("pybullet"):
+        unavailable("PyBullet is not installed")
+    return request.param
