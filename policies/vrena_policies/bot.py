@@ -88,7 +88,12 @@ class Bot:
 
 
 def load_bot(folder: PathLike) -> Bot:
+    """A bot's folder, or a lookup table of the Log AI tool."""
     folder = Path(folder)
+    if folder.suffix.lower() == ".json" and folder.name != MANIFEST and folder.is_file():
+        from vrena_policies.lookup.logai import read_table
+
+        return read_table(folder)
     if not (folder / MANIFEST).is_file():
         raise InputError(
             f"{folder} is not a bot: it has no {MANIFEST}. Make one with `vrena refine` or `vrena train`."

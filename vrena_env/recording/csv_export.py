@@ -8,6 +8,7 @@ from vrena_env.files import PathLike
 from vrena_env.recording.loading import RecordingsLike, load_recordings
 from vrena_env.recording.parquet import column_names, to_columns
 from vrena_env.recording.recording import CHANNELS, Recording
+from vrena_env.recording.thinning import thinned
 from vrena_env.spreadsheet import Cell, write_csv
 
 LABELS = "recording", "player", "source", "arena", "vrena_version"
@@ -15,9 +16,11 @@ LABELS = "recording", "player", "source", "arena", "vrena_version"
 VERSION = 1
 
 
-def export_csv(recordings: RecordingsLike, out: PathLike, *, force: bool = False) -> None:
+def export_csv(
+    recordings: RecordingsLike, out: PathLike, *, interval_s: float | None = None, force: bool = False
+) -> None:
     """A row for each sample, under the Parquet file's column names. A channel that a run lacks is blank."""
-    write_csv(out, _rows(load_recordings(recordings)), force=force)
+    write_csv(out, _rows([thinned(run, interval_s) for run in load_recordings(recordings)]), force=force)
 
 
 def _rows(recordings: Sequence[Recording]) -> Iterator[Sequence[Cell]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike
-from vrena_env.recording.parquet import is_foreign, read_parquet
+from vrena_env.recording.parquet import is_foreign, is_match, read_parquet
 from vrena_env.recording.recording import Recording
 
 RecordingsLike = PathLike | Recording | Iterable[PathLike | Recording]
@@ -36,13 +36,15 @@ def load_recordings(sources: RecordingsLike) -> list[Recording]:
     """Every recording among files and folders, in the order given, and by name within a folder.
 
     A folder's other files are passed over, but a recording that is damaged is an error.
+    A match gives a recording for each life of each player.
     """
     recordings: list[Recording] = []
     for source in [sources] if isinstance(sources, str | os.PathLike | Recording) else sources:
         if isinstance(source, Recording):
             recordings.append(source)
         else:
-            recordings += map(load_recording, _files_in(Path(source)) if Path(source).is_dir() else [source])
+            for path in _files_in(Path(source)) if Path(source).is_dir() else [Path(source)]:
+                recordings += _lives_in(path) if is_match(path) else [load_recording(path)]
     if not recordings:
         raise InputError("No recordings were given. Name at least one file or folder.")
     return recordings
@@ -73,6 +75,12 @@ def visible_files(folder: Path) -> list[Path]:
         for path in folder.rglob("*")
         if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
+
+
+def _lives_in(path: Path) -> list[Recording]:
+    from vrena_env.match.parquet import load_match
+
+    return list(load_match(path).lives())
 
 
 def _files_in(folder: Path) -> list[Path]:

@@ -36,9 +36,9 @@ class Cells:
     def unit(self, field: str) -> str | None:
         return split_unit(self.name(field))[1]
 
-    def fault(self, field: str, row: int, mend: str) -> InputError:
+    def fault(self, field: str, row: int | np.integer, mend: str) -> InputError:
         cell = str(self._column(field)[row])[:40]
-        return InputError(f"{self.table.place(row, self.fields[field])}: {cell!r} {mend}.")
+        return InputError(f"{self.table.place(int(row), self.fields[field])}: {cell!r} {mend}.")
 
     def labels(self, field: str, default: str = "") -> np.ndarray:
         if field not in self:

@@ -1,9 +1,11 @@
 """From a log's cells to a recording's channels, in our frame and units."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from vrena_env.arena.physics import Physics
 from vrena_env.errors import InputError
@@ -98,6 +100,7 @@ def _points(cells: Cells, name: str, frame: Frame, options: ImportOptions) -> np
 
 
 def _rotations(cells: Cells, part: str, frame: Frame, options: ImportOptions) -> np.ndarray | None:
+    convert: Callable[[np.ndarray], Rotation]
     if f"{part}_rotation_w" in cells:
         values, convert, asks = _vectors(cells, f"{part}_rotation", "xyzw"), frame.from_quaternions, {}
         if values is not None:

@@ -14,6 +14,7 @@ PRESS, RELEASE = {LEFT: 3, RIGHT: 1}, {LEFT: 4, RIGHT: 2}
 _SIDES = "left", "right"
 # A hand's model aims when it is pitched 45° up from looking at its target.
 _TILT = Rotation.from_euler("X", 45, degrees=True)
+_PURPOSE = "A Log AI file"
 _AHEAD = 0.0, 0.0, -1.0
 _HANDS_AT_REST_M = np.array([(-0.2, -0.3, -0.3), (0.2, -0.3, -0.3)])
 
@@ -45,7 +46,7 @@ def to_channels(columns: Columns, body: Physics) -> dict[str, Any]:
     return channels
 
 
-def _hooks(columns: Columns) -> dict[str, np.ndarray]:
+def _hooks(columns: Columns) -> dict[str, Any]:
     action = columns["action"]
     targets = UNITY.points(columns.get("targetPoint", np.zeros((len(action), 3))))
     button, anchor = np.zeros((len(action), 2), bool), np.zeros((len(action), 2, 3))
@@ -65,12 +66,34 @@ def _held(values: np.ndarray, changes: np.ndarray) -> np.ndarray:
 
 
 def from_recording(recording: Recording, body: Physics) -> tuple[Columns, np.ndarray]:
-    """The lines, and the row of each. A line holds one action, so a row with several gives several lines.
+    """The lines, and the row of each. An anchor that moves is let go and hooked again."""
+    button, anchor = recording.need("button", _PURPOSE), recording.need("anchor", _PURPOSE)
+    was_down = np.vstack([[False, False], button[:-1]])
+    moved = np.diff(anchor, axis=0, prepend=anchor[:1]).any(axis=2)
+    press, release = button & (~was_down | moved), was_down & (~button | moved)
+    return with_actions(pose_columns(recording, body), press, release, anchor)
 
-    The tool needs every field. A missing head is at the eyes, and missing hands are held in front of it.
-    """
-    purpose = "A Log AI file"
-    rows, action, target = _actions(recording.need("button", purpose), recording.need("anchor", purpose))
+
+def with_actions(
+    poses: Columns, press: np.ndarray, release: np.ndarray, target: np.ndarray
+) -> tuple[Columns, np.ndarray]:
+    """The lines, and the row of each. A line holds one action, so a row with several gives several lines."""
+    rows, kind = np.nonzero(np.column_stack([release, press, ~(press | release).any(axis=1)]))
+    action = np.array([RELEASE[LEFT], RELEASE[RIGHT], PRESS[LEFT], PRESS[RIGHT], IDLE])[kind]
+    target = UNITY.points(target[rows, kind % 2]) * np.isin(action, list(PRESS.values()))[:, None]
+    return {name: values[rows] for name, values in poses.items()} | {
+        "action": action,
+        "targetPoint": target,
+    }, rows
+
+
+def last_of_each(rows: np.ndarray) -> np.ndarray:
+    """Whether each line is the last one of its row."""
+    return np.diff(rows, append=rows[-1] + 1) > 0
+
+
+def pose_columns(recording: Recording, body: Physics) -> Columns:
+    """The tool needs every field. A missing head is at the eyes, and missing hands are held before it."""
     feet = recording.position - (0, body.height_m / 2, 0)
     head_at, hands_at = recording.head_position, recording.hand_position
     if head_at is None:
@@ -83,7 +106,7 @@ def from_recording(recording: Recording, body: Physics) -> tuple[Columns, np.nda
     # Mirroring X is its own inverse, so the same call takes points back to Unity.
     columns = {
         "time": recording.time,
-        "state": np.where(recording.need("grounded", purpose), 0, 1),
+        "state": np.where(recording.need("grounded", _PURPOSE), 0, 1),
         "playerPosition": UNITY.points(feet),
         "cameraPosition": UNITY.points(feet - head_at),
         "cameraRotation": unity_euler(head),
@@ -93,15 +116,4 @@ def from_recording(recording: Recording, body: Physics) -> tuple[Columns, np.nda
         turn = head if turns is None else Rotation.from_quat(turns[:, hand].copy())
         columns[f"{side}HandPosition"] = UNITY.points(feet - hands_at[:, hand])
         columns[f"{side}HandRotation"] = unity_euler(turn * _TILT)
-    lines = {name: values[rows] for name, values in columns.items()}
-    return lines | {"action": action, "targetPoint": UNITY.points(target)}, rows
-
-
-def _actions(button: np.ndarray, anchor: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each line: its row, its action and its target. An anchor that moves is let go and hooked again."""
-    was_down = np.vstack([[False, False], button[:-1]])
-    moved = np.diff(anchor, axis=0, prepend=anchor[:1]).any(axis=2)
-    happens = np.hstack([was_down & (~button | moved), button & (~was_down | moved)])
-    rows, kind = np.nonzero(np.column_stack([happens, ~happens.any(axis=1)]))
-    action = np.array([RELEASE[LEFT], RELEASE[RIGHT], PRESS[LEFT], PRESS[RIGHT], IDLE])[kind]
-    return rows, action, anchor[rows, kind % 2] * np.isin(action, list(PRESS.values()))[:, None]
+    return columns

@@ -15,7 +15,8 @@ from vrena_env.arena.physics import Physics
 from vrena_env.documents import Schema, check_version, fold, read_json, validate
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike, writing_file
-from vrena_env.recording.logai.channels import IDLE, PRESS, RELEASE, from_recording, to_channels
+from vrena_env.recording.logai.channels import IDLE, PRESS, RELEASE, from_recording, last_of_each, to_channels
+from vrena_env.recording.logai.grid import recounted
 from vrena_env.recording.logai.lines import (
     Columns,
     Lenient,
@@ -78,8 +79,7 @@ class Original(Schema):
 def read_session(path: Path, arena: Arena | None = None) -> Recording:
     """`arena` gives the body's height and the ground. It defaults to the built-in one that the log names."""
     session = _parse(path)
-    if arena is None and fold(session.mapName) in builtin_arenas():
-        arena = load_arena(fold(session.mapName))
+    arena = arena or builtin_of(session.mapName)
     if session.vrena:
         return _exported(session, session.vrena, path)
     body = arena.physics if arena else Physics()
@@ -95,6 +95,7 @@ def read_session(path: Path, arena: Arena | None = None) -> Recording:
         player="unknown",
         arena=arena.name if arena else None,
         arena_file=str(arena.file) if arena and arena.file else None,
+        physics=None if body.height_m == Physics().height_m else body,
         device="desktop" if session.logSections is None else "vr",
     )
     recording = Recording(info, **channels, path=path)
@@ -129,11 +130,11 @@ def _columns(session: Session, body: Physics, path: Path) -> Columns:
 
 
 def _original(session: Session, columns: Columns, recording: Recording, body: Physics) -> Original:
-    odd_values = {}
+    odd_values: dict[str, list[Any]] = {}
     if session.logSections and recording.anchor is not None:
         again, rows = from_recording(recording, body)
         for name, values in columns.items():
-            gap = abs(again[name][_last_of_each(rows)] - values).reshape(len(values), -1).max(axis=1)
+            gap = abs(again[name][last_of_each(rows)] - values).reshape(len(values), -1).max(axis=1)
             odd_values[name] = [(line, values[line].tolist()) for line in np.flatnonzero(gap > _SAME_WITHIN)]
     return Original(
         fingerprint=recording.fingerprint,
@@ -160,8 +161,8 @@ def _body_of(info: RecordingInfo) -> Physics:
     return info.physics or Physics()
 
 
-def _last_of_each(rows: np.ndarray) -> np.ndarray:
-    return np.diff(rows, append=rows[-1] + 1) > 0
+def builtin_of(scene: str) -> Arena | None:
+    return load_arena(fold(scene)) if fold(scene) in builtin_arenas() else None
 
 
 def scene_name(arena: str) -> str:
@@ -181,12 +182,12 @@ def write_session(
 ) -> None:
     """Write the final form. `arena` gives the sectors, which the tool's refiner works out again anyway."""
     info, original = recording.info, original_of(recording)
-    if arena and arena.physics.height_m != _body_of(info).height_m:
+    if arena and not original and arena.physics.height_m != _body_of(info).height_m:
         info = info.model_copy(update={"physics": arena.physics})
     columns, rows = from_recording(recording, _body_of(info))
     if original and original.sections:
         columns, rows = (
-            {name: values[_last_of_each(rows)] for name, values in columns.items()},
+            {name: values[last_of_each(rows)] for name, values in columns.items()},
             np.unique(rows),
         )
         for name, odd in original.odd_values.items():
@@ -211,7 +212,7 @@ def write_session(
         document["vrena"] = Additions(
             info=info,
             absent=tuple(name for name in CHANNELS if name not in channels),
-            extra_lines=tuple(np.flatnonzero(~_last_of_each(rows)).tolist()),
+            extra_lines=tuple(np.flatnonzero(~last_of_each(rows)).tolist()),
             **{name: channels[name].tolist() for name in ("velocity", "aim") if name in channels},
         ).model_dump(mode="json")
     with writing_file(path, force=force) as draft:
@@ -227,6 +228,8 @@ def _sections(
         head = recording.head_position
         if head is None:
             head = recording.position + np.array([0, arena.physics.eye_m, 0])
-        sectors = arena.sectors.index(head[rows[starts]])
+        sectors = recounted(arena.sectors, arena.sectors.index(head[rows[starts]]))
     counts = np.diff(starts, append=len(rows))
-    return [(count, sector, 0.0) for count, sector in zip(counts.tolist(), sectors.tolist(), strict=True)]
+    return [
+        (count, (x, y, z), 0.0) for count, (x, y, z) in zip(counts.tolist(), sectors.tolist(), strict=True)
+    ]

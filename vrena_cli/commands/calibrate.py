@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vrena_cli import console
+
+
+def command(
+    recordings: console.Recordings,
+    arena: console.ArenaOfRecordings = None,
+    out: Annotated[Path | None, typer.Option(help="A TOML file for the [physics] table.")] = None,
+    force: console.Force = False,
+    as_json: console.Json = False,
+) -> None:
+    """Fit the hook model and the physics constants to recordings.
+
+    The search starts from Contrast's constants, whatever the arena's own are.
+
+    Example: vrena calibrate logs --arena my_level.glb --out physics.toml
+    """
+    from vrena_env.calibration.fitting import calibrate
+    from vrena_env.files import check_file, writing_file
+
+    if out:
+        check_file(out, force=force)
+    with console.progress_bar("Calibrating") as progress:
+        found = calibrate(recordings, arena, progress=progress)
+    if out:
+        with writing_file(out, force=force) as draft:
+            draft.write_text(found.toml())
+    better = found.median_error_m < found.arena_error_m
+    console.finish(
+        as_json,
+        vars(found) | {"physics": found.physics.model_dump()},
+        found.toml(),
+        f"Fitted: hook_model, {', '.join(found.fitted)}. The rest are the arena's own.",
+        f"Replays drift by a median of {found.median_error_m:.2f} m with these constants, "
+        f"and by {found.arena_error_m:.2f} m with the arena's own.",
+        "Put this table in the arena's TOML file." if better else "The arena's own constants can stay.",
+    )

@@ -1,0 +1,87 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vrena_cli import console
+
+
+class Format(StrEnum):
+    logai = "logai"
+    gltf = "gltf"
+    onnx = "onnx"
+    minari = "minari"
+    csv = "csv"
+
+
+def command(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Recordings, or one bot or arena.")],
+    to: Annotated[Format, typer.Option(case_sensitive=False, help="The format to write.")],
+    out: Annotated[Path, typer.Option(help="The file or folder to write.")],
+    arena: console.ArenaOfRecordings = None,
+    interval: Annotated[
+        float | None,
+        typer.Option(
+            min=0.001,
+            max=3600,
+            metavar="SECONDS",
+            help="For logai and csv: keep a row this often, and at every action. The Unity tool's is 0.2.",
+            show_default="every row",
+        ),
+    ] = None,
+    force: console.Force = False,
+    as_json: console.Json = False,
+) -> None:
+    """Take recordings, a bot or an arena to another tool.
+
+    \b
+    logai   recordings as session logs, or a lookup bot as a table, for the Log AI tool in Unity
+    gltf    an arena, or one recording as an animated scene
+    onnx    a neural bot
+    minari  recordings as an offline-RL dataset
+    csv     recordings as one table
+
+    Example: vrena export runs --to csv --out runs.csv
+    """
+    from vrena_env.errors import InputError
+
+    if interval and to not in (Format.logai, Format.csv):
+        raise InputError(f"--interval is for logai and csv, and not for {to}. Leave it out.")
+    if len(paths) > 1 and to in (Format.gltf, Format.onnx):
+        raise InputError(f"--to {to} takes one path, and {len(paths)} were given. Export each on its own.")
+    written = [out]
+    if to is Format.logai:
+        written = _logai(paths, out, arena, interval, force)
+    elif to is Format.gltf:
+        from vrena_env.gltf_export import export_gltf
+        from vrena_env.recording.loading import load_recording
+
+        is_run = Path(paths[0]).suffix.lower() in (".parquet", ".json") or Path(paths[0]).is_dir()
+        export_gltf(load_recording(paths[0]) if is_run else paths[0], out, arena=arena, force=force)
+    elif to is Format.onnx:
+        from vrena_policies.onnx_export import export_onnx
+
+        export_onnx(paths[0], out, arena=arena, force=force)
+    elif to is Format.minari:
+        from vrena_env.recording.minari_export import export_minari
+
+        with console.progress_bar("Exporting") as progress:
+            export_minari(paths, out, arena=arena, force=force, progress=progress)
+    else:
+        from vrena_env.recording.csv_export import export_csv
+
+        export_csv(paths, out, interval_s=interval, force=force)
+    text = f"Wrote {written[0]}." if len(written) == 1 else f"Wrote {len(written)} files in {out}."
+    console.finish(as_json, {"to": to, "out": out, "written": written}, text)
+
+
+def _logai(paths: list[str], out: Path, arena: str | None, interval: float | None, force: bool) -> list[Path]:
+    from vrena_env.recording.logai.export import export_sessions
+    from vrena_policies.bot import load_bot
+    from vrena_policies.lookup.logai import export_table, is_bot
+
+    if len(paths) == 1 and is_bot(Path(paths[0])):
+        return [export_table(load_bot(paths[0]), out, arena=arena, interval_s=interval, force=force)]
+    with console.progress_bar("Exporting") as progress:
+        return export_sessions(paths, out, arena=arena, interval_s=interval, force=force, progress=progress)

@@ -1,0 +1,1 @@
+"""Fitting an arena's hook model and physics constants to recordings."""

@@ -1,0 +1,24 @@
+"""Fewer rows, for readers that want a line every so often."""
+
+import numpy as np
+
+from vrena_env.recording.recording import Recording
+
+
+def kept_rows(time: np.ndarray, interval_s: float, events: np.ndarray) -> np.ndarray:
+    """Whether each row is the first of an interval, an event, or the last."""
+    kept = events | (np.diff(np.floor((time - time[0]) / interval_s + 1e-6), prepend=-1) > 0)
+    kept[-1] = True
+    return kept
+
+
+def thinned(recording: Recording, interval_s: float | None) -> Recording:
+    """A row every interval, and every row on which a hook or the contact with the ground changes."""
+    if not interval_s:
+        return recording
+    changes = np.zeros(len(recording), bool)
+    for channel in recording.button, recording.anchor, recording.grounded:
+        if channel is not None:
+            flat = channel.reshape(len(channel), -1)
+            changes[1:] |= (flat[1:] != flat[:-1]).any(axis=1)
+    return recording[kept_rows(recording.time, interval_s, changes)]
