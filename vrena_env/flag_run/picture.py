@@ -1,6 +1,6 @@
 """What `render_mode="rgb_array"` shows."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -13,13 +13,19 @@ from vrena_env.sim.player import HEAD
 PICTURE_SIZE = 640, 360
 
 
-def prepare_pictures(batch: Batch, render_mode: str | None) -> dict[str, Any]:
+class Watchable(Protocol):
+    step_s: float
+
+    def watch(self) -> None: ...
+
+
+def prepare_pictures(batch: Watchable, render_mode: str | None) -> dict[str, Any]:
     """Make a batch ready for a render mode, and give the metadata that goes with it."""
     if render_mode not in (None, "rgb_array"):
         raise InputError(f"There is no render mode {render_mode!r}. Choose rgb_array.")
     if render_mode:
         batch.watch()
-    return {"render_fps": 1 / (batch.task.ticks_per_step * TICK_S)}
+    return {"render_fps": 1 / batch.step_s}
 
 
 def picture(batch: Batch, world: int) -> np.ndarray:

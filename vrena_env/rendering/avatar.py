@@ -26,9 +26,8 @@ from vrena_env.rendering.props import Paint, Props, Spot
 
 TEAM_PAINTS = {"blue": Paint(28, 118, 255), "red": Paint(245, 52, 44)}
 ROPE = Paint(255, 226, 64, glow=0.85)
-_SHELL, _JOINT, _VISOR = Paint(244, 246, 250), Paint(40, 44, 56), Paint(14, 18, 30)
+_SHELL, _JOINT, _VISOR = Paint(244, 246, 250), Paint(52, 58, 74), Paint(14, 18, 30)
 _GLOVE, _EYES = Paint(255, 134, 24, glow=0.2), Paint(120, 250, 255, glow=1)
-_EYE_HEIGHT_M = 1.7  # The figure is drawn for this height, and scaled to the arena's.
 _ARM_BONE_M, _LEG_BONE_M, _MUZZLE_M = 0.25, 0.43, 0.24
 
 
@@ -67,6 +66,11 @@ class _Frame(NamedTuple):
         props.block(self.at(*centre), self.rotation, scale(size, self.size), paint, squareness)
 
 
+def figure_size(physics: Physics) -> float:
+    """The figure's scale. It is 1 for a person whose eyes are 1.7 m above the floor."""
+    return (physics.height_m / 2 + physics.eye_m) / 1.7
+
+
 def middle_joint(root: Vec, tip: Vec, bone_m: float, bend: Vec) -> Vec:
     """Inverse kinematics for two equal bones: the elbow or knee, on the side of `bend`.
 
@@ -80,7 +84,7 @@ def middle_joint(root: Vec, tip: Vec, bone_m: float, bend: Vec) -> Vec:
 
 def draw_avatar(props: Props, avatar: Avatar, physics: Physics, above_floor_m: float) -> None:
     """`above_floor_m` runs from the body's centre straight down, and is infinite over a void."""
-    size = (physics.height_m / 2 + physics.eye_m) / _EYE_HEIGHT_M
+    size = figure_size(physics)
     airborne = clamp((above_floor_m - 0.55 * physics.height_m) / (0.8 * size), 0.0, 1.0)
     head = _Frame(avatar.head_position, avatar.head_rotation, size)
     # In the air the body trails behind the head, as it would on a rope.
@@ -133,8 +137,11 @@ def _draw_arm(props: Props, chest: _Frame, hand: Hand, side: int, team: Paint, *
     elbow = middle_joint(shoulder, wrist, _ARM_BONE_M * size, rotate(chest.rotation, (0.7 * side, -1.0, 0.4)))
     if whole:
         props.ball(shoulder, 0.09 * size, team)
-        props.limb(shoulder, elbow, 0.058 * size, 0.05 * size, _JOINT)
-    props.limb(elbow, wrist, 0.062 * grip.size, 0.05 * grip.size, _SHELL)
+        props.limb(shoulder, elbow, 0.062 * size, 0.052 * size, _SHELL)
+        props.ball(elbow, 0.064 * size, _JOINT)
+    cuff = along(wrist, unit(sub(elbow, wrist)), 0.1 * grip.size)
+    props.limb(elbow, wrist, (0.058 if whole else 0.04) * grip.size, 0.048 * grip.size, _SHELL)
+    props.limb(cuff, wrist, 0.064 * grip.size, 0.06 * grip.size, team)
     grip.block(props, ZERO, (0.07, 0.075, 0.088), _GLOVE)
     muzzle = grip.at(0, 0.035, -_MUZZLE_M)
     props.limb(
@@ -165,7 +172,8 @@ def _draw_leg(
     hanging = along(chest.at(0.14 * side, -1.3 + 0.07 * side, 0.16 + 0.1 * side), trail, 0.2 * size)
     ankle = add(scale(standing, 1 - airborne), scale(hanging, airborne))
     knee = middle_joint(hip, ankle, _LEG_BONE_M * size, rotate(chest.rotation, (0.15 * side, 0.0, -1.0)))
-    props.limb(hip, knee, 0.092 * size, 0.068 * size, _SHELL)
-    props.limb(knee, ankle, 0.064 * size, 0.052 * size, _JOINT)
+    props.limb(hip, knee, 0.1 * size, 0.07 * size, _SHELL)
+    props.ball(knee, 0.078 * size, _JOINT)
+    props.limb(knee, ankle, 0.07 * size, 0.056 * size, _SHELL)
     toes = unit(along(rotate(chest.rotation, FORWARD), DOWN, 0.8 * airborne), FORWARD)
     _Frame(ankle, looking_along(toes), size).block(props, (0, -0.035, -0.05), (0.07, 0.065, 0.145), team)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.queries import cast_rays
 from vrena_env.engine.vectors import FORWARD, Quat, Vec, load, looking_along, rotate, unit
+from vrena_env.rendering.avatar import figure_size
 
 CHASE_FOV_DEG = 58.0
 _BOOM_M, _BOOM_RISE, _BOOM_TURN = 4.4, 0.22, 0.3  # The turn keeps the body from hiding hands and ropes.
@@ -53,15 +54,16 @@ class Camera(NamedTuple):
 
 def chase_offsets(arena: Arena, subjects: np.ndarray, headings: np.ndarray) -> np.ndarray:
     """From each subject to a camera behind it, or as nearly behind it as the walls allow."""
+    boom_m = _BOOM_M * figure_size(arena.physics)
     turn, rise = (grid.ravel() for grid in np.meshgrid(np.linspace(-2, 2, 11), [-0.4, 0.0, 0.4, 0.8]))
     yaw = np.arctan2(-headings[:, :1], -headings[:, 2:]) + _BOOM_TURN + turn
     level, up = np.cos(_BOOM_RISE + rise), np.sin(_BOOM_RISE + rise)
     booms = np.stack(np.broadcast_arrays(np.sin(yaw) * level, up, np.cos(yaw) * level), axis=-1)
-    room = np.minimum(cast_rays(arena, subjects[:, None], booms, _BOOM_M)[0] / _BOOM_M, 1)
+    room = np.minimum(cast_rays(arena, subjects[:, None], booms, boom_m)[0] / boom_m, 1)
     # A weighted mean moves smoothly where the best single boom would jump.
     weights = np.exp(9 * room - 1.5 * turn**2 - 9 * rise**2)
     offsets = np.einsum("sb,sbx->sx", weights, booms)
-    offsets *= _BOOM_M / np.linalg.norm(offsets, axis=1, keepdims=True)
+    offsets *= boom_m / np.linalg.norm(offsets, axis=1, keepdims=True)
     return offsets * clear_share(arena, subjects, offsets)[:, None]
 
 

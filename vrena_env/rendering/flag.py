@@ -3,16 +3,18 @@
 import numpy as np
 
 from vrena_env.arena.arena import Flag
-from vrena_env.engine.vectors import add
+from vrena_env.engine.vectors import DOWN, FORWARD, add, cross, sub, unit
 from vrena_env.rendering.avatar import TEAM_PAINTS
 from vrena_env.rendering.props import UPRIGHT, Paint, Props, Spot, grid_triangles
 
-_POLE_M, _WIDTH_M, _HEIGHT_M = 3.6, 1.9, 1.2
+_POLE_M, _WIDTH_M, _HEIGHT_M = 3.6, 2.1, 1.3
 _STEEL, _BRASS, _PLINTH = Paint(226, 230, 238), Paint(255, 205, 80), Paint(44, 48, 60)
-_DOWN, _OUT = (grid.ravel() for grid in np.mgrid[0:1:7j, 0:1:19j])
-_CLOTH = grid_triangles(7, 19)
-_CHEVRON = np.abs(_OUT[_CLOTH].mean(axis=1) - 5 / 18) < 1 / 18
-_OUT = _OUT * (1 + 0.7 * np.abs(_DOWN - 0.5) - 0.3)  # A swallowtail.
+_ROWS, _COLUMNS = 11, 19
+_DOWN, _ALONG = np.indices((_ROWS, _COLUMNS)).reshape(2, -1) / [[_ROWS - 1], [_COLUMNS - 1]]
+_OUT = _ALONG * (0.7 + 0.6 * np.abs(_DOWN - 0.5))  # A swallowtail.
+_CLOTH = grid_triangles(_ROWS, _COLUMNS)
+# A white hem sets it off from its own team's walls.
+_HEM = (np.abs(_DOWN[_CLOTH].mean(axis=1) - 0.5) > 0.4) | (_ALONG[_CLOTH].min(axis=1) > 0.94)
 
 
 def draw_flag(props: Props, flag: Flag, time_s: float) -> None:
@@ -28,8 +30,10 @@ def draw_flag(props: Props, flag: Flag, time_s: float) -> None:
 
     wave = 8 * _OUT + 1.8 * _DOWN - 5 * time_s
     drop = 0.15 + _HEIGHT_M * _DOWN + 0.18 * _OUT**2
-    # It flies at a slant, so that it is not edge on from along either axis.
-    cloth = top + np.outer(_OUT, (0.88 * _WIDTH_M, 0, 0.47 * _WIDTH_M)) - np.outer(drop, (0, 1, 0))
-    cloth += np.outer(0.2 * _OUT * np.sin(wave), (-0.47, 0, 0.88))
-    dye = np.where(_CHEVRON[:, None, None], _STEEL[:3], paint[:3])
+    # It flies across the line of sight, so that no camera sees it edge on.
+    x, _, z = sub(props.eye, foot)
+    toward = unit((x, 0.0, z), FORWARD)
+    cloth = top + np.outer(_OUT * _WIDTH_M, cross(toward, DOWN)) + np.outer(drop, DOWN)
+    cloth += np.outer(0.25 * _OUT * np.sin(wave), toward) + np.outer(0.06 * _OUT * np.cos(wave), DOWN)
+    dye = np.where(_HEM[:, None, None], _STEEL[:3], paint[:3])
     props.sheet(cloth[_CLOTH], dye * (0.88 + 0.16 * np.cos(wave) * np.sqrt(_OUT))[_CLOTH, None])

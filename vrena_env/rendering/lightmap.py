@@ -23,7 +23,7 @@ CHART = np.dtype(
         ("first", "i8"),
     ]
 )
-_FINEST_CELL_M, _TEXEL_BUDGET, _CHUNK = 0.75, 120_000, 100_000
+_FINEST_CELL_M, _TEXEL_BUDGET, _CHUNK = 0.55, 160_000, 100_000
 _LIFT_M, _SHADE_REACH_M = 0.03, 3.5
 _SUN, _SUNLIGHT = (0.42, 0.78, -0.46), (1.0, 0.9, 0.74)
 _LAMPLIGHT, _AMBIENT = (1.0, 0.95, 0.86), (0.36, 0.39, 0.45)
@@ -50,7 +50,7 @@ def bake(arena: Arena, lamps: np.ndarray) -> Lightmap:
         cell_m *= 1.25
     owners = np.repeat(np.arange(len(charts)), charts["shape"].prod(axis=1))
     texels = np.zeros((2, len(owners), 3), np.float32)
-    shade_rays = 16 if len(owners) < 1.5 * _TEXEL_BUDGET else 8
+    shade_rays = 20 if len(owners) < 1.5 * _TEXEL_BUDGET else 8
     paint = np.clip(arena.colours, 0.12, 1).astype(np.float64) ** 2.2  # Black would hide the pattern.
     for start in range(0, len(owners), _CHUNK):
         numbers = np.arange(start, min(start + _CHUNK, len(owners)))

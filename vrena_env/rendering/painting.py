@@ -20,20 +20,18 @@ class _Canvas(NamedTuple):
     """(rows, rgb, width)"""
 
 
-def paint(stage: Stage, face_count: int, picture: np.ndarray, start: int, stop: int) -> None:
+def paint(stage: Stage, picture: np.ndarray, start: int, stop: int) -> None:
     """Draw a range of the picture's bands."""
-    band = Band.room_for(stage.lens.width, face_count)
+    band = Band.room_for(stage.lens.width, len(stage.faces.records))
     width = len(band.owner) * BLOCK_WIDTH
     canvas = _Canvas(np.empty((BAND_ROWS, width), np.int32), np.empty((BAND_ROWS, 3, width), np.float32))
-    _paint(stage, face_count, band, canvas, picture.reshape(len(picture), -1), start, stop)
+    _paint(stage, band, canvas, picture.reshape(len(picture), -1), start, stop)
 
 
 @kernel
-def _paint(
-    stage: Stage, face_count: int, band: Band, canvas: _Canvas, rows: np.ndarray, start: int, stop: int
-) -> None:
+def _paint(stage: Stage, band: Band, canvas: _Canvas, rows: np.ndarray, start: int, stop: int) -> None:
     for top in range(start * BAND_ROWS, stop * BAND_ROWS, BAND_ROWS):
-        cover(stage.faces, face_count, top, band)
+        cover(stage.faces, top, band)
         _paint_band(stage, band, top, canvas, rows[top : top + BAND_ROWS])
 
 

@@ -19,7 +19,10 @@ SAMPLES = ((0.375, 0.125), (0.875, 0.375), (0.125, 0.625), (0.625, 0.875))
 BLOCK_WIDTH, BAND_ROWS = 16, 8
 ROW_SAMPLES = len(SAMPLES) * BLOCK_WIDTH
 SKY = -1
-FACE = np.dtype([("edges", "f8", 9), ("nearest", "f8"), ("triangle", "i4"), ("side", "i4")], align=True)
+FACE = np.dtype(
+    [("edges", "f8", 9), ("nearest", "f8"), ("distance", "u2"), ("triangle", "i4"), ("side", "i4")],
+    align=True,
+)
 
 _NEAR_M = 0.01
 _OVERLAP_PIXELS = 1e-3  # So that rounding leaves no crack between neighbours.
@@ -41,6 +44,11 @@ class Faces(NamedTuple):
     def room_for(cls, count: int) -> "Faces":
         return cls(np.empty(count, FACE), np.empty((4, count), np.int16))
 
+    def nearest_first(self, count: int) -> "Faces":
+        """The first `count`, in the order in which they hide the most of the others."""
+        order = np.argsort(self.records["distance"][:count], kind="stable")
+        return Faces(self.records.take(order), self.boxes.take(order, axis=1))
+
 
 class Band(NamedTuple):
     """One row of blocks."""
@@ -48,7 +56,9 @@ class Band(NamedTuple):
     owner: np.ndarray
     """For each block, the nearest face that covers all of it."""
     behind: np.ndarray
-    """For each block, the nearness below which its owner hides everything."""
+    """For each block, the nearness below which everything is hidden."""
+    work: np.ndarray
+    """For each block, the samples tested since `behind` was brought up to date."""
     mixed: np.ndarray
     """For each block, whether other faces may show in it. Only then are its samples filled in."""
     seen: np.ndarray
@@ -61,7 +71,12 @@ class Band(NamedTuple):
     def room_for(cls, width: int, faces: int) -> "Band":
         blocks = math.ceil(width / BLOCK_WIDTH)
         shape = blocks, BAND_ROWS * ROW_SAMPLES
-        each_block = np.empty(blocks, np.int32), np.empty(blocks), np.empty(blocks, bool)
+        each_block = (
+            np.empty(blocks, np.int32),
+            np.empty(blocks),
+            np.empty(blocks, int),
+            np.empty(blocks, bool),
+        )
         each_sample = np.empty(shape, np.int32), np.empty(shape, np.float32)
         return cls(*each_block, *each_sample, np.empty(faces, np.int32), _PLACES)
 
@@ -83,6 +98,7 @@ def project(triangles: np.ndarray, first_number: int, lens: Lens, faces: Faces, 
         store(face["edges"], scale(cross(c, a), inverse), 3)
         store(face["edges"], scale(cross(a, b), inverse), 6)
         face["nearest"] = 1 / max(min(a[2], b[2], c[2]), 1e-9)
+        face["distance"] = min(max(16 * (a[2] + b[2] + c[2]), 0.0), 65535.0)  # 16 bits sort fastest.
         face["triangle"], face["side"] = first_number + number, volume > 0
         faces.boxes[0, count], faces.boxes[1, count] = max(top, 0.0), min(bottom, lens.height - 1.0)
         faces.boxes[2, count] = max(left, 0.0) / BLOCK_WIDTH
@@ -92,12 +108,12 @@ def project(triangles: np.ndarray, first_number: int, lens: Lens, faces: Faces, 
 
 
 @subroutine
-def cover(faces: Faces, count: int, top: int, band: Band) -> None:
+def cover(faces: Faces, top: int, band: Band) -> None:
     """Find what shows in the band that starts at the row `top`."""
     for block in range(len(band.owner)):
         band.owner[block], band.behind[block], band.mixed[block] = SKY, 0.0, False
     members = 0
-    for face in range(count):
+    for face in range(len(faces.records)):
         if (faces.boxes[0, face] < top + BAND_ROWS) & (faces.boxes[1, face] >= top):
             band.members[members] = face
             members += 1
@@ -174,7 +190,7 @@ def _open(faces: Faces, block: int, top: int, band: Band) -> None:
     )
     for sample in range(len(seen)):
         seen[sample], nearness[sample] = owner, _value(depth, band.places[0, sample], band.places[1, sample])
-    band.mixed[block] = True
+    band.mixed[block], band.work[block] = True, 0
 
 
 @inline
@@ -184,20 +200,40 @@ def _sample(faces: Faces, face: np.int32, block: int, top: int, band: Band) -> N
     b = _ramp(load(edges, 3), block, top, _OVERLAP_PIXELS)
     c = _ramp(load(edges, 6), block, top, _OVERLAP_PIXELS)
     depth, zero = _ramp(nearness_of(edges), block, top, 0.0), np.float32(0)
-    start = max(faces.boxes[0, face] - top, 0) * ROW_SAMPLES
-    stop = min(faces.boxes[1, face] + 1 - top, BAND_ROWS) * ROW_SAMPLES
+    first, last = max(faces.boxes[0, face] - top, 0.0), min(faces.boxes[1, face] - top, BAND_ROWS - 1.0)
+    first, last = _rows(a, *_rows(b, *_rows(c, first, last)))
+    start, stop = int(first) * ROW_SAMPLES, (int(last) + 1) * ROW_SAMPLES
     seen, nearness = band.seen[block, start:stop], band.nearness[block, start:]
     xs, ys = band.places[0, start:], band.places[1, start:]
     for sample in range(len(seen)):
         x, y, before, other = xs[sample], ys[sample], nearness[sample], seen[sample]
-        here = _value(depth, x, y)
-        wins = (
-            (_value(a, x, y) >= zero)
-            & (_value(b, x, y) >= zero)
-            & (_value(c, x, y) >= zero)
-            & (here > before)
-        )
-        nearness[sample], seen[sample] = (here if wins else before), (face if wins else other)
+        inside = (_value(a, x, y) >= zero) & (_value(b, x, y) >= zero) & (_value(c, x, y) >= zero)
+        gain = _value(depth, x, y) - before
+        wins = inside & (gain > zero)
+        # A sum, because a choice would compile to a masked store, which is slow on AMD's processors.
+        nearness[sample], seen[sample] = before + (gain if wins else zero), (face if wins else other)
+    band.work[block] += len(seen)
+    if band.work[block] > 3 * BAND_ROWS * ROW_SAMPLES:
+        band.work[block], band.behind[block] = 0, _least(band.nearness[block])
+
+
+@inline
+def _least(values: np.ndarray) -> float:
+    """Positive floats order as their bits do, and integers' minimum compiles to vector instructions."""
+    bits = values.view(np.int32)
+    least = bits[0]
+    for number in range(len(bits)):
+        least = min(least, bits[number])
+    return np.int32(least).view(np.float32)  # type: ignore[return-value]
+
+
+@inline
+def _rows(ramp: Ramp, first: float, last: float) -> tuple[float, float]:
+    """Narrow a range of a block's rows to those that reach the inner side of an edge."""
+    best = ramp[2] + max(ramp[0] * BLOCK_WIDTH, 0.0)
+    if ramp[1] > 0:
+        return max(first, min(-best / ramp[1], BAND_ROWS)), last
+    return first, (min(last, max(-best / ramp[1], 0.0)) if ramp[1] < 0 else last)
 
 
 @inline

@@ -51,9 +51,9 @@ def render(
     faces = Faces.room_for(len(arena.triangles) + len(triangles))
     count = project(arena.triangles, 0, lens, faces, 0)
     count = project(triangles, len(arena.triangles), lens, faces, count)
-    stage = Stage(lens, faces, lightmap, colours, _framed(props.spots, lens))
+    stage = Stage(lens, faces.nearest_first(count), lightmap, colours, _framed(props.spots, lens))
     picture = np.empty((lens.height, lens.width, 3), np.uint8)
-    in_threads(paint, math.ceil(lens.height / BAND_ROWS), stage, count, picture, least=8)
+    in_threads(paint, math.ceil(lens.height / BAND_ROWS), stage, picture, least=8)
     return picture
 
 

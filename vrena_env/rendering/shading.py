@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vrena_env.engine.compiled import inline, subroutine
-from vrena_env.engine.vectors import Vec, along, clamp, dot, length, load, scale, sub
+from vrena_env.engine.vectors import Vec, along, clamp, dot, load, scale, sub, unit
 from vrena_env.rendering.camera import Lens
 from vrena_env.rendering.lightmap import Lightmap
 from vrena_env.rendering.raster import SKY, Faces, nearness_of
@@ -17,7 +17,7 @@ SPOT = np.dtype([("centre", "f8", 3), ("radius", "f8"), ("gain", "f8", 3), ("box
 _STRIDE = 16  # Light changes slowly, so it is looked up this many pixels apart.
 _HAZE, _HAZE_M = (176.0, 194.0, 218.0), 700.0
 _VIGNETTE = 0.5
-_ZENITH, _NADIR = (66.0, 118.0, 196.0), (84.0, 98.0, 124.0)
+_ZENITH, _NADIR, _CLOUD = (58.0, 112.0, 194.0), (70.0, 92.0, 130.0), (226.0, 232.0, 242.0)
 
 f32 = np.float32  # A plain number would turn a whole loop to double precision, at half the speed.
 _0, _HALF, _1 = f32(0), f32(0.5), f32(1)
@@ -106,8 +106,7 @@ def _light(stage: Stage, face: int, at: Vec) -> Vec:
     """The sky's colour, or a surface's from its chart, seen through the haze."""
     sight = _sight(stage.lens, at)
     if face == SKY:
-        rise = sight[1] / length(sight)
-        return _mix(_HAZE, _ZENITH if rise > 0 else _NADIR, 1.3 * abs(rise) / (abs(rise) + 0.3))
+        return _sky(unit(sight))
     record, lightmap = stage.faces.records[face], stage.lightmap
     chart, texels = lightmap.charts[record["triangle"]], lightmap.texels[record["side"]]
     depth = 1 / max(dot(nearness_of(record["edges"]), at), 1e-9)
@@ -122,6 +121,17 @@ def _light(stage: Stage, face: int, at: Vec) -> Vec:
     colour = _mix(_mix(lower, upper, v - int(v)), _HAZE, 0.7 * depth / (depth + _HAZE_M))
     off_centre = (at[0] / stage.lens.width - 0.5) ** 2 + (at[1] / stage.lens.height - 0.5) ** 2
     return scale(colour, 1 - _VIGNETTE * off_centre)
+
+
+@subroutine
+def _sky(direction: Vec) -> Vec:
+    """Soft clouds, above and below, show that the camera turns when nothing else is in view."""
+    x, rise, z = direction
+    colour = _mix(_HAZE, _ZENITH if rise > 0 else _NADIR, 1.3 * abs(rise) / (abs(rise) + 0.3))
+    u, v = x / (abs(rise) + 0.3), z / (abs(rise) + 0.3)
+    billow = math.sin(3.1 * u + 1.4 * math.sin(4.3 * v)) + math.sin(5.3 * v + 2 * u + 1.2 * math.sin(7.7 * u))
+    cloud = clamp(0.55 * billow, 0.0, 1.0) ** 2 * min(5 * abs(rise), 1.0)
+    return _mix(colour, _CLOUD, cloud * (0.45 if rise > 0 else 0.2))
 
 
 @inline

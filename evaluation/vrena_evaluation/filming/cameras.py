@@ -8,6 +8,7 @@ from scipy.ndimage import minimum_filter1d
 from vrena_env.arena.arena import Arena, CameraZone
 from vrena_env.engine.queries import can_see
 from vrena_env.engine.vectors import load, load_quat
+from vrena_env.rendering.avatar import figure_size
 from vrena_env.rendering.camera import CHASE_FOV_DEG, Camera, chase_offsets, clear_share
 from vrena_env.sim.player import HEAD
 from vrena_evaluation.filming.performance import Performance, steady_heading
@@ -18,10 +19,10 @@ CHASE = -1
 """In place of a zone, where no zone's camera sees the player."""
 
 _MONITOR_FOV_DEG, _LEAST_FOV_DEG, _FIRST_PERSON_FOV_DEG = 60.0, 6.0, 80.0
-_ZOOMED_HEIGHT = 4.6  # Of the picture, in heights of the player.
+_ZOOMED_HEIGHT_M = 8.0  # Of the picture, where the player is.
 _SHORTEST_SHOT_S = 0.6
 # What the monitor's choice of zones costs: for each cut, and for each second of the rest.
-_CUT, _OUTSIDE, _EACH_METRE_AWAY, _HIDDEN, _CHASING = 0.5, 1.0, 0.02, 30.0, 12.0
+_CUT, _OUTSIDE, _EACH_METRE_AWAY, _OVERHEAD, _HIDDEN, _CHASING = 0.5, 2.0, 0.02, 1.5, 30.0, 12.0
 
 
 def monitor(performance: Performance, arena: Arena, zoom: bool) -> CameraAt:
@@ -33,7 +34,7 @@ def monitor(performance: Performance, arena: Arena, zoom: bool) -> CameraAt:
     distance = np.linalg.norm(subject - stands, axis=1)
     fov = np.full(len(active), _MONITOR_FOV_DEG)
     if zoom:
-        wanted = np.degrees(2 * np.arctan2(_ZOOMED_HEIGHT * arena.physics.height_m / 2, distance))
+        wanted = np.degrees(2 * np.arctan2(_ZOOMED_HEIGHT_M * figure_size(arena.physics) / 2, distance))
         fov = np.clip(wanted, _LEAST_FOV_DEG, _MONITOR_FOV_DEG)
     # A steady pan lets the player move within the picture, though never near its edge.
     drift = performance.smoothed(subject, 0.2) - subject
@@ -83,7 +84,9 @@ def active_zones(performance: Performance, arena: Arena, zones: tuple[CameraZone
         distance = np.linalg.norm(subject - zone.camera, axis=1)
         seen = np.mean([can_see(arena, zone.camera, part) for part in (head, performance.position)], axis=0)
         seen *= distance > 0.6 * arena.physics.height_m  # Any nearer, and the picture is all elbows.
-        costs[:, number] = _OUTSIDE * outside + _EACH_METRE_AWAY * distance + _HIDDEN * (1 - seen)
+        steep = ((subject[:, 1] - zone.camera[1]) / (distance + 1e-9)) ** 4
+        awkward = _OUTSIDE * outside + _OVERHEAD * steep + np.minimum(_EACH_METRE_AWAY * distance, _CHASING)
+        costs[:, number] = awkward + _HIDDEN * (1 - seen)
     chosen = cheapest_shots(costs / performance.fps, _CUT, round(_SHORTEST_SHOT_S * performance.fps))
     return np.where(chosen == len(zones), CHASE, chosen)
 
