@@ -25,16 +25,17 @@ from vrena_policies.network import Network, NeuralPolicy
 _SHOTS, _GAUSSIANS = 2 * 3, 2 * 3 + 3 * 7
 _MEANS, _BUTTONS = slice(0, _GAUSSIANS), slice(_GAUSSIANS, _GAUSSIANS + 2)
 _SPREADS = slice(_GAUSSIANS + 2, 2 * _GAUSSIANS + 2)
+_WAY = slice(OBSERVATION_SLICES["goal"].stop - 3, OBSERVATION_SLICES["goal"].stop)
 _LOG_SPREADS = -3.0, 1.0
-_SHOT_WEIGHT, _BUTTON_WEIGHT = 30.0, 15.0  # Against the many values of a pose, which move no one.
+_SHOT_WEIGHT, _BUTTON_WEIGHT = 10.0, 15.0  # Against the many values of a pose, which move no one.
 _CHECK_UPDATES = 100
 
 
 class CloningSettings(Schema):
-    updates: int = Field(1500, ge=1, le=10**8, description="Gradient steps.")
-    batch_size: int = Field(256, ge=1, le=65_536, description="Examples in each.")
-    learning_rate: float = Field(5e-3, gt=0, le=1, description="At the start. It falls to zero.")
-    width: int = Field(96, ge=1, le=2048, description="Units in each of the two hidden layers.")
+    updates: int = Field(default=1500, ge=1, le=10**8, description="Gradient steps.")
+    batch_size: int = Field(default=256, ge=1, le=65_536, description="Examples in each.")
+    learning_rate: float = Field(default=5e-3, gt=0, le=1, description="At the start. It falls to zero.")
+    width: int = Field(default=96, ge=1, le=2048, description="Units in each of the two hidden layers.")
 
 
 class BehaviourCloning(NeuralPolicy):
@@ -58,7 +59,7 @@ class BehaviourCloning(NeuralPolicy):
         spreads = np.exp(np.clip(outputs[..., _SPREADS], *_LOG_SPREADS))
         drawn = self._mean + self._scale * (outputs[..., _MEANS] + spreads * noise[..., _MEANS])
         buttons = np.sign(outputs[..., _BUTTONS] + noise[..., _BUTTONS])
-        was_down = observations[..., OBSERVATION_SLICES["hooks"]]
+        was_down, way = observations[..., OBSERVATION_SLICES["hooks"]], observations[..., _WAY]
         hooks, poses = [], []
         for part in range(HEAD + 1):
             pose = drawn[..., _SHOTS + 7 * part : _SHOTS + 7 * part + 7]
@@ -66,7 +67,7 @@ class BehaviourCloning(NeuralPolicy):
             if part != HEAD:
                 button = buttons[..., part : part + 1]
                 fires = button > 2 * was_down[..., 5 * part : 5 * part + 1]
-                pointing = unit(np.where(fires, drawn[..., 3 * part : 3 * part + 3], pointing))
+                pointing = unit(np.where(fires, way + drawn[..., 3 * part : 3 * part + 3], pointing))
                 hooks += [pointing, button]
             poses += [pose[..., :3] / POSE_RANGE_M, rotation_of(to_angles(pointing), pose[..., 6])]
         return np.clip(np.concatenate([*hooks, *poses], axis=-1), -1, 1)
@@ -81,7 +82,7 @@ class BehaviourCloning(NeuralPolicy):
         progress: Progress,
     ) -> Bot:
         examples = examples_of(arena, demonstrations("bc", arena, recordings))
-        if not examples.fires.any():
+        if not examples.aiming.any():
             raise InputError("No hook is fired in these recordings, so bc has nothing to copy. Give others.")
         lessons = _Lessons(examples)
         network, loss = _fit(lessons, settings, np.random.default_rng(seed), progress)
@@ -90,8 +91,7 @@ class BehaviourCloning(NeuralPolicy):
             "output_scale": lessons.scale,
             "noise_memory": lessons.noise_memory(network),
         }
-        shots = int(examples.fires.sum()) // EXAMPLES_PER_STEP
-        summary = {"examples": len(examples.fires), "shots": shots, "held_out_loss": round(loss, 3)}
+        summary = {"examples": len(examples.aiming), "held_out_loss": round(loss, 3)}
         return Bot.made("bc", arena, recordings, arrays, settings=settings.model_dump(), summary=summary)
 
 
@@ -99,10 +99,12 @@ class _Lessons:
     """The examples as standardised targets, and their negative log-likelihood."""
 
     def __init__(self, examples: Examples) -> None:
-        self.observations, count = examples.observations, len(examples.fires)
-        targets = np.hstack([examples.shots.reshape(count, -1), examples.poses.reshape(count, -1)])
+        self.observations, count = examples.observations, len(examples.aiming)
+        # Measured from the way to the flag, a shot makes sense in places that no recording reached.
+        shots = examples.shots - self.observations[:, None, _WAY]
+        targets = np.hstack([shots.reshape(count, -1), examples.poses.reshape(count, -1)])
         self.weights = np.ones(targets.shape, np.float32)
-        self.weights[:, :_SHOTS] = _SHOT_WEIGHT * examples.fires.repeat(3, axis=1)
+        self.weights[:, :_SHOTS] = _SHOT_WEIGHT * examples.aiming.repeat(3, axis=1)
         self.mean = np.average(targets, axis=0, weights=self.weights + 1e-9).astype(np.float32)
         variance = np.average((targets - self.mean) ** 2, axis=0, weights=self.weights + 1e-9)
         self.scale = np.sqrt(variance + 1e-6).astype(np.float32)

@@ -18,6 +18,7 @@ from vrena_policies.directions import forward, rotation_of, to_angles, unit
 STEP_S = 5 * TICK_S
 EXAMPLES_PER_STEP = 2
 MOST_EXAMPLES = 1_000_000
+_AIMING_S = 0.6
 _CHANNELS = (
     "button",
     "hooked",
@@ -33,9 +34,10 @@ _CHANNELS = (
 class Examples(NamedTuple):
     observations: np.ndarray
     buttons: np.ndarray
-    fires: np.ndarray
+    aiming: np.ndarray
+    """For each hand, whether it fires in this step or soon after. Shots alone would be few examples."""
     shots: np.ndarray
-    """For each hand, the direction in which it fires."""
+    """And the direction of that shot's target."""
     poses: np.ndarray
     """For each hand and the head: the offset, the direction and the roll, which unlike angles never wrap."""
 
@@ -74,6 +76,8 @@ def _steps(run: Recording) -> tuple[np.ndarray, ...]:
     next_change = np.minimum.accumulate(np.where(changes, np.arange(len(run))[:, None], len(run))[::-1])[::-1]
     changed = next_change[start] <= last[:, None]
     press = np.minimum(next_change[start], len(run) - 1), np.arange(2)
+    soon = (next_change[start] < len(run)) & (run.time[press[0]] - run.time[start, None] < _AIMING_S)
+    aiming = ~was_down & (changed | soon)
     shots = np.where(hooked[press][..., None], unit(anchor[press] - hands[start]), aim[press])
 
     offsets = np.concatenate([hands[last], head[last, None]], axis=1) - run.position[last, None]
@@ -81,7 +85,7 @@ def _steps(run: Recording) -> tuple[np.ndarray, ...]:
     poses = np.concatenate([offsets, forward(rotations), _roll(rotations)[..., None]], axis=-1)
     grounded = np.full(len(start), -1) if run.grounded is None else run.grounded[start]
     state = run.position[start], velocity_of(run)[start], grounded, was_down, was_hooked, anchor[start - 1]
-    return *state, was_down ^ changed, changed & ~was_down, shots, poses
+    return *state, was_down ^ changed, aiming, shots, poses
 
 
 def _roll(rotations: np.ndarray) -> np.ndarray:

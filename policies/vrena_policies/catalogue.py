@@ -21,6 +21,7 @@ from vrena_env.files import PathLike
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.loading import RecordingsLike, load_recordings
 from vrena_policies.bot import Bot, load_bot
+from vrena_policies.fighting.fighter import Fighter
 from vrena_policies.learned import LearnedPolicy
 from vrena_policies.policy import Policy
 
@@ -38,6 +39,8 @@ KINDS = {
     "qlearning": "tabular:QLearning",
     "sarsa": "tabular:Sarsa",
 }
+FIGHTERS = {"random": "fighting.random_fighter:RandomFighter", "duellist": "fighting.duellist:Duellist"}
+"""What stands in a match for `SCRIPTED`."""
 
 
 def builtin_policies() -> list[str]:
@@ -49,6 +52,25 @@ def load_policy(policy: PolicyLike, arena: ArenaLike = "contrast") -> Policy:
 
     Options follow an `@`, as in `lookup@difficulty=7..10`.
     """
+    return _load(policy, arena, SCRIPTED)
+
+
+def load_fighter(fighter: PolicyLike, arena: ArenaLike = "contrast") -> Fighter:
+    """Like `load_policy`, for a bot that plays matches."""
+    named = _split(fighter)[0].lower() if isinstance(fighter, str) else ""
+    runs_only = named in SCRIPTED.keys() - FIGHTERS or (
+        named in KINDS and not issubclass(kind_of(named), Fighter)
+    )
+    made = None if runs_only else _load(fighter, arena, FIGHTERS)  # A default bot can take long to make.
+    if not isinstance(made, Fighter):
+        raise InputError(
+            f"{getattr(made, 'name', '') or fighter} runs to the flag, and cannot fight. "
+            f"Give a vrena_policies.Fighter, such as: {', '.join(FIGHTERS)}."
+        )
+    return made
+
+
+def _load(policy: PolicyLike, arena: ArenaLike, scripted: Mapping[str, str]) -> Policy:
     if isinstance(policy, Policy):
         return policy
     arena = load_arena(arena)
@@ -56,8 +78,8 @@ def load_policy(policy: PolicyLike, arena: ArenaLike = "contrast") -> Policy:
         return _named(kind_of(policy.manifest.kind, policy.label)(arena, policy), policy.manifest.kind)
     spec = os.fspath(policy)
     target, options = _split(spec)
-    if isinstance(policy, str) and target.lower() in SCRIPTED:
-        made = _call(_own(SCRIPTED[target.lower()]), [arena], options, spec)
+    if isinstance(policy, str) and target.lower() in scripted:
+        made = _call(_own(scripted[target.lower()]), [arena], options, spec)
     elif isinstance(policy, str) and target.lower() in KINDS:
         made = _call(kind_of(target), [arena, _default_bot(target.lower(), arena)], options, spec)
     elif Path(target).exists():
@@ -65,7 +87,7 @@ def load_policy(policy: PolicyLike, arena: ArenaLike = "contrast") -> Policy:
         made = _call(kind_of(bot.manifest.kind, bot.label), [arena, bot], options, spec)
         spec = Path(target).resolve().name + spec.removeprefix(target)
     else:
-        made = _call(_users_factory(target), [arena], options, spec)
+        made = _call(_users_factory(target, scripted), [arena], options, spec)
     if not isinstance(made, Policy):
         raise InputError(
             f"{spec} gave a {type(made).__name__}. It must give an instance of vrena_policies.Policy."
@@ -180,12 +202,13 @@ def _call(factory: Callable[..., Any], arguments: list[Any], options: dict[str, 
     )
 
 
-def _users_factory(target: str) -> Callable[..., Any]:
+def _users_factory(target: str, scripted: Mapping[str, str]) -> Callable[..., Any]:
     module, _, name = target.rpartition(":")
     if not module or not name.isidentifier():
+        builtin = builtin_policies() if scripted is SCRIPTED else scripted
         raise InputError(
             f"There is no policy {target!r}. Give a bot's folder, your own module:factory, "
-            f"or one of: {', '.join(builtin_policies())}."
+            f"or one of: {', '.join(builtin)}."
         )
     folder, module = (Path(module).parent, Path(module).stem) if module.endswith(".py") else (Path(), module)
     if str(folder.resolve()) not in sys.path:

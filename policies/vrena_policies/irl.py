@@ -4,6 +4,7 @@ After Tastan and Sukthankar, "Learning Policies for First Person Shooter Games U
 Learning".
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,8 +23,7 @@ from vrena_env.recording.recording import Recording
 from vrena_policies.bot import Bot
 from vrena_policies.demonstrations import demonstrations, nearest_in_sight
 from vrena_policies.inverse_rl import infer_reward, value_iteration
-from vrena_policies.learned import LearnedPolicy
-from vrena_policies.steering import HORIZON_S, STEP_S, Steering, evenly_spaced
+from vrena_policies.steering import HORIZON_S, STEP_S, SteeredPolicy, evenly_spaced
 
 STEPS = np.vstack([np.zeros(3, int), np.eye(3, dtype=int), -np.eye(3, dtype=int)])
 """The actions: stay, or go to one of the six neighbouring cells."""
@@ -32,11 +32,13 @@ _TELEPORT_M = 30.0
 
 
 class IrlSettings(Schema):
-    cell_m: float = Field(3.0, ge=0.25, le=100, description="The edge of a cell.")
-    stretch_s: float = Field(15.0, ge=1, le=3600, description="The longest stretch of a demonstration.")
-    stretches: int = Field(150, ge=1, le=5000, description="The most stretches that get a policy.")
-    discount: float = Field(0.9, ge=0.5, le=0.99, description="γ, for each move from cell to cell.")
-    penalty: float = Field(1.5, ge=0, le=100, description="λ, the cost of a reward that is not zero.")
+    cell_m: float = Field(default=3.0, ge=0.25, le=100, description="The edge of a cell.")
+    stretch_s: float = Field(
+        default=15.0, ge=1, le=3600, description="The longest stretch of a demonstration."
+    )
+    stretches: int = Field(default=150, ge=1, le=5000, description="The most stretches that get a policy.")
+    discount: float = Field(default=0.9, ge=0.5, le=0.99, description="γ, for each move from cell to cell.")
+    penalty: float = Field(default=1.5, ge=0, le=100, description="λ, the cost of a reward that is not zero.")
 
 
 class _Trail(NamedTuple):
@@ -47,7 +49,7 @@ class _Trail(NamedTuple):
     times_s: np.ndarray
 
 
-class InverseRL(LearnedPolicy):
+class InverseRL(SteeredPolicy):
     """Follows a stretch's policy to its last cell, and then takes up a stretch that passes near there."""
 
     Settings = IrlSettings
@@ -65,7 +67,7 @@ class InverseRL(LearnedPolicy):
         self._flag = int(np.linalg.norm(self._places - arena.goal, axis=1).argmin())
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
-        self._steering = Steering(self.arena, worlds)
+        super().reset(worlds, rng)
         self._stretch, self._patience_s = np.full(worlds, -1), np.zeros(worlds)
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -77,7 +79,7 @@ class InverseRL(LearnedPolicy):
         if done.any():
             gaps_m = cdist(senses.position[done], self._places[self._starts])
             gaps_m += settings.cell_m * rng.random(gaps_m.shape)
-            gaps_m[self._next[:, cell[done]].T == cell[done, None]] += 1e6
+            gaps_m[cell[done, None] == self._next[:, cell[done]].T] += 1e6
             self._stretch[done], self._patience_s[done] = gaps_m.argmin(axis=1), 2 * settings.stretch_s
 
         lengths_m = self._speeds_mps[self._stretch] * HORIZON_S
@@ -90,7 +92,7 @@ class InverseRL(LearnedPolicy):
         routes = evenly_spaced(
             np.concatenate([senses.position[:, None], places], axis=1), len(cells), lengths_m
         )
-        return aim_action(*self._steering.follow(senses, routes, rng))
+        return aim_action(*self.steering.follow(senses, routes, rng))
 
     @classmethod
     def train(
@@ -120,7 +122,7 @@ class InverseRL(LearnedPolicy):
             rewards[number, path] = _explain(moves, path, settings)
             policies.append(value_iteration(moves, rewards[number], settings.discount)[1])
         progress(len(paths), len(paths))
-        arrays = {
+        arrays: dict[str, np.ndarray] = {
             "places": places.astype(np.float32),
             "moves": moves.astype(np.int32),
             "rewards": rewards,
@@ -140,7 +142,7 @@ def _trails(run: Recording, cell_m: float) -> list[_Trail]:
         seen = np.floor(positions / cell_m).astype(int)
         cells, rows = [seen[0]], [0]
         entries = np.flatnonzero(np.diff(seen, axis=0).any(axis=1)) + 1
-        for row, stop in zip(entries, np.append(entries, len(seen))[1:], strict=True):
+        for row, stop in itertools.pairwise([*entries.tolist(), len(seen)]):
             while (gap := seen[row] - cells[-1]).any():
                 axis = np.abs(gap).argmax()
                 cells.append(cells[-1] + np.sign(gap[axis]) * STEPS[1 + axis])

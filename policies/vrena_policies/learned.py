@@ -1,5 +1,6 @@
 """What the policies that are trained and saved have in common."""
 
+import logging
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
@@ -72,6 +73,12 @@ def shipped_bot(kind: str, arena: Arena) -> Bot | None:
         load_bot(folder)
         if (builtin.fingerprint, builtin.physics) == (arena.fingerprint, arena.physics)
         else None
+    )
+
+
+def warn_of_stand_in(kind: str, arena: Arena, stand_in: str) -> None:
+    logging.getLogger("vrena").warning(
+        f"{kind} plays {arena.name} with {stand_in}. For its full strength, use `vrena train {kind} --arena`."
     )
 
 

@@ -73,10 +73,17 @@ class NeuralPolicy(LearnedPolicy):
     def decide(self, observations: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """Written with the few numpy functions that `onnx_graph` can follow."""
 
+    def respond(
+        self, observations: np.ndarray, draws: np.ndarray, noise: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The actions and the new noise, from fresh standard normal draws and the last step's noise."""
+        noise = self.noise_memory * noise + np.sqrt(1 - self.noise_memory**2) * draws
+        return self.decide(observations, self.temperature * noise), noise
+
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
-        self._noise = rng.standard_normal((worlds, self.noise_size))
+        self._noise = np.zeros((worlds, self.noise_size), np.float32)
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        fresh = rng.standard_normal(self._noise.shape)
-        self._noise = self.noise_memory * self._noise + np.sqrt(1 - self.noise_memory**2) * fresh
-        return self.decide(observations, (self.temperature * self._noise).astype(np.float32))
+        draws = rng.standard_normal((len(observations), self.noise_size), np.float32)
+        actions, self._noise = self.respond(observations, draws, self._noise)
+        return actions.astype(np.float32)

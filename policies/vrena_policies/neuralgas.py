@@ -22,8 +22,7 @@ from vrena_env.recording.recording import Recording
 from vrena_policies.bot import Bot
 from vrena_policies.demonstrations import demonstrations, nearest_in_sight, rows_every, velocity_of
 from vrena_policies.directions import forward, rotation_of, to_angles, unit
-from vrena_policies.learned import LearnedPolicy
-from vrena_policies.steering import HORIZON_S, STEP_S, Steering
+from vrena_policies.steering import HORIZON_S, STEP_S, SteeredPolicy
 
 POSITION, GAZE, VELOCITY = slice(0, 3), slice(3, 6), slice(6, 9)
 _WINNER_RATE, _NEIGHBOUR_RATE, _OLDEST_EDGE = 0.1, 0.004, 60
@@ -33,14 +32,18 @@ _GAZE_EASE = 0.35
 
 
 class GasSettings(Schema):
-    nodes: int = Field(400, ge=2, le=5000, description="The size to which the gas grows.")
-    samples: int = Field(20_000, ge=10, le=10**8, description="How many samples it is shown.")
-    alpha: float = Field(4.0, ge=0, le=1000, description="Metres that a unit of gaze counts for, in the gas.")
-    beta: float = Field(10.0, ge=0, le=1000, description="And a unit of heading, among the neighbours.")
-    k: int = Field(3, ge=1, le=100, description="Neighbours that give the velocity and the gaze.")
+    nodes: int = Field(default=400, ge=2, le=5000, description="The size to which the gas grows.")
+    samples: int = Field(default=20_000, ge=10, le=10**8, description="How many samples it is shown.")
+    alpha: float = Field(
+        default=4.0, ge=0, le=1000, description="Metres that a unit of gaze counts for, in the gas."
+    )
+    beta: float = Field(
+        default=10.0, ge=0, le=1000, description="And a unit of heading, among the neighbours."
+    )
+    k: int = Field(default=3, ge=1, le=100, description="Neighbours that give the velocity and the gaze.")
 
 
-class NeuralGas(LearnedPolicy):
+class NeuralGas(SteeredPolicy):
     """The gas's graph says which way to go. The nodes that went that way say how fast, and where to look."""
 
     actions = "body"
@@ -56,7 +59,8 @@ class NeuralGas(LearnedPolicy):
         )
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
-        self._steering, self._gaze = Steering(self.arena, worlds), np.zeros((worlds, 3))
+        super().reset(worlds, rng)
+        self._gaze = np.zeros((worlds, 3))
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         senses = Senses.read(observations, self.arena)
@@ -67,7 +71,7 @@ class NeuralGas(LearnedPolicy):
             gazes.append(gaze)
         self._gaze = unit(self._gaze + _GAZE_EASE * (gazes[0] - self._gaze))
         return body_action(
-            *self._steering.follow(senses, np.stack(route, axis=1), rng),
+            *self.steering.follow(senses, np.stack(route, axis=1), rng),
             head_offset=(0, self.arena.physics.eye_m, 0),
             head_rotation=rotation_of(to_angles(self._gaze)),
         )
@@ -103,7 +107,7 @@ class NeuralGas(LearnedPolicy):
         nodes, edges = grow(
             samples[moving] if moving.any() else samples, settings, np.random.default_rng(seed), progress
         )
-        # Old edges die, which can cut the graph in two. The players' own moves from node to node keep it whole.
+        # Old edges die, which can cut the graph in two. The players' own moves keep it whole.
         winners = [distances(nodes, trail, settings.alpha).argmin(axis=1) for trail in trails]
         moves = np.vstack([np.column_stack([visited[:-1], visited[1:]]) for visited in winners])
         edges = np.unique(np.vstack([edges, moves[moves[:, 0] != moves[:, 1]]]), axis=0)

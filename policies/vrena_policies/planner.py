@@ -20,24 +20,27 @@ from vrena_env.navigation import Field, free_space, goal_field, read_field
 from vrena_env.progress import Progress
 from vrena_env.recording.recording import Recording
 from vrena_policies.bot import Bot
-from vrena_policies.learned import LearnedPolicy
-from vrena_policies.steering import HORIZON_S, Steering, evenly_spaced
+from vrena_policies.steering import HORIZON_S, SteeredPolicy, evenly_spaced
 
 _UPWARD = np.array([(0, 1, 0), (1, 1, 0), (-1, 1, 0), (0, 1, 1), (0, 1, -1)])
 _DOWN = np.array([0, -1, 0])
-_CRAMPED_TOLL, _UNSUPPORTED_TOLL = 1.0, 2.0
+_CRAMPED_TOLL, _UNSUPPORTED_TOLL = 1.0, 20.0
 _SAMPLES_PER_CURVE = 4
 
 
 class PlannerSettings(Schema):
     stealth: float = pydantic.Field(
-        1.0, ge=0, le=1000, description="What a metre in full view costs, in metres of detour."
+        default=1.0, ge=0, le=1000, description="What a metre in full view costs, in metres of detour."
     )
-    watchers: int = pydantic.Field(64, ge=1, le=1024, description="Places on the ground that look out.")
-    samples: int = pydantic.Field(4000, ge=1, le=250_000, description="Places where exposure is measured.")
+    watchers: int = pydantic.Field(
+        default=64, ge=1, le=1024, description="Places on the ground that look out."
+    )
+    samples: int = pydantic.Field(
+        default=4000, ge=1, le=250_000, description="Places where exposure is measured."
+    )
 
 
-class Planner(LearnedPolicy):
+class Planner(SteeredPolicy):
     needs_recordings = False
     Settings = PlannerSettings
 
@@ -45,13 +48,10 @@ class Planner(LearnedPolicy):
         super().__init__(arena, bot)
         self._field = _field(arena, bot)
 
-    def reset(self, worlds: int, rng: np.random.Generator) -> None:
-        self._steering = Steering(self.arena, worlds)
-
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         senses = Senses.read(observations, self.arena)
         routes = self.routes(senses.position, 1.3 * self.arena.physics.hook_speed_mps * HORIZON_S)
-        return aim_action(*self._steering.follow(senses, routes, rng))
+        return aim_action(*self.steering.follow(senses, routes, rng))
 
     def routes(self, positions: np.ndarray, length_m: float) -> np.ndarray:
         """The next stretch of the route from each position, with a point for each metre or so."""
@@ -112,14 +112,14 @@ def smoothed(arena: Arena, corners: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=2)
 def _field(arena: Arena, bot: Bot) -> Field:
-    """The cheapest way to the flag, where exposure, tight spots and air with nothing to hook all cost more."""
+    """The cheapest way to the flag, where exposure, tight spots and air with nothing to hook cost more."""
     stealth = validate(PlannerSettings, bot.manifest.settings, bot.label).stealth
     samples = bot.array("samples", None, 3)
     space, reachable = free_space(arena), np.isfinite(goal_field(arena).values[..., 0]).ravel()
     points, body = space.points[reachable], arena.physics
     exposure = bot.array("exposure", len(samples)).clip(0, 1)[KDTree(samples).query(points)[1]]
     cramped = np.clip(2 - 2 * space.clearance_m[reachable] / body.height_m, 0, 2) ** 2
-    unsupported = np.isinf(cast_rays(arena, points, _DOWN, body.height_m + space.cell_m)[0])
+    unsupported = np.isinf(cast_rays(arena, points, _DOWN, 0.8 * body.radius_m + space.cell_m)[0])
     for direction in _UPWARD:
         unsupported[unsupported] = np.isinf(cast_rays(arena, points[unsupported], direction, body.reach_m)[0])
     toll = np.ones(len(space.points))

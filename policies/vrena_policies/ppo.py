@@ -1,6 +1,5 @@
 """Schulman et al., "Proximal Policy Optimization Algorithms". Training needs torch, and playing does not."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -14,26 +13,33 @@ from vrena_env.progress import Progress
 from vrena_env.recording.recording import Recording
 from vrena_env.sim.player import AIM_COMMAND_SIZE
 from vrena_policies.bot import Bot, load_bot
-from vrena_policies.learned import SHIPPED, shipped_bot
+from vrena_policies.learned import SHIPPED, shipped_bot, warn_of_stand_in
 from vrena_policies.network import Network, NeuralPolicy
 
 
 class PPOSettings(Schema):
-    steps: int = Field(1_000_000, ge=1, le=10**11, description="Steps in all, those before a resume too.")
-    worlds: int = Field(256, ge=1, le=65_536, description="Runs played side by side.")
-    rollout_steps: int = Field(32, ge=2, le=4096, description="Steps of each world between updates.")
-    epochs: int = Field(4, ge=1, le=100, description="Passes over each rollout.")
-    minibatches: int = Field(8, ge=1, le=1024, description="Gradient steps in each pass.")
-    learning_rate: float = Field(1e-3, gt=0, le=1, description="At the start. It falls to a tenth.")
-    discount: float = Field(0.98, gt=0, le=1, description="For each step of 0.1 s.")
-    entropy: float = Field(0.0, ge=0, le=1, description="The weight of the bonus for exploring.")
-    width: int = Field(64, ge=1, le=1024, description="Units in each of the two hidden layers.")
-    time_limit_s: float = Field(30, ge=1, le=3600, description="The length of a training run.")
-    practice_arenas: int = Field(
-        0, ge=0, le=256, description="Also train in this many generated arenas, blind to the position."
+    steps: int = Field(
+        default=1_000_000, ge=1, le=10**11, description="Steps in all, those before a resume too."
     )
-    checkpoint_steps: int = Field(250_000, ge=1, description="Steps between checkpoints.")
-    threads: int = Field(1, ge=1, le=256, description="Torch's threads. A network this small needs one.")
+    worlds: int = Field(default=256, ge=1, le=65_536, description="Runs played side by side.")
+    rollout_steps: int = Field(default=32, ge=2, le=4096, description="Steps of each world between updates.")
+    epochs: int = Field(default=4, ge=1, le=100, description="Passes over each rollout.")
+    minibatches: int = Field(default=8, ge=1, le=1024, description="Gradient steps in each pass.")
+    learning_rate: float = Field(default=1e-3, gt=0, le=1, description="At the start. It falls to a tenth.")
+    discount: float = Field(default=0.98, gt=0, le=1, description="For each step of 0.1 s.")
+    entropy: float = Field(default=0.0, ge=0, le=1, description="The weight of the bonus for exploring.")
+    width: int = Field(default=64, ge=1, le=1024, description="Units in each of the two hidden layers.")
+    time_limit_s: float = Field(default=30, ge=1, le=3600, description="The length of a training run.")
+    practice_arenas: int = Field(
+        default=0,
+        ge=0,
+        le=256,
+        description="Also train in this many generated arenas, blind to the position.",
+    )
+    checkpoint_steps: int = Field(default=250_000, ge=1, description="Steps between checkpoints.")
+    threads: int = Field(
+        default=1, ge=1, le=256, description="Torch's threads. A network this small needs one."
+    )
 
 
 class PPO(NeuralPolicy):
@@ -73,10 +79,6 @@ class PPO(NeuralPolicy):
     def default_bot(cls, arena: Arena) -> Bot:
         if bot := shipped_bot("ppo", arena):
             return bot
-        logging.getLogger("vrena").warning(
-            "ppo plays %s with general weights, which never saw it. For its full strength, "
-            "make a bot with `vrena train ppo --arena`.",
-            arena.name,
-        )
+        warn_of_stand_in("ppo", arena, "general weights, which never saw it")
         bot = load_bot(SHIPPED / "ppo-general")
         return replace(bot, manifest=bot.manifest.model_copy(update={"arena": arena.name}))

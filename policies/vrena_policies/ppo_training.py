@@ -39,7 +39,8 @@ def train_ppo(
     curve = LearningCurve(earlier)
     if curve.steps >= settings.steps:
         raise InputError(
-            f"The bot has had {curve.steps:,} steps already. Ask for more, as in --set steps={2 * curve.steps}."
+            f"The bot has had {curve.steps:,} steps already. "
+            f"Ask for more, as in --set steps={2 * curve.steps}."
         )
     threads = torch.get_num_threads()
     torch.set_num_threads(settings.threads)

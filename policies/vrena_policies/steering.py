@@ -14,6 +14,7 @@ from vrena_env.engine.queries import can_see, cast_rays
 from vrena_env.flag_run.observation import Senses
 from vrena_policies.directions import unit
 from vrena_policies.foresight import foresee
+from vrena_policies.learned import LearnedPolicy
 
 STEP_S = 5 * TICK_S
 LEGS_S = 0.4, 0.6
@@ -23,7 +24,9 @@ _SHOTS, _RETIMINGS = 20, 4
 _ROUTE_POINTS = 16
 _OFF_ROUTE = 1.3  # A metre beside the route costs as much as this many metres along it.
 _PRESS_M = 0.7  # A new shot has to gain this much, so that the hands do not flutter.
-_BEHIND_WALL_M, _FLAG_M = 6.0, 1000.0
+_HABIT_M = 0.05  # And a retiming this much.
+_BEHIND_WALL_M, _BRINK_M, _FALL_M = 6.0, 15.0, 1000.0
+_FLAG_M, _FLAG_M_PER_S = -30.0, 20.0
 _STUCK_S, _STUCK_M = 2.0, 2.0
 
 
@@ -34,14 +37,26 @@ class Plans(NamedTuple):
     release_s: np.ndarray
 
 
+_MEMORY = np.dtype(
+    [
+        ("anchors", "f8", (1, 2, 3)),
+        ("press_s", "f8", (1, 2)),
+        ("release_s", "f8", (1, 2)),
+        ("mark", "f8", 3),  # Where the player last was after a real move.
+        ("still_s", "f8"),
+        ("committed_s", "f8"),
+    ]
+)
+
+
 class Steering:
     """Steers a batch of worlds that step every 0.1 s."""
 
     def __init__(self, arena: Arena, worlds: int) -> None:
         self.arena = arena
-        self._plan = Plans(np.zeros((worlds, 1, 2, 3)), np.zeros((worlds, 1, 2)), np.zeros((worlds, 1, 2)))
-        self._mark, self._still_s = np.zeros((worlds, 3)), np.zeros(worlds)
-        self._committed_s = np.zeros(worlds)
+        self.playing = np.ones(worlds, bool)
+        """The other worlds get no thought, and let go."""
+        self._memory = np.zeros(worlds, _MEMORY)
 
     def follow(
         self, senses: Senses, routes: np.ndarray, rng: np.random.Generator
@@ -50,36 +65,52 @@ class Steering:
 
         The player tries to be at a route's end in `HORIZON_S`, so its length sets the pace.
         """
-        routes = evenly_spaced(routes, _ROUTE_POINTS)
+        aims, buttons = np.zeros((len(routes), 2, 3)), np.zeros((len(routes), 2), bool)
+        if (playing := self.playing).any():
+            memory = self._memory[playing]
+            senses = Senses(**{name: values[playing] for name, values in vars(senses).items()})
+            routes = evenly_spaced(routes[playing], _ROUTE_POINTS)
+            aims[playing], buttons[playing] = self._decide(senses, routes, memory, rng)
+            self._memory[playing] = memory
+        return aims, buttons
+
+    def _decide(
+        self, senses: Senses, routes: np.ndarray, memory: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
         eyes = senses.position + np.array([0, self.arena.physics.eye_m, 0])
-        trials, fires = self._trials(senses, eyes, routes, rng)
+        trials, fires = self._trials(senses, eyes, routes, memory, rng)
         costs, travelled_m = self._costs(senses, trials, routes)
-        costs += _PRESS_M * fires
-        costs[:, 0] -= 0.05 + _FLAG_M * (self._committed_s > 0)
+        costs += _PRESS_M * fires.any(axis=-1)
+        costs[:, 0] -= _HABIT_M + _FALL_M * (memory["committed_s"] > 0)
 
         # Greed can leave a player in a corner for good. Any long move gets it out.
-        stuck = self._stuck(senses.position)
+        stuck = _stuck(senses.position, memory)
         escapes = -travelled_m * rng.random(costs.shape)
         best = np.arange(len(costs)), np.where(stuck[:, None], escapes, costs).argmin(axis=1)
-        self._committed_s = np.where(
-            stuck, rng.uniform(0.3, HORIZON_S, len(stuck)), self._committed_s - STEP_S
-        )
+        escape_s = rng.uniform(0.3, HORIZON_S, len(stuck))
+        memory["committed_s"] = np.where(stuck, escape_s, memory["committed_s"] - STEP_S)
 
         anchors, press_s, release_s = (part[best] for part in trials)
-        later = (np.maximum(times - STEP_S, 0).round(6)[:, None] for times in (press_s, release_s))
-        self._plan = Plans(anchors[:, None], *later)
+        memory["anchors"][:, 0] = anchors
+        for name, times_s in ("press_s", press_s), ("release_s", release_s):
+            memory[name][:, 0] = np.maximum(times_s - STEP_S, 0).round(6)
         aims = np.where((release_s > 0)[..., None], anchors, routes[:, -1:]) - eyes[:, None]
         return aims, (press_s == 0) & (release_s > 0)
 
     def _trials(
-        self, senses: Senses, eyes: np.ndarray, routes: np.ndarray, rng: np.random.Generator
+        self,
+        senses: Senses,
+        eyes: np.ndarray,
+        routes: np.ndarray,
+        memory: np.ndarray,
+        rng: np.random.Generator,
     ) -> tuple[Plans, np.ndarray]:
-        """The plan as it stands, then retimings of it, then new shots. And which of them fire."""
+        """The plan as it stands, then retimings of it, then new shots. And which hands fire anew in each."""
         worlds, count = len(eyes), 1 + _RETIMINGS + _SHOTS
         held, missed = senses.hooked[:, None], (senses.button & ~senses.hooked)[:, None]
-        anchors = np.where(held[..., None], senses.anchor[:, None], self._plan.anchors).repeat(count, axis=1)
-        press_s = self._plan.press_s.repeat(count, axis=1)
-        release_s = np.where(missed, 0, self._plan.release_s).repeat(count, axis=1)
+        anchors = np.where(held[..., None], senses.anchor[:, None], memory["anchors"]).repeat(count, axis=1)
+        press_s = memory["press_s"].repeat(count, axis=1)
+        release_s = np.where(missed, 0, memory["release_s"]).repeat(count, axis=1)
 
         retimed = (rng.random(release_s.shape) < 0.6) & (held | (release_s > 0)) & (press_s == 0)
         retimed[:, 0] = False
@@ -95,7 +126,7 @@ class Steering:
         )
         press_s = np.where(fires, STEP_S * senses.button[:, None], press_s)  # A button has to come up first.
         holds_s = rng.choice([0.1, 0.2, 0.4, 0.7, HORIZON_S, HORIZON_S], release_s.shape)
-        return Plans(anchors, press_s, np.where(fires, press_s + holds_s, release_s)), fires.any(axis=-1)
+        return Plans(anchors, press_s, np.where(fires, press_s + holds_s, release_s)), fires
 
     def _targets(
         self, eyes: np.ndarray, routes: np.ndarray, rng: np.random.Generator
@@ -117,10 +148,11 @@ class Steering:
             future = foresee(self.arena, position, velocity, trials.anchors, *times_s, leg_s)
             position, velocity, elapsed_s = future.position, future.velocity, elapsed_s + leg_s
             to_go_m = self._to_go(position, routes)
-            costs += np.where(future.reached_flag, 20 * future.time_s - 30, to_go_m) + _FLAG_M * future.fell
+            costs += np.where(future.reached_flag, _FLAG_M + _FLAG_M_PER_S * future.time_s, to_go_m)
+            costs += _FALL_M * future.fell
         doomed = self._doomed(position, velocity) & ~future.reached_flag
         travelled_m = np.linalg.norm(position - senses.position[:, None], axis=-1)
-        return costs + 15 * doomed, travelled_m * ~doomed
+        return costs + _BRINK_M * doomed, travelled_m * ~doomed
 
     def _to_go(self, positions: np.ndarray, routes: np.ndarray) -> np.ndarray:
         """Along the route from its nearest point, and to that point."""
@@ -139,11 +171,22 @@ class Steering:
         over_nothing[over_nothing] = can_see(self.arena, positions[over_nothing], ahead[over_nothing])
         return over_nothing
 
-    def _stuck(self, positions: np.ndarray) -> np.ndarray:
-        moved = np.linalg.norm(positions - self._mark, axis=-1) > _STUCK_M
-        self._mark[moved] = positions[moved]
-        self._still_s = np.where(moved | (self._still_s > _STUCK_S), 0, self._still_s + STEP_S)
-        return self._still_s > _STUCK_S
+
+class SteeredPolicy(LearnedPolicy):
+    """A policy that only chooses where to go, and leaves the hooks to its `steering`."""
+
+    def reset(self, worlds: int, rng: np.random.Generator) -> None:
+        self.steering = Steering(self.arena, worlds)
+
+    def retire(self, over: np.ndarray) -> None:
+        self.steering.playing[over] = False
+
+
+def _stuck(positions: np.ndarray, memory: np.ndarray) -> np.ndarray:
+    moved = np.linalg.norm(positions - memory["mark"], axis=-1) > _STUCK_M
+    memory["mark"][moved] = positions[moved]
+    memory["still_s"] = np.where(moved | (memory["still_s"] > _STUCK_S), 0, memory["still_s"] + STEP_S)
+    return memory["still_s"] > _STUCK_S
 
 
 def evenly_spaced(routes: np.ndarray, points: int, most_m: float | np.ndarray = np.inf) -> np.ndarray:

@@ -15,27 +15,38 @@ from vrena_env.documents import Schema, validate
 from vrena_env.errors import InputError
 from vrena_env.flag_run.observation import OBSERVATION_SLICES, scales_of
 from vrena_env.flag_run.vector import FlagRunVectorEnv
-from vrena_env.progress import Progress
+from vrena_env.progress import Progress, silent
 from vrena_env.recording.recording import Recording
 from vrena_policies.bot import Bot
-from vrena_policies.learned import LearnedPolicy, shipped_bot
+from vrena_policies.learned import LearnedPolicy, shipped_bot, warn_of_stand_in
 from vrena_policies.learning_curve import LearningCurve
 from vrena_policies.rollout import episode_seeds
 
 ACTIONS = len(DISCRETE_AIMS)
 MOST_SECTORS = 1_000_000
+_COARSEST_M, _DEFAULT_SECTORS = 4.0, 50_000
+_QUICK_STEPS = 150_000
 
 
 class TabularSettings(Schema):
-    steps: int = Field(1_000_000, ge=1, le=10**11, description="Steps in all.")
-    worlds: int = Field(256, ge=1, le=65_536, description="Runs played side by side, on one table.")
-    unit_m: float = Field(4.0, ge=0.1, le=10_000, description="The edge of a sector.")
-    ticks_per_step: int = Field(15, ge=1, le=500, description="Ticks of 0.02 s between decisions.")
-    learning_rate: float = Field(0.05, gt=0, le=1, description="The least step size. It starts at 1/visits.")
-    discount: float = Field(0.9, gt=0, le=1, description="For each step.")
-    exploration: float = Field(0.5, ge=0, le=1, description="The share of random actions at the start.")
-    final_exploration: float = Field(0.03, ge=0, le=1, description="And at the end, and in play.")
-    time_limit_s: float = Field(30, ge=1, le=3600, description="The length of a training run.")
+    steps: int = Field(default=1_000_000, ge=1, le=10**11, description="Steps in all.")
+    worlds: int = Field(default=256, ge=1, le=65_536, description="Runs played side by side, on one table.")
+    unit_m: float | None = Field(
+        default=None,
+        ge=0.1,
+        le=10_000,
+        description="A sector's edge. By default the arena's own, but 4 m at most.",
+    )
+    ticks_per_step: int = Field(default=15, ge=1, le=500, description="Ticks of 0.02 s between decisions.")
+    learning_rate: float = Field(
+        default=0.05, gt=0, le=1, description="The least step size. It starts at 1/visits."
+    )
+    discount: float = Field(default=0.9, gt=0, le=1, description="For each step.")
+    exploration: float = Field(
+        default=0.5, ge=0, le=1, description="The share of random actions at the start."
+    )
+    final_exploration: float = Field(default=0.03, ge=0, le=1, description="And at the end, and in play.")
+    time_limit_s: float = Field(default=30, ge=1, le=3600, description="The length of a training run.")
 
 
 class QLearning(LearnedPolicy):
@@ -103,7 +114,10 @@ class QLearning(LearnedPolicy):
 
     @classmethod
     def default_bot(cls, arena: Arena) -> Bot:
-        return shipped_bot(cls.kind, arena) or super().default_bot(arena)
+        if bot := shipped_bot(cls.kind, arena):
+            return bot
+        warn_of_stand_in(cls.kind, arena, "a table from a short training")
+        return cls.train(arena, (), TabularSettings(steps=_QUICK_STEPS), 0, silent)
 
 
 class Sarsa(QLearning):
@@ -116,8 +130,10 @@ class Sarsa(QLearning):
         return values[np.arange(len(chosen)), chosen]
 
 
-def _grid(arena: Arena, unit_m: float) -> SectorGrid:
-    grid = arena.sectors.with_unit(unit_m)
+def _grid(arena: Arena, unit_m: float | None) -> SectorGrid:
+    grid = arena.sectors.with_unit(unit_m or min(arena.sectors.unit_m, _COARSEST_M))
+    while unit_m is None and grid.count > _DEFAULT_SECTORS:
+        grid = grid.with_unit(1.25 * grid.unit_m)
     if grid.count > MOST_SECTORS:
         raise InputError(
             f"{arena.label} has {grid.count:,} sectors of {unit_m} m, and a table holds {MOST_SECTORS:,}. "
