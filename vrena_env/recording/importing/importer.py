@@ -148,6 +148,8 @@ def _read_log(path: Path, options: ImportOptions, arena: Arena | None, imported:
     dead |= cells.switches("alive") == 0 if "alive" in cells else False
     made = []
     for (player, source, played_in, _), rows in tracks.items():
+        if is_our_export:  # It put an apostrophe before whatever could start a formula.
+            player = re.sub(r"(^|[;\t\n])'(?=\s*[=+\-@])", r"\1", player)
         info = RecordingInfo(
             **{"source": source, "player": player, "arena": played_in or None} | _place(arena),
             device=options.device,
