@@ -38,11 +38,11 @@ def check(
     arena, problems = found.arena, found.problems
     size_m = (arena.bounds[1] - arena.bounds[0]).round(3).tolist()
     counts = {kind: len(getattr(arena, kind)) for kind in ("spawns", "flags", "pickups", "zones")}
+    sides = " × ".join(f"{side:.4g}" for side in size_m)
+    markers = ", ".join(f"{count} {kind[:-1] if count == 1 else kind}" for kind, count in counts.items())
     text = [
         text_map(found),
-        f"\n{arena.name}: {len(arena.triangles):,} triangles, {' × '.join(f'{side:.4g}' for side in size_m)} m. "
-        + ", ".join(f"{count} {kind[: -1 if count == 1 else None]}" for kind, count in counts.items())
-        + ".",
+        f"\n{arena.name}: {len(arena.triangles):,} triangles, {sides} m. {markers}.",
         *(f"Note: {note}" for note in found.notes),
         *(f"{number}. {each.message}\n   {each.mend}" for number, each in enumerate(problems, 1)),
     ]

@@ -83,7 +83,7 @@ class Builder:
         return json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
 
     def _primitive(self, vertices: np.ndarray, colour: np.ndarray) -> dict[str, Any]:
-        """`vertices` has a row for each corner: a position, and perhaps a colour. Without normals, it is flat."""
+        """`vertices` has a row for each corner: a position, and perhaps a colour. No normals means flat."""
         shared, indices = np.unique(vertices, axis=0, return_inverse=True)
         attributes = {"POSITION": self.accessor(shared[:, :3], _VERTICES)}
         if shared.shape[1] > 3:

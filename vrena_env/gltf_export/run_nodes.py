@@ -13,9 +13,12 @@ from vrena_env.recording.recording import Recording
 _PALE, _DARK, _ROPE = (0.9, 0.9, 0.88), (0.2, 0.21, 0.24), (0.95, 0.75, 0.25)
 _CAMERA = {"type": "perspective", "perspective": {"yfov": math.radians(70), "znear": 0.15, "zfar": 2000}}
 _ROPE_RADIUS_M = 0.025
+_UP = np.array([0, 1, 0])
 
 Tracks = dict[str, np.ndarray]
 """The values of a node's translation, rotation or scale at each key."""
+Part = tuple[np.ndarray, tuple[float, float, float], Tracks]
+"""Its triangles, its colour and its motion."""
 
 
 def add_run(builder: Builder, recording: Recording, physics: Physics) -> None:
@@ -37,21 +40,21 @@ def add_run(builder: Builder, recording: Recording, physics: Physics) -> None:
     builder.add("animations", {"name": f"{info.source} run", "channels": channels, "samplers": samplers})
 
 
-def _parts(run: Recording, physics: Physics) -> dict[str, tuple[np.ndarray, tuple[float, ...], Tracks]]:
-    eyes = run.position + (0, physics.eye_m, 0) if run.head_position is None else run.head_position
+def _parts(run: Recording, physics: Physics) -> dict[str, Part]:
+    eyes = run.position + _UP * physics.eye_m if run.head_position is None else run.head_position
     has_head = run.head_position is not None or run.head_rotation is not None
-    parts = {"body": (_body(physics, has_head), TEAM_COLOURS["blue"], {"translation": run.position})}
+    parts: dict[str, Part] = {"body": (_body(physics, has_head), TEAM_COLOURS["blue"], _posed(run.position))}
     if has_head:
         parts["head"] = _box(0.24, 0.24, 0.26), _PALE, _posed(eyes, run.head_rotation)
     for hand, side in enumerate(["left", "right"]):
-        wrist = eyes - (0, 0.3, 0) if run.hand_position is None else run.hand_position[:, hand]
+        wrist = eyes - 0.3 * _UP if run.hand_position is None else run.hand_position[:, hand]
         if run.hand_position is not None:
             rotation = None if run.hand_rotation is None else run.hand_rotation[:, hand]
             parts[f"{side}_hand"] = _box(0.08, 0.1, 0.22), _DARK, _posed(wrist, rotation)
         if run.hooked is not None and run.anchor is not None and run.hooked[:, hand].any():
             rope = creation.cylinder(_ROPE_RADIUS_M, segment=[(0, 0, 0), (0, 0, -1)], sections=6).triangles
             parts[f"{side}_rope"] = rope, _ROPE, _stretched(wrist, run.anchor[:, hand], run.hooked[:, hand])
-    return parts  # type: ignore[return-value]
+    return parts
 
 
 def _body(physics: Physics, has_head: bool) -> np.ndarray:
@@ -60,14 +63,14 @@ def _body(physics: Physics, has_head: bool) -> np.ndarray:
     top_m = min(physics.eye_m - 0.2, -bottom_m) if has_head else -bottom_m
     capsule = creation.capsule(max(top_m - bottom_m - 2 * radius_m, 0.01), radius_m, count=[8, 8])
     triangles = capsule.triangles[capsule.area_faces > 1e-9][..., [1, 2, 0]]
-    return triangles + (0, bottom_m - triangles[..., 1].min(), 0)
+    return triangles + _UP * (bottom_m - triangles[..., 1].min())
 
 
 def _box(*size_m: float) -> np.ndarray:
     return creation.box(size_m).triangles
 
 
-def _posed(positions: np.ndarray, rotations: np.ndarray | None) -> Tracks:
+def _posed(positions: np.ndarray, rotations: np.ndarray | None = None) -> Tracks:
     return {"translation": positions} | ({} if rotations is None else {"rotation": _continuous(rotations)})
 
 

@@ -1,5 +1,6 @@
 """Where a body can stand in an arena, and which of those places suit markers."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -23,7 +24,7 @@ _RING = np.array([(np.cos(turn), 0, np.sin(turn)) for turn in np.arange(8) * np.
 
 
 def has_room(arena: Arena, feet: ArrayLike, share: float) -> np.ndarray:
-    """Whether bodies fit at a `share` of their width. They are lifted a little, as the floor is no obstacle."""
+    """Whether bodies fit at a `share` of their width. They are lifted a little, clear of the floor."""
     body = arena.physics.constants()
     centres = arena.standing_at(np.asarray(feet)) + UP * body.radius_m / 4
     return np.isinf(clearance(arena, centres, share * body.radius_m, 0.75 * body.half_axis_m)[0])
@@ -82,11 +83,10 @@ class Places:
                 chosen &= wish
         return feet[chosen]
 
-    def nearest(self, position: ArrayLike, apart_m: float = 0.0) -> Point | None:
-        """The nearest place that is at least `apart_m` away."""
-        distances = np.linalg.norm(self.feet - position, axis=1)
-        far_enough = np.flatnonzero(distances >= apart_m)
-        return _point(self.feet[far_enough[distances[far_enough].argmin()]]) if len(far_enough) else None
+    def nearest(self, position: ArrayLike, avoid: Sequence[Point] = (), apart_m: float = 0.0) -> Point | None:
+        """The nearest place that is at least `apart_m` from each point to avoid."""
+        feet = self.feet[(cdist(self.feet, np.reshape(avoid, (-1, 3))) >= apart_m).all(axis=1)]
+        return _point(feet[np.linalg.norm(feet - position, axis=1).argmin()]) if len(feet) else None
 
     def farthest(self, position: ArrayLike | None = None) -> Point | None:
         """The place with the longest path from a position, or from the middle."""

@@ -11,6 +11,7 @@ from vrena_env.arena.loading import find_source
 from vrena_env.arena.sectors import Point
 from vrena_env.arena.source import ArenaSource
 from vrena_env.engine.queries import cast_rays
+from vrena_env.errors import InputError
 from vrena_env.files import PathLike
 from vrena_env.flag_run.rules import FLAG_RADIUS_M
 from vrena_env.navigation import goal_field, read_field
@@ -45,7 +46,7 @@ class ArenaCheck:
 
 
 def check_arena(arena: PathLike) -> ArenaCheck:
-    """List the problems of a level, a TOML file or a built-in arena. Only a file that cannot be read raises."""
+    """List the problems of a level, a TOML file or a built-in arena. Only an unreadable file raises."""
     return check_source(find_source(arena))
 
 
@@ -115,42 +116,45 @@ def _missing(places: Places, is_final: bool) -> Iterator[Problem]:
 
 def _misplaced(places: Places) -> Iterator[Problem]:
     arena = places.arena
-    for markers, others in (
-        (arena.spawns, arena.flags),
-        (arena.flags, arena.spawns),
-        (arena.pickups, arena.spawns),
-    ):
+    pairs = (arena.spawns, arena.flags), (arena.flags, arena.spawns), (arena.pickups, arena.spawns)
+    for markers, others in pairs:
         regions = set(_regions(places, others).tolist()) - {-1}
+        is_open_air = not is_enclosed(arena, _centres(arena, others)).all()
         for marker, region in zip(markers, _regions(places, markers), strict=True):
             kind, centre = type(marker).__name__.lower(), arena.standing_at(marker.position)
             # A flag is touched from a distance, so only a spawn needs room for the whole body.
             cramped = kind == "spawn" and not has_room(arena, marker.position, 0.7)
-            if cramped or (region not in regions and _is_in_solid(arena, centre, alone=not others)):
-                yield _to_move(places, marker, f"{kind}_in_wall", "is inside a wall or another solid")
+            if cramped or (region not in regions and _is_in_solid(arena, centre, is_open_air)):
+                fault = "is inside" if kind == "spawn" else "is unreachable: it is inside"
+                yield _to_move(places, marker, f"{kind}_in_wall", f"{fault} a wall or a closed mesh")
             elif kind == "spawn" and cast_rays(arena, centre, -UP)[0] == math.inf:
                 yield _to_move(places, marker, "spawn_over_nothing", "has no floor under it")
 
 
+def _centres(arena: Arena, markers: Sequence[Marker]) -> np.ndarray:
+    return arena.standing_at(np.reshape([marker.position for marker in markers], (-1, 3)))
+
+
 def _regions(places: Places, markers: Sequence[Marker]) -> np.ndarray:
-    feet = np.reshape([marker.position for marker in markers], (-1, 3))
-    points = places.lattice_points(places.arena.standing_at(feet))
+    points = places.lattice_points(_centres(places.arena, markers))
     return np.where(points >= 0, places.regions[points], -1)
 
 
-def _is_in_solid(arena: Arena, centre: np.ndarray, alone: bool) -> bool:
-    """A marker that is `alone` has no other to show that its mesh is a room, so a wide mesh is taken as one."""
+def _is_in_solid(arena: Arena, centre: np.ndarray, is_open_air: bool) -> bool:
+    """A wide closed mesh is taken for a room, unless other markers show that play is outside of it."""
     if not is_enclosed(arena, centre):
         return False
-    return not alone or bool(look_around(arena, centre)[0].max() < span_m(arena) / 3)
+    return is_open_air or bool(look_around(arena, centre)[0].max() < span_m(arena) / 3)
 
 
 def _follow_routes(check: ArenaCheck, places: Places, starts: list[Spawn]) -> None:
     arena, flag = check.arena, goal_flag(check.arena)
-    if _regions(places, [flag])[0] < 0:
+    try:
+        costs, onward = places.space.paths_to(arena.goal)
+    except InputError:
         fault = "is unreachable: it is far outside the level, or has no room around it"
         check.problems.append(_to_move(places, flag, "unreachable_goal", fault))
         return
-    costs, onward = places.space.paths_to(arena.goal)
     stuck: dict[tuple[str, str], list[Spawn]] = {}
     verdicts: dict[int, tuple[str, str] | None] = {}
     for spawn in starts:
@@ -178,7 +182,7 @@ def _follow_routes(check: ArenaCheck, places: Places, starts: list[Spawn]) -> No
 
 
 def _obstacle(places: Places, start: np.ndarray, point: int) -> tuple[str, str] | None:
-    """Why the goal is out of reach, and the mend. `point` is the start's on the lattice, if that has a path."""
+    """Why the goal is out of reach, and the mend. `point` is the start's on the lattice, or −1 for no path."""
     arena, physics, goal = places.arena, places.arena.physics, places.arena.goal
 
     def to_goal(points: np.ndarray) -> np.ndarray:
@@ -203,13 +207,16 @@ def _obstacle(places: Places, start: np.ndarray, point: int) -> tuple[str, str] 
     if not hooks_carry(places.space, places.regions == places.regions[point], start, goal):
         return (
             f"a gap on the way is more than a flight and a hook's {physics.reach_m:g} m can cross",
-            "Add something to hook on to, such as a [[box]], move the flag, or raise reach_m under [physics].",
+            "Add a [[box]] or a mesh to hook on to, move the flag, or raise reach_m under [physics].",
         )
     return None
 
 
 def _to_move(places: Places, marker: Marker, kind: str, fault: str) -> Problem:
-    place = places.nearest(marker.position)
+    arena = places.arena
+    others = arena.flags if isinstance(marker, Spawn) else arena.spawns if isinstance(marker, Flag) else ()
+    apart_m = FLAG_RADIUS_M + max((spawn.spread_m for spawn in arena.spawns), default=0) + 1
+    place = places.nearest(marker.position, [other.position for other in others], apart_m)
     mend = f"Move it on to open floor{f', for example to {_shown(place)}' if place else ''}."
     return Problem(kind, f"{_named(marker)} {fault}.", mend, marker.position, place)
 

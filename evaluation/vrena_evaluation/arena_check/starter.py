@@ -77,7 +77,7 @@ def _mended_markers(check: ArenaCheck) -> dict[str, list[Any]]:
         mended["flag"] = [Flag(position=goal, team="red")]
     if start and goal:
         places, apart_m = Places(arena), 2 * arena.physics.height_m
-        red_start, blue_goal = places.nearest(goal, apart_m), places.nearest(start, apart_m)
+        red_start, blue_goal = (places.nearest(end, [start, goal], apart_m) for end in (goal, start))
         if red_start and blue_goal:
             mended["spawn"].append(Spawn(position=red_start, team="red"))
             mended["flag"].append(Flag(position=blue_goal, team="blue"))
