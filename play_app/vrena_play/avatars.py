@@ -12,8 +12,9 @@ import numpy as np
 from vrena_env.arena.arena import Arena
 from vrena_env.recording.recording import Recording
 from vrena_env.sim.player import HEAD, PLAYER
+from vrena_policies.directions import rotation_of, to_angles
 
-MOST_TRACK_ROWS = 30_000
+MOST_TRACK_ROWS = 15_000
 _FIELDS = "position", "velocity", "anchor", "offset", "rotation", "button", "hooked"
 _RESTING_HANDS = np.array([[-0.25, -0.55, -0.2], [0.25, -0.55, -0.2]])
 
@@ -69,6 +70,5 @@ def _velocity(run: Recording) -> np.ndarray:
 
 def _facing(velocity: np.ndarray) -> np.ndarray:
     moving = np.hypot(velocity[:, 0], velocity[:, 2]) > 0.2
-    x, _, z = velocity[np.maximum.accumulate(np.where(moving, np.arange(len(moving)), 0))].T
-    half_yaw = np.arctan2(-x, -z) / 2
-    return np.column_stack([0 * x, np.sin(half_yaw), 0 * x, np.cos(half_yaw)])
+    latest = velocity[np.maximum.accumulate(np.where(moving, np.arange(len(moving)), 0))]
+    return rotation_of(to_angles(latest * (1, 0, 1)))

@@ -8,7 +8,17 @@ from typing import Any
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from vrena_play.protocol import TRY_LATER, Allowance, Message, Refusal, parse
+from vrena_play.protocol import (
+    MESSAGE_BURST,
+    MESSAGES_PER_S,
+    START_COST,
+    TRY_LATER,
+    Allowance,
+    Message,
+    Refusal,
+    Start,
+    parse,
+)
 
 _STALE_STATES = 25
 _MOST_UNREAD = 200
@@ -18,7 +28,7 @@ _GONE = WebSocketDisconnect, RuntimeError, OSError  # Which one depends on how f
 
 class Connection:
     def __init__(self, socket: WebSocket) -> None:
-        self._socket, self._allowance = socket, Allowance()
+        self._socket, self._allowance = socket, Allowance(MESSAGES_PER_S, MESSAGE_BURST)
         self._outbox: asyncio.Queue[str] = asyncio.Queue()
 
     async def receive(self, patience_s: float) -> Message:
@@ -32,7 +42,8 @@ class Connection:
         if self._outbox.qsize() > _MOST_UNREAD:
             raise Refusal("The page does not read its messages.")
         message = parse(event.get("text"))
-        self._allowance.spend(message)
+        if not self._allowance.spend(START_COST if isinstance(message, Start) else 1):
+            raise Refusal(f"Too many messages. The limit is {MESSAGES_PER_S} a second.")
         return message
 
     def send(self, kind: str, **fields: Any) -> None:

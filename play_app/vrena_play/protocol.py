@@ -106,15 +106,15 @@ def parse(text: str | None) -> Message:
 
 
 class Allowance:
-    """A bucket of messages that refills at a steady rate."""
+    """A bucket that refills at a steady rate."""
 
-    def __init__(self) -> None:
-        self._left, self._checked_s = float(MESSAGE_BURST), time.monotonic()
+    def __init__(self, per_s: float, burst: float) -> None:
+        self._per_s, self._burst = per_s, burst
+        self._left, self._checked_s = burst, time.monotonic()
 
-    def spend(self, message: Message) -> None:
+    def spend(self, cost: float) -> bool:
+        """Whether there was enough."""
         now_s = time.monotonic()
-        self._left = min(MESSAGE_BURST, self._left + (now_s - self._checked_s) * MESSAGES_PER_S)
-        self._left -= START_COST if isinstance(message, Start) else 1
+        self._left = min(self._burst, self._left + (now_s - self._checked_s) * self._per_s) - cost
         self._checked_s = now_s
-        if self._left < 0:
-            raise Refusal(f"Too many messages. The limit is {MESSAGES_PER_S} a second.")
+        return self._left >= 0

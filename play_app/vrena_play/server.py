@@ -24,6 +24,7 @@ from vrena_play.library import Library
 from vrena_play.protocol import MAX_MESSAGE_BYTES
 from vrena_play.settings import PlaySettings
 from vrena_play.solo import Course
+from vrena_play.wire import MeteredWebSocket
 
 MOST_SECTORS = 200_000
 
@@ -54,7 +55,7 @@ class PlayServer:
             )
         config = uvicorn.Config(
             Gate(build_app(course, librarian), access),
-            ws="websockets-sansio",
+            ws=MeteredWebSocket,
             ws_max_size=MAX_MESSAGE_BYTES,
             ws_per_message_deflate=False,
             ssl_certfile=str(settings.certificate) if settings.certificate else None,

@@ -2,15 +2,17 @@
 
 import { getCoverage } from "./api.js";
 import { Desktop } from "./desktop.js";
+import { figure } from "./draw/figures.js";
 import { Headset } from "./headset.js";
 import { InHeadset } from "./in_headset.js";
+import { mascot } from "./mascot.js";
 import { OnScreen } from "./on_screen.js";
 import { notify } from "./page/elements.js";
 import { comfort, player } from "./page/form.js";
 import { showResult, showTheatre, wireTheatre } from "./page/hud.js";
 import { Play } from "./play.js";
 import { Theatre } from "./theatre.js";
-import { UP, along, lookingAlong, sub } from "./vectors.js";
+import { UP, along, facing, lookingAlong, sub, turn } from "./vectors.js";
 
 export class App {
   /** `world` has the game's description, the renderer, the solid level, the sound and the preferences. */
@@ -69,11 +71,14 @@ export class App {
 
   /** A still, so that an open menu costs nothing. */
   drawBackdrop() {
-    const { renderer, game } = this.world;
+    const { renderer, game, solid } = this.world;
     const { start, goal, physics } = game.arena;
     const [x, , z] = sub(goal, start);
-    const eye = renderer.screenEye(along(start, UP, physics.eye_m), lookingAlong([x, 0.1 * Math.hypot(x, z), z]), 66);
-    renderer.draw({ eyes: [eye] });
+    const position = along(start, UP, physics.eye_m);
+    // The menu covers the left, so the way to the flag and a figure in flight are put on the right.
+    const rotation = turn(facing(0.4), lookingAlong([x, 0.16 * Math.hypot(x, z), z]));
+    const subject = mascot(position, rotation, solid);
+    renderer.drawOnScreen({ position, rotation, fieldDeg: 60 }, { props: figure(subject, "blue"), subject });
   }
 
   async playOnScreen(recorded) {

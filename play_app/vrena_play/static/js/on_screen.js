@@ -25,12 +25,9 @@ export class OnScreen {
     });
     this.rush += (moment.rush - this.rush) * ease(frameS, 0.3);
     const fieldDeg = FIELD_DEG + (this.preferences.speedEffects ? RUSH_DEG * this.rush ** 2 : 0);
-    this.renderer.draw({
-      ...scene,
-      eyes: [this.renderer.screenEye(eye, desktop.rotation, fieldDeg)],
-      props: [...scene.props, ...props],
-      dust: this.preferences.speedEffects && play.running ? me.velocity : null,
-    });
+    const dust = this.preferences.speedEffects && play.running ? me.velocity : null;
+    const camera = { position: eye, rotation: desktop.rotation, fieldDeg };
+    this.renderer.drawOnScreen(camera, { ...scene, props: [...scene.props, ...props], dust }, frameS);
     showPlay(play, moment, this.solid.cast(eye, command.aims[0]));
   }
 
@@ -38,8 +35,8 @@ export class OnScreen {
   handPose(hand, eye, frameS) {
     const { rotation } = this.desktop;
     const anchor = this.play.shots.anchor(hand);
-    const place = add(eye, rotate(rotation, [0.56 * hand - 0.28, -0.24, -0.46]));
-    const toward = anchor ? mix(FORWARD, unit(rotate(inverse(rotation), sub(anchor, place))), 0.45) : [0, 0.08, -1];
+    const place = add(eye, rotate(rotation, [0.76 * hand - 0.38, -0.31, -0.6]));
+    const toward = anchor ? mix(FORWARD, unit(rotate(inverse(rotation), sub(anchor, place))), 0.45) : [0, 0.2, -1];
     this.pointing[hand] = blend(this.pointing[hand], lookingAlong(toward), ease(frameS, 0.06));
     return [place, turn(rotation, this.pointing[hand])];
   }

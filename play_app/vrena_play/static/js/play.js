@@ -6,7 +6,7 @@ import { Session, nowS } from "./session.js";
 import { Shots } from "./shots.js";
 import { UP, along, clamp, length, sub, yawOf } from "./vectors.js";
 
-const TITLES = { flag: "Flag!", fell: "You fell", timeout: "Out of time", stopped: "Stopped" };
+const TITLES = { flag: "Flag", fell: "You fell", timeout: "Out of time", stopped: "Stopped" };
 const KEPT = {
   saved: "The run is saved.",
   delayed: "The server could not save the run yet. Tell the researcher.",
@@ -57,7 +57,7 @@ export class Play {
     }
     if (kept === "saved") this.listeners.saved();
     if (run !== this.session.run) return;
-    this.result = { title: `${TITLES[outcome]} ${seconds(timeS)}`, lines: [...lines, KEPT[kept]], outcome };
+    this.result = { title: `${TITLES[outcome]} · ${seconds(timeS)}`, lines: [...lines, KEPT[kept]], outcome };
     this.listeners.finished(this.result);
   }
 
@@ -74,7 +74,7 @@ export class Play {
     const props = [
       ...avatars.flatMap((avatar, seat) => (seat === run.you ? [] : figure(avatar, run.tracks[seat].team))),
       ...(this.ghost && this.running ? ghost(this.ghost.at(timeS), eye) : []),
-      ...(goalM > 8 ? [beacon(along(this.arena.goal, UP, 3.2), eye, nowS())] : []),
+      ...(goalM > 8 ? beacon(along(this.arena.goal, UP, 3.2), eye, nowS()) : []),
     ];
     this.sound.wind(rush);
     const reach = { from: eye, metres: this.arena.physics.reach_m };

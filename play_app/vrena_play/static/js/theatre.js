@@ -4,7 +4,7 @@ import { HEAD, placeOf } from "./avatar.js";
 import { figure, hooksOf } from "./draw/figures.js";
 import { UP, along, clamp, ease, facing, rotate, wrap, yawOf } from "./vectors.js";
 
-const BOOM_M = 3.6;
+const BOOM_M = 4.2;
 
 export class Theatre {
   constructor({ renderer, solid }, track) {
@@ -27,20 +27,20 @@ export class Theatre {
     if (!this.paused) this.timeS = Math.min(this.timeS + frameS * this.speed, track.durationS);
     if (this.timeS >= track.durationS) this.paused = true;
     const avatar = track.at(this.timeS);
-    const eye = this.throughEyes
-      ? renderer.screenEye(placeOf(avatar, HEAD), avatar.rotations[HEAD], 76)
+    const camera = this.throughEyes
+      ? { position: placeOf(avatar, HEAD), rotation: avatar.rotations[HEAD], fieldDeg: 76 }
       : this.chasing(avatar, frameS);
     const props = this.throughEyes ? hooksOf(avatar) : figure(avatar, track.team);
-    renderer.draw({ eyes: [eye], props, subject: avatar, dust: this.paused ? null : avatar.velocity });
+    renderer.drawOnScreen(camera, { props, subject: avatar, dust: this.paused ? null : avatar.velocity }, frameS);
   }
 
   /** The boom shortens at once for a wall, and grows back slowly. */
   chasing(avatar, frameS) {
     this.yaw += wrap(yawOf(avatar.rotations[HEAD]) - this.yaw) * ease(frameS, 0.5);
     const rotation = facing(this.yaw + this.orbit, this.tilt);
-    const [pivot, back] = [along(avatar.position, UP, 0.6), rotate(rotation, [0, 0, 1])];
+    const [pivot, back] = [along(avatar.position, UP, 0.8), rotate(rotation, [0, 0, 1])];
     const freeM = Math.max(0, this.solid.cast(pivot, back, BOOM_M + 0.3) - 0.3);
     this.boomM = Math.min(freeM, this.boomM + (BOOM_M - this.boomM) * ease(frameS, 0.5));
-    return this.renderer.screenEye(along(pivot, back, this.boomM), rotation, 62);
+    return { position: along(pivot, back, this.boomM), rotation, fieldDeg: 64 };
   }
 }

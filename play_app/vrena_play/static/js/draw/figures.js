@@ -1,10 +1,10 @@
 // What players, hooks and flags look like, as lists of props.
 
 import { HEAD, placeOf } from "../avatar.js";
-import { FORWARD, UP, add, along, clamp, facing, length, mix, rotate, scale, sub, turn, yawOf } from "../vectors.js";
+import { FORWARD, UP, add, along, clamp, facing, length, lookingAlong, mix, rotate, scale, sub, turn, yawOf } from "../vectors.js";
 import { ball, prop, rod } from "./props.js";
 
-export const HOOK_COLOURS = [[0.2, 0.9, 1], [1, 0.62, 0.2]];
+export const HOOK_COLOURS = [[0.15, 0.8, 1], [1, 0.5, 0.12]];
 export const TEAM_COLOURS = { blue: [0.25, 0.5, 1], red: [1, 0.25, 0.22] };
 const SHELL = { colour: [0.9, 0.92, 0.96] };
 const JOINT = { colour: [0.2, 0.22, 0.28] };
@@ -65,7 +65,9 @@ export function figure(avatar, team) {
     head("ball", [0, 0.02, 0.04], [0.31, 0.33, 0.34], SHELL),
     head("ball", [0, 0.02, -0.05], [0.27, 0.15, 0.22], { colour: [0.3, 0.95, 1], glow: 0.6 }),
     body("ball", [0, -0.47, 0.05], [0.52, 0.58, 0.36], SHELL),
-    body("box", [0, -0.44, 0.24], [0.28, 0.34, 0.12], paint),
+    body("ball", [-0.09, -0.46, 0.24], [0.16, 0.44, 0.17], paint),
+    body("ball", [0.09, -0.46, 0.24], [0.16, 0.44, 0.17], paint),
+    body("ball", [0, -0.42, -0.11], [0.13, 0.13, 0.06], { ...paint, glow: 0.8 }),
     body("ball", [0, -0.82, 0.05], [0.3, 0.3, 0.24], JOINT),
     body("ball", [0, -1.1, 0.05], [0.34, 0.62, 0.28], paint),
     body("ball", [0, -1.48, 0.05], [0.13, 0.36, 0.13], { colour: [0.5, 0.9, 1], glow: 1, opacity: 0.7 }),
@@ -86,7 +88,7 @@ export function flag({ position, team }, timeS) {
   const edge = (i) => add(top, [0.18 * i, -0.62, 0.035 * i * Math.sin(0.8 * i - 4 * timeS)]);
   const strips = Array.from({ length: 9 }, (_, i) => {
     const [x, , z] = sub(edge(i + 1), edge(i));
-    const size = [0.02, 1.05 - 0.06 * i, Math.hypot(x, z) + 0.01];
+    const size = [0.02, 1.05, Math.hypot(x, z) + 0.01];
     return prop("box", mix(edge(i), edge(i + 1), 0.5), facing(Math.atan2(x, z)), size, cloth);
   });
   const swell = (timeS / 1.6) % 1;
@@ -101,8 +103,9 @@ export function flag({ position, team }, timeS) {
 
 /** Shows through walls, at one size whatever the distance. */
 export function beacon(place, eye, timeS) {
-  const sizeM = 0.016 * length(sub(place, eye));
-  const rotation = turn(facing(timeS), turn(facing(0, 0.615), [0, 0, 0.383, 0.924]));
-  const look = { colour: TEAM_COLOURS.red, glow: 0.5, opacity: 0.9, onTop: true };
-  return prop("box", place, rotation, scale([1, 1, 1], sizeM), look);
+  const sizeM = (0.03 + 0.002 * Math.sin(4 * timeS)) * length(sub(place, eye));
+  const rotation = turn(lookingAlong(sub(place, eye)), [0, 0, Math.sin(Math.PI / 8), Math.cos(Math.PI / 8)]);
+  const diamond = (share, colour) =>
+    prop("box", place, rotation, scale([1, 1, 0.01], share * sizeM), { colour, glow: 1, onTop: true });
+  return [diamond(1, [1, 1, 1]), diamond(0.72, TEAM_COLOURS.red)];
 }

@@ -7,7 +7,10 @@ uniform mat4 view, projection;
 uniform vec3 eye;
 const vec3 HAZE = vec3(0.035, 0.05, 0.1);
 vec3 toLinear(vec3 colour) { return pow(colour, vec3(2.2)); }
-vec3 toScreen(vec3 light) { return pow(1.0 - exp(-1.5 * light), vec3(1.0 / 2.2)); }
+vec3 toScreen(vec3 light) {
+  vec3 shade = sqrt(1.0 - exp(-1.7 * light));
+  return mix(shade, smoothstep(0.0, 1.0, shade), 0.55);
+}
 `;
 
 export class Program {

@@ -48,8 +48,8 @@ void main() {
   vec2 fromLamp = abs(fract(point.xz / 8.0 + 0.5) - 0.5) * 8.0;
   float pool = 1.0 - smoothstep(0.0, 5.0, length(fromLamp));
   float sun = 0.5 + 0.5 * dot(normal, vec3(0.5, 0.75, -0.43));
-  vec3 light = vec3(0.1, 0.11, 0.16) + vec3(0.5, 0.47, 0.43) * sun + pool * (0.1 + 0.4 * isFloor);
-  vec3 open = 1.0 - 0.5 * exp(-toCreases / 1.1);
+  vec3 light = vec3(0.07, 0.08, 0.14) + vec3(0.55, 0.52, 0.48) * sun + pool * pool * (0.22 + 0.5 * isFloor);
+  vec3 open = 1.0 - 0.5 * exp(-toCreases / 0.6);
   light *= max(open.x * open.y * open.z, 0.35);
   for (int i = 0; i < ${LIGHTS}; i++) {
     vec3 toLight = lightPlaces[i].xyz - point;
@@ -60,9 +60,10 @@ void main() {
 
   float creaseM = min(toCreases.x, min(toCreases.y, toCreases.z)), pixelM = max(blur.x, blur.y);
   float trim = clamp((0.05 - creaseM) / pixelM + 0.5, 0.0, 1.0) * min(1.0, 0.15 / pixelM);
-  colour += trim * paint * paint * 1.6 / max(paint.r, max(paint.g, paint.b + 1e-3));
+  colour += trim * (0.12 + 1.1 * paint);
   vec2 inLamp = clamp((vec2(0.16, 1.5) - fromLamp) / blur + 0.5, 0.0, 1.0);
-  colour += isCeiling * inLamp.x * inLamp.y * vec3(2.2, 2.1, 1.9);
+  float halo = exp(-2.5 * length(max(fromLamp - vec2(0.16, 1.5), 0.0)));
+  colour += isCeiling * (inLamp.x * inLamp.y + 0.08 * halo) * vec3(2.2, 2.1, 1.9);
 
   // Out of a hook's reach the level is dimmer, and a line marks where that begins.
   float beyondM = distance(reachFrom, point) - reachM;

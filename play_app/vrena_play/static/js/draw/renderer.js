@@ -5,9 +5,8 @@ import { Air } from "./air.js";
 import { HOOK_COLOURS, TEAM_COLOURS, flag } from "./figures.js";
 import { Level } from "./level.js";
 import { Props } from "./props.js";
+import { Screen } from "./screen.js";
 import { Sign } from "./sign.js";
-
-const MOST_PIXELS = 2560 * 1440;
 
 export class Renderer {
   constructor(canvas, triangles, arena) {
@@ -18,17 +17,16 @@ export class Renderer {
     this.props = new Props(gl);
     this.air = new Air(gl);
     this.sign = new Sign(gl);
+    this.screen = new Screen(gl);
   }
 
-  /** The one eye of a screen. */
-  screenEye(position, rotation, verticalDeg) {
-    const { canvas } = this;
-    const [wide, tall] = [canvas.clientWidth || 1, canvas.clientHeight || 1];
-    const density = Math.min(devicePixelRatio, Math.sqrt(MOST_PIXELS / (wide * tall)));
-    const [width, height] = [Math.round(wide * density), Math.round(tall * density)];
-    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-    const projection = perspective((verticalDeg * Math.PI) / 180, wide / tall, 0.05);
-    return { position, rotation, projection, viewport: [0, 0, width, height] };
+  /** Draws a frame of a moving picture, or a still if there is no `frameS`. */
+  drawOnScreen({ position, rotation, fieldDeg }, scene = {}, frameS = null) {
+    if (frameS !== null && !this.screen.ready(frameS)) return;
+    const viewport = this.screen.fit(frameS === null);
+    const projection = perspective((fieldDeg * Math.PI) / 180, viewport[2] / viewport[3], 0.05);
+    this.draw({ ...scene, eyes: [{ position, rotation, projection, viewport }] });
+    this.screen.drawn();
   }
 
   /** `subject` is the avatar whose hooks light the level. All but `eyes` may be left out. */

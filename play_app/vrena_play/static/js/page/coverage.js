@@ -11,8 +11,8 @@ export function showCoverage(coverage, arena, triangles) {
   const having = (least) => sectors.filter((sector) => sector[3] >= least).length;
   setText(
     "coverage-summary",
-    `${having(1)} of ${count(sectors.length, "sector")} have a jump, and ${having(enough)} have ${enough} or more, ` +
-      `from ${count(runs, "run")}.`,
+    `From ${count(runs, "run")}, the bot knows a jump in ${having(1)} of ${count(sectors.length, "sector")}, ` +
+      `and ${enough} or more in ${having(enough)}.`,
   );
   byId("coverage-bar").value = having(1) / (sectors.length || 1);
   const storeys = [...new Set(sectors.map((sector) => sector[1]))];
@@ -28,7 +28,7 @@ function picture(storey, { pivot, step, sectors, enough }, arena, triangles) {
   const { canvas, toPixel } = plan(sectors.flatMap((sector) => [cornerOf(sector, 0), cornerOf(sector, 1)]));
   const pen = canvas.getContext("2d");
 
-  pen.fillStyle = pen.strokeStyle = "#46557a";
+  pen.fillStyle = pen.strokeStyle = "#56648c";
   for (const { corners } of triangles) {
     const normal = unit(cross(sub(corners[1], corners[0]), sub(corners[2], corners[0])));
     if (Math.abs(normal[1]) < 0.6) continue;
@@ -42,9 +42,9 @@ function picture(storey, { pivot, step, sectors, enough }, arena, triangles) {
   for (const sector of sectors.filter((each) => each[1] === storey)) {
     const [[x, y], jumps] = [toPixel(cornerOf(sector, 0.5)), sector[3]];
     const edge = Math.abs(toPixel(cornerOf(sector, 1))[0] - x) * 2;
-    pen.fillStyle = jumps >= enough ? "#1f8f7ac0" : jumps ? "#9c8a3cc0" : "#ffa51fd0";
+    pen.fillStyle = jumps >= enough ? "#12b88ab0" : jumps ? "#12b88a55" : "#ff950090";
     pen.fillRect(x - 0.46 * edge, y - 0.46 * edge, 0.92 * edge, 0.92 * edge);
-    Object.assign(pen, { font: `600 ${0.4 * edge}px system-ui, sans-serif`, fillStyle: jumps ? "#fff" : "#2a1800" });
+    Object.assign(pen, { font: `600 ${0.4 * edge}px system-ui, sans-serif`, fillStyle: "#fff" });
     if (edge > 26) pen.fillText(jumps, x, y, 0.85 * edge);
   }
   for (const { position, team } of arena.flags.filter((flag) => onStorey(flag.position[1]))) {

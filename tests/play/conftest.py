@@ -1,0 +1,122 @@
+"""Every run that these tests drive goes to a temporary folder."""
+
+import json
+import time
+from contextlib import ExitStack
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from websockets.sync.client import connect
+
+from vrena_env.recording.loading import load_recording
+from vrena_play import PlayServer, PlaySettings
+
+PATIENCE_S = 120
+
+
+@pytest.fixture(scope="session")
+def room():
+    return Path(__file__).parent / "room.toml"
+
+
+@pytest.fixture(scope="session")
+def until():
+    """Wait for a condition, and give its value."""
+
+    def wait(condition):
+        deadline = time.monotonic() + PATIENCE_S
+        while not (value := condition()):
+            assert time.monotonic() < deadline, "the condition never came true"
+            time.sleep(0.02)
+        return value
+
+    return wait
+
+
+@pytest.fixture(scope="session")
+def runs_in():
+    def read(folder, player=None):
+        runs = map(load_recording, sorted(Path(folder).glob("run-*.parquet")))
+        return [run for run in runs if player in (None, run.info.player)]
+
+    return read
+
+
+@pytest.fixture
+def serve(room, tmp_path):
+    """Start a server of the test's own, which saves in `tmp_path / "runs"`."""
+    with ExitStack() as servers:
+        yield lambda **settings: servers.enter_context(
+            PlayServer(PlaySettings(**{"out": tmp_path / "runs", "arena": room, "port": 0} | settings))
+        )
+
+
+class Client:
+    """Speaks the protocol as the page does."""
+
+    def __init__(self, socket):
+        self.socket = socket
+
+    def send(self, kind, **fields):
+        self.socket.send(json.dumps({"type": kind, **fields}))
+
+    def hear(self, kind, where=lambda message: True):
+        while True:
+            message = json.loads(self.socket.recv(PATIENCE_S))
+            if message["type"] == kind and where(message):
+                return message
+
+    def start(self, **fields):
+        self.send("start", **{"device": "desktop", "recorded": True} | fields)
+        self.spawned = self.hear("spawned")
+        return self.spawned
+
+    def hook(self, aim, down=True):
+        head = [0, 0.7, 0, 0, 1, 0, 0]
+        self.send("command", run=self.spawned["run"], aims=[aim, aim], buttons=[False, down], head=head)
+
+    def hang(self, ticks):
+        self.hook([0, 1, 0])
+        self.hear("state", lambda state: state["tick"] >= ticks)
+
+    def run_to_flag(self, **fields):
+        x, _, z = self.start(**fields)["avatars"][0][:3]
+        self.hook([-x, 0.6, 19 - z])
+        return self.hear("ended", lambda ending: ending["run"] == self.spawned["run"])
+
+
+@pytest.fixture
+def join():
+    """Connect to a server's link, and join unless the pseudonym is None."""
+    with ExitStack() as sockets:
+
+        def client(url, pseudonym="ada", consent=True, **options):
+            options.setdefault("origin", "{0.scheme}://{0.netloc}".format(urlsplit(url)))
+            address = url.replace("http", "ws", 1) + "play"
+            socket = connect(address, proxy=None, max_queue=None, open_timeout=PATIENCE_S, **options)
+            joined = Client(sockets.enter_context(socket))
+            if pseudonym is not None:
+                joined.send("join", version=1, pseudonym=pseudonym, consent=consent)
+            return joined
+
+        yield client
+
+
+@pytest.fixture(scope="session")
+def fetch():
+    """One HTTP request, with its path as it is typed. The response has `body`."""
+
+    def request(url, path="", method="GET", **headers):
+        address = urlsplit(url)
+        if method == "POST":
+            headers.setdefault("Origin", f"http://{address.netloc}")
+        connection = HTTPConnection(address.netloc, timeout=5 * PATIENCE_S)
+        connection.request(method, address.path + path, headers=headers)
+        response = connection.getresponse()
+        response.body = response.read()
+        connection.close()
+        return response
+
+    return request

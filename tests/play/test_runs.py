@@ -1,0 +1,122 @@
+"""What is saved, and that nothing which happens to a page or to the server loses it."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from vrena_env.recording.replay import replay
+from vrena_play import archive
+from vrena_play.controls import Controls
+from vrena_play.protocol import Command
+
+
+def test_a_run_is_on_disk_when_the_page_hears_of_its_end(serve, join, runs_in, tmp_path):
+    ending = join(serve(consent="I agree.").url).run_to_flag()
+    (run,) = runs_in(tmp_path / "runs")
+    assert (ending["outcome"], ending["kept"], ending["time_s"]) == ("flag", "saved", run.duration_s)
+    info = run.info
+    assert (info.source, info.player, info.device, info.modelled) == ("human", "ada", "desktop", ("hands",))
+    assert info.notes["consent"] == "I agree."
+    assert replay(run).max_error_m == 0
+
+
+def test_players_run_at_once_in_worlds_of_their_own(serve, join, runs_in, tmp_path):
+    url = serve().url
+    hanging, racing = join(url, "hanging"), join(url, "racing")
+    hanging.start()
+    hanging.hang(1)
+    racing.run_to_flag()
+    hanging.hang(60)
+    hanging.send("stop")
+    assert hanging.hear("ended")["kept"] == "saved"
+    outcomes = {run.info.player: run.info.outcome for run in runs_in(tmp_path / "runs")}
+    assert outcomes == {"hanging": "stopped", "racing": "flag"}
+
+
+def test_practice_false_starts_and_idling_are_not_saved(serve, join, tmp_path):
+    player = join(serve(time_limit_s=1.2).url)
+    player.start(recorded=False)
+    player.hang(1)
+    assert player.hear("ended")["kept"] == "practice"
+    player.start()
+    player.send("stop")
+    assert player.hear("ended")["kept"] == "empty"
+    player.start()
+    player.hook([0, 1, 0], down=False)
+    ending = player.hear("ended")
+    assert (ending["outcome"], ending["kept"]) == ("timeout", "empty")
+    assert not list((tmp_path / "runs").iterdir())
+
+
+def test_a_ghosts_seed_gives_its_spawn(serve, join):
+    player = join(serve().url)
+    first, other, again = (player.start(seed=seed)["avatars"] for seed in (5, 6, 5))
+    assert first == again != other
+
+
+@pytest.mark.parametrize("leaving", ["closed", "dropped", "restarted"])
+def test_a_run_that_is_cut_short_is_saved_as_stopped(serve, join, runs_in, until, tmp_path, leaving):
+    player = join(serve().url)
+    player.start()
+    player.hang(55)
+    if leaving == "dropped":
+        player.socket.socket.shutdown(socket.SHUT_RDWR)
+    else:
+        player.socket.close() if leaving == "closed" else player.start()
+    (run,) = until(lambda: runs_in(tmp_path / "runs"))
+    assert run.info.outcome == "stopped" and len(run) > 55
+    assert replay(run).max_error_m == 0
+
+
+def test_a_run_that_the_disk_refuses_is_saved_later(serve, join, runs_in, tmp_path, monkeypatch):
+    def full(*arguments):
+        raise OSError("No space left on device")
+
+    player = join(serve().url)
+    with monkeypatch.context() as patch:
+        patch.setattr(archive, "save_recording", full)
+        assert player.run_to_flag()["kept"] == "delayed"
+    assert player.run_to_flag()["kept"] == "saved"
+    assert len(runs_in(tmp_path / "runs")) == 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it sends signals")
+@pytest.mark.parametrize(
+    ("ending", "outcomes"), [("SIGKILL", {"done": "flag"}), ("SIGTERM", {"done": "flag", "busy": "stopped"})]
+)
+def test_a_server_that_is_ended_keeps_every_finished_run(room, join, runs_in, tmp_path, ending, outcomes):
+    command = sys.executable, "-m", "vrena_cli", "play", "--port", "0", "--json"
+    with subprocess.Popen([*command, "--arena", room, "--out", tmp_path], stdout=subprocess.PIPE) as server:
+        try:
+            url = json.loads(server.stdout.readline())["url"]
+            busy = join(url, "busy")
+            busy.start()
+            busy.hang(1)
+            join(url, "done").run_to_flag()
+            server.send_signal(getattr(signal, ending))
+            server.wait(120)
+        finally:
+            server.kill()
+    assert {run.info.player: run.info.outcome for run in runs_in(tmp_path)} == outcomes
+
+
+def command(number, down):
+    aim = (float(number), 1.0, 0.0)
+    return Command(type="command", run=1, aims=(aim, aim), buttons=(down, False), head=(0, 0, 0, 0, 0, 0, 1))
+
+
+def test_a_burst_of_commands_keeps_each_click_with_its_aim_and_sheds_the_rest():
+    controls = Controls()
+    assert controls.next_action() is None
+    for number in range(40):
+        controls.add(command(number, down=number in (7, 8)))
+    actions = np.array([controls.next_action() for _ in range(5)])
+    assert (actions[:, 0] / actions[:, 1]).round().tolist() == [7, 9, 39, 39, 39]
+    assert actions[:, 3].tolist() == [1, -1, -1, -1, -1]
+    assert controls.late_ticks == 2
