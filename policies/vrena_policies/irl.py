@@ -63,6 +63,8 @@ class InverseRL(SteeredPolicy):
         self._starts = self.indices("starts", cells, None)
         self._policies = self.indices("policies", len(STEPS), len(self._starts), cells)
         self._speeds_mps = bot.array("speeds_mps", len(self._starts))
+        if not len(self._starts):
+            raise InputError(f"{bot.label}: it has no stretches. Make the bot again.")
         self._next = self._moves[np.arange(cells), self._policies]
         self._flag = int(np.linalg.norm(self._places - arena.goal, axis=1).argmin())
 
