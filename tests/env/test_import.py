@@ -184,7 +184,7 @@ JSON_LINES = "\n".join(map(json.dumps, RECORDS))
         WALK.replace("\n0.", "\n1700000000."),
         table("t,position", [(row / 10, f'"{tuple(place)}"') for row, place in enumerate(PLACES)]),
         JSON_LINES,
-        gzip.compress(JSON_LINES.encode()),
+        gzip.compress(f"\ufeff# Session 4\n{JSON_LINES}\n\n".encode()),
         json.dumps(
             {"game": "x", "frames": [{"t": row / 10, "pos": p} for row, p in enumerate(PLACES)]}, indent=1
         ),
@@ -236,7 +236,7 @@ def test_players_gaps_deaths_respawns_and_a_new_clock_cut_the_log(imported):
     places = [run.position[:, 0].tolist() for run in result.recordings]
     assert places[:-1] == [[0, 1, 2.1], [3, 4], [4.5, 5, 6], [60, 61], [62, 63]]
     assert (result.recordings[-1].info.player, len(places[-1])) == ("7", 15)  # steady speed is no respawn
-    assert result.left_out == {"repeat a time": 1, "are of a dead player": 1, "have a blank cell": 1}
+    assert result.left_out == {"repeat a time": 1, "are of a dead player": 1, "have no position": 1}
 
 
 def test_a_log_sorted_newest_first_is_one_run(imported):
@@ -289,10 +289,16 @@ def test_the_bodys_rotation_does_not_mix_with_the_heads(imported):
         ("t,x,y,z,who\n0,0,0,0,cat", {"source": None, "source_column": "who"}, "line 2, column who: 'cat'"),
         ("t,x,y,z,source\n0,0,0,0,synthetic", {}, "'synthetic' is not human"),
         ("t,x,y,z\n0,0,0,0", {}, "nothing to import"),
+        (WALK + "time,z,y,x\n1,0,0,0", {}, "line 5: this header differs"),
+        (
+            table("t,id,x,y,z", [(n // 2, n % 2, n % 2 * 9, 0, 0) for n in range(8)]),
+            {},
+            "--column player=NAME",
+        ),
         (JSON_LINES[:-9], {}, "line 3"),
         (b"PAR1 and no more", {}, "not a whole Parquet file"),
     ],
-    ids=range(22),
+    ids=range(24),
 )
 def test_what_is_unclear_or_wrong_is_asked_about(imported, content, options, message):
     with pytest.raises(InputError, match=message):

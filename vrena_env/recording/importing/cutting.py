@@ -37,6 +37,12 @@ def cut(
     return stretches
 
 
+def is_several_players(time: np.ndarray, position: np.ndarray) -> bool:
+    """Whether a track is often in two places at once."""
+    apart = np.linalg.norm(np.diff(position, axis=0), axis=1) > _JUMP_M
+    return bool((apart & (np.diff(time) == 0)).sum() > max(2, len(time) / 10))
+
+
 def _clocks(time: np.ndarray, usual_s: float, gap_s: float) -> list[np.ndarray]:
     """Sorted rows for each start of the clock. A small step back is only a sample that came late."""
     back_s = -np.diff(time)

@@ -21,7 +21,7 @@ from vrena_env.files import PathLike, writing_folder
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.csv_export import LABELS, VERSION
 from vrena_env.recording.importing.cells import Cells
-from vrena_env.recording.importing.cutting import cut
+from vrena_env.recording.importing.cutting import cut, is_several_players
 from vrena_env.recording.importing.names import match_columns, plain, recognise
 from vrena_env.recording.importing.options import SOURCES, ImportOptions
 from vrena_env.recording.importing.samples import read_samples, read_time
@@ -143,7 +143,7 @@ def _read_log(path: Path, options: ImportOptions, arena: Arena | None, imported:
     placed = np.isfinite(samples["position"]).all(axis=1)
     tracks = _tracks(cells, options, placed)
     samples["time"] = read_time(cells, options, list(tracks.values()))
-    imported.left_out["have a blank cell"] += int((~placed).sum())
+    imported.left_out["have no position"] += int((~placed).sum())
     dead = cells.switches("dead") == 1 if "dead" in cells else np.zeros(len(cells), bool)
     dead |= cells.switches("alive") == 0 if "alive" in cells else False
     made = []
@@ -156,6 +156,11 @@ def _read_log(path: Path, options: ImportOptions, arena: Arena | None, imported:
             notes={"log": path.name},
         )
         channels, rows = _complete(samples, rows, imported.left_out)
+        if is_several_players(channels["time"], channels["position"]):
+            raise InputError(
+                f"{path}: {player} is often in two places at one time. "
+                "Name the column that tells the players apart, with --column player=NAME."
+            )
         if len(rows):
             whole = [np.argsort(channels["time"], kind="stable")]
             for stretch in whole if is_our_export else cut(channels, dead[rows], options, imported.left_out):
@@ -204,8 +209,10 @@ def _complete(
         name: np.isfinite(each[rows]).reshape(len(rows), -1).all(axis=1) for name, each in samples.items()
     }
     names = [name for name in samples if known[name].any() or name == "time"]
-    whole = np.all([known[name] for name in names], axis=0)
-    left_out["have a blank cell"] += int((~whole).sum())
+    whole = np.ones(len(rows), bool)
+    for name in names:
+        left_out[f"have no {name}"] += int((whole & ~known[name]).sum())
+        whole &= known[name]
     return {name: samples[name][rows[whole]] for name in names}, rows[whole]
 
 

@@ -18,6 +18,7 @@ from vrena_env.spreadsheet import MOST_CELLS, gunzip, read_rows
 
 MAX_MB = 128
 _TITLE_ROWS = 100
+_COMMENT = r"(?m)^(?:#|//|```).*"
 _NUMBER = re.compile(r"[-+−(\[]?\s*[-+]?[.,]?\d[-+\d\s.,:'’eE)\]]*")
 
 
@@ -46,8 +47,9 @@ def read_table(path: Path, is_known: Callable[[str], bool], order: str = "xyzw")
         return _from_parquet(path, order)
     if data.startswith(b"\x1f\x8b"):
         data = gunzip(data, path, MAX_MB)
-    if re.match(rb'[\s\xef\xbb\xbf\xff\xfe]*(\[\s*)?\{\s*["}]', data[:4096].replace(b"\0", b"")):
-        return _from_json(decode(data, path), path, order)
+    start = re.sub(_COMMENT.encode(), b"", data[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe"))
+    if re.match(rb'\s*(\[\s*)?\{\s*["}]', start):
+        return _from_json(re.sub(_COMMENT, "", decode(data, path)), path, order)
     return _from_rows(path, is_known, order)
 
 
@@ -58,7 +60,19 @@ def _from_rows(path: Path, is_known: Callable[[str], bool], order: str) -> Table
         raise InputError(f"{path}: there is no header. Add a first row that names the columns.")
     header = max(wordy, key=lambda row: (sum(map(is_known, row.cells)), len(row.cells)))
     # A row without any number is a note, a row of units or the header once more.
-    body = [row for row in rows if row.line > header.line and any(map(_is_number, row.cells))]
+    body = []
+    for row in rows:
+        if any(map(_is_number, row.cells)):
+            body += [row] * (row.line > header.line)
+        elif (
+            row.cells != header.cells
+            and sum(map(is_known, row.cells)) >= 4
+            and (body or row.line < header.line)
+        ):
+            raise InputError(
+                f"{path}, line {row.line}: this header differs from the one on line {header.line}. "
+                "Give each table a file of its own."
+            )
     if not body:
         raise InputError(
             f"{path}: there are no numbers below the header on line {header.line}. Export it again."
