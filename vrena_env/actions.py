@@ -61,17 +61,21 @@ def body_action(
 def to_commands(mode: str, actions: ArrayLike, players: np.ndarray) -> np.ndarray:
     """Check one action for each of `players`, and give the commands that the rules obey."""
     size = {"aim": (AIM_COMMAND_SIZE,), "body": (BODY_COMMAND_SIZE,), "discrete": ()}[mode]
+    values = checked_actions(mode, actions, players.shape + size)
+    return _from_discrete(values, players) if mode == "discrete" else values
+
+
+def checked_actions(mode: str, actions: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+    """A copy of the actions, if they are finite numbers of the right shape."""
     try:
         values = np.array(actions, dtype=np.float32, order="C")
     except (TypeError, ValueError):
         raise InputError(f"Actions must be an array of numbers, not {str(actions)[:60]!r}.") from None
-    if values.shape != players.shape + size:
-        raise InputError(
-            f"Actions in the mode {mode!r} need the shape {players.shape + size}, not {values.shape}."
-        )
+    if values.shape != shape:
+        raise InputError(f"Actions in the mode {mode!r} need the shape {shape}, not {values.shape}.")
     if not np.isfinite(values).all():
         raise InputError("An action holds NaN or infinity. Every value must be a finite number.")
-    return _from_discrete(values, players) if mode == "discrete" else values
+    return values
 
 
 def _from_discrete(choices: np.ndarray, players: np.ndarray) -> np.ndarray:

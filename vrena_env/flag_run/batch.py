@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,23 +10,16 @@ from numpy.typing import ArrayLike
 from vrena_env.actions import action_space, to_commands
 from vrena_env.arena.loading import ArenaLike, load_arena
 from vrena_env.arena.physics import TICK_S
+from vrena_env.batching import Listener, check_count, seed_worlds
 from vrena_env.engine.interface import make_engine
 from vrena_env.errors import InputError
 from vrena_env.flag_run import observation, rules
 from vrena_env.navigation import goal_field
 from vrena_env.sim.player import PLAYER
-from vrena_env.sim.spawning import generator_state, spawn_table
+from vrena_env.sim.spawning import spawn_table
 
 TIME_LIMIT_S = 60.0
 _NOWHERE = np.empty((0, 6))
-
-
-class Listener(Protocol):
-    def stepped(self) -> None:
-        """All worlds have just played a step."""
-
-    def stop(self, chosen: np.ndarray) -> None:
-        """The chosen worlds are about to be reset."""
 
 
 class Batch:
@@ -39,13 +32,12 @@ class Batch:
         ticks_per_step: int = 5,
         time_limit_s: float = TIME_LIMIT_S,
     ) -> None:
-        for name, value, most in ("num_envs", worlds, 1_000_000), ("ticks_per_step", ticks_per_step, 500):
-            if not isinstance(value, int | np.integer) or not 1 <= value <= most:
-                raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
+        check_count("num_envs", worlds, 1_000_000)
+        check_count("ticks_per_step", ticks_per_step, 500)
         if not time_limit_s > 0:
             raise InputError(f"time_limit_s must be above zero, not {time_limit_s!r}.")
         self.action_space = action_space(actions)
-        self.actions, self.engine_name = actions, engine
+        self.actions, self.engine_name, self.step_s = actions, engine, ticks_per_step * TICK_S
         self.arena = load_arena(arena)
         self.task = rules.Task(
             physics=self.arena.physics.constants(),
@@ -86,15 +78,7 @@ class Batch:
         places = self._places(options or {})
         for listener in self.listeners:
             listener.stop(chosen)
-        self.seeds[chosen] = None
-        generators = self.worlds["generator"]
-        for world in np.flatnonzero(
-            chosen if seeds is not None else chosen & (generators[:, 0] == 0)
-        ).tolist():
-            seed = None if seeds is None else seeds[world]
-            if seed is not None or generators[world, 0] == 0:
-                generators[world] = generator_state(seed)
-                self.seeds[world] = None if seed is None else int(seed)
+        seed_worlds(self.worlds["generator"], self.seeds, chosen, seeds)
         self.observations = self.observations.copy()
         self.engine.run(rules.begin, len(self), self.task, self.state, chosen, places, self.observations)
 

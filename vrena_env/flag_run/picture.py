@@ -1,14 +1,19 @@
 """What `render_mode="rgb_array"` shows."""
 
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.vectors import FORWARD, load, load_quat, rotate
 from vrena_env.errors import InputError
 from vrena_env.flag_run.batch import Batch
-from vrena_env.sim.player import HEAD
+from vrena_env.sim.player import HEAD, Player
+
+if TYPE_CHECKING:
+    from vrena_env.rendering.avatar import Avatar
+    from vrena_env.rendering.camera import Camera
 
 PICTURE_SIZE = 640, 360
 
@@ -30,11 +35,15 @@ def prepare_pictures(batch: Watchable, render_mode: str | None) -> dict[str, Any
 
 def picture(batch: Batch, world: int) -> np.ndarray:
     """The world as it is now, from behind its player."""
-    from vrena_env.rendering.avatar import Avatar, Hand
-    from vrena_env.rendering.camera import CHASE_FOV_DEG, Camera, chase_offsets
     from vrena_env.rendering.renderer import render
 
-    player = batch.players[world, 0]
+    avatar, time_s = avatar_of(batch.players[world, 0]), int(batch.worlds[world]["ticks"]) * TICK_S
+    return render(batch.arena, camera_behind(batch.arena, avatar), [avatar], PICTURE_SIZE, time_s)
+
+
+def avatar_of(player: Player) -> "Avatar":
+    from vrena_env.rendering.avatar import Avatar, Hand
+
     centre, rotations = player["position"], [load_quat(rotation) for rotation in player["rotation"]]
     places = [load(centre + offset) for offset in player["offset"]]
     left, right = (
@@ -42,10 +51,14 @@ def picture(batch: Batch, world: int) -> np.ndarray:
         for hand in range(2)
     )
     facing = rotate(rotations[HEAD], FORWARD)
-    avatar = Avatar(
+    return Avatar(
         load(centre), load(player["velocity"]), places[HEAD], rotations[HEAD], (left, right), facing
     )
-    heading = player["velocity"] + np.multiply(facing, 4)
-    eye = centre + chase_offsets(batch.arena, centre[None], heading[None])[0]
-    camera = Camera.facing(eye, np.add(centre, (0, batch.arena.physics.eye_m, 0)), CHASE_FOV_DEG)
-    return render(batch.arena, camera, [avatar], PICTURE_SIZE, int(batch.worlds[world]["ticks"]) * TICK_S)
+
+
+def camera_behind(arena: Arena, avatar: "Avatar") -> "Camera":
+    from vrena_env.rendering.camera import CHASE_FOV_DEG, Camera, chase_offsets
+
+    centre, heading = np.array(avatar.position), avatar.velocity + np.multiply(avatar.facing, 4)
+    eye = centre + chase_offsets(arena, centre[None], heading[None])[0]
+    return Camera.facing(eye, np.add(centre, (0, arena.physics.eye_m, 0)), CHASE_FOV_DEG)
