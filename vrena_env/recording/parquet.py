@@ -15,13 +15,18 @@ from vrena_env.recording.recording import CHANNELS, Recording, RecordingInfo
 VERSION = 1
 MAX_ROWS = 2_000_000
 MAX_MB = 512
-_KEY = b"vrena"
+_KEY, MATCH_KEY = b"vrena", b"vrena_match"
 
 
 def column_names(channel: str) -> list[str]:
     """A channel's columns, in the order of its flattened values: `time`, `position_x`, `left_anchor_x`."""
-    shape = CHANNELS[channel].shape
-    sides = ["left_", "right_"] if shape[:1] == (2,) else [""]
+    return named_columns(channel, CHANNELS[channel].shape)
+
+
+def named_columns(
+    channel: str, shape: tuple[int, ...], pair: tuple[str, str] = ("left_", "right_")
+) -> list[str]:
+    sides = pair if shape[:1] == (2,) else [""]
     axes = [f"_{axis}" for axis in "xyzw"[: shape[-1]]] if shape[-1:] > (2,) else [""]
     return [f"{side}{channel}{axis}" for side in sides for axis in axes]
 
@@ -44,7 +49,14 @@ def save_recording(recording: Recording, path: PathLike, *, force: bool = False)
 def is_foreign(path: Path) -> bool:
     """Whether this is a whole Parquet file, but some other table than a recording."""
     try:
-        return _KEY not in (pq.read_schema(path).metadata or {})
+        return {_KEY, MATCH_KEY}.isdisjoint(pq.read_schema(path).metadata or {})
+    except (pa.ArrowException, OSError, UnicodeDecodeError):
+        return False
+
+
+def is_match(path: Path) -> bool:
+    try:
+        return path.suffix.lower() == ".parquet" and MATCH_KEY in (pq.read_schema(path).metadata or {})
     except (pa.ArrowException, OSError, UnicodeDecodeError):
         return False
 
@@ -67,6 +79,8 @@ def read_parquet(path: Path) -> Recording:
 
 
 def _info(metadata: dict[bytes, bytes], path: Path) -> RecordingInfo:
+    if MATCH_KEY in metadata:
+        raise InputError(f"{path}: this is a whole match, not one run. `load_recordings` gives its lives.")
     if _KEY not in metadata:
         raise InputError(
             f"{path}: this Parquet file is not a Vrena recording. Convert it with `vrena import`."
@@ -80,12 +94,14 @@ def _info(metadata: dict[bytes, bytes], path: Path) -> RecordingInfo:
 
 
 def _channel(table: pa.Table, channel: str, path: Path) -> np.ndarray:
-    columns = []
-    for name in column_names(channel):
-        if table.column_names.count(name) != 1:
-            raise InputError(f"{path}: the column {name} is missing or repeated. It must be there once.")
-        column = table[name].to_numpy()
-        if column.dtype.kind not in "biuf" or table[name].null_count:
-            raise InputError(f"{path}, column {name}: it holds text or gaps. Give a number in every row.")
-        columns.append(column)
+    columns = [numbers_in(table, name, path) for name in column_names(channel)]
     return np.stack(columns, axis=1).reshape(len(table), *CHANNELS[channel].shape)
+
+
+def numbers_in(table: pa.Table, name: str, path: Path) -> np.ndarray:
+    if table.column_names.count(name) != 1:
+        raise InputError(f"{path}: the column {name} is missing or repeated. It must be there once.")
+    column = table[name].to_numpy()
+    if column.dtype.kind not in "biuf" or table[name].null_count:
+        raise InputError(f"{path}, column {name}: it holds text or gaps. Give a number in every row.")
+    return column

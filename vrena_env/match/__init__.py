@@ -1,0 +1,1 @@
+"""Deathmatch and capture the flag."""
