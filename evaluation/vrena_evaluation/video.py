@@ -11,6 +11,7 @@ from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike, arena_of, load_arena
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike, check_file, writing_file
+from vrena_env.match.recording import MatchRun
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.loading import RecordingsLike, load_recording, load_recordings
 from vrena_env.recording.recording import Recording
@@ -168,6 +169,12 @@ def _staged(recordings: list[Recording], arena: ArenaLike | None) -> list[tuple[
             loaded[key] = arena_of([recording], given)
         runs.append((recording, loaded[key]))
     return runs
+
+
+def following(recordings: Sequence[Recording], slot: int) -> list[Recording]:
+    """The same recordings, with the lives of each match replaced by one slot's whole match."""
+    wholes = dict.fromkeys(each.match if isinstance(each, MatchRun) else each for each in recordings)
+    return [each if isinstance(each, Recording) else each.follow(slot) for each in wholes]
 
 
 def excerpt(recording: Recording, start_s: float = 0.0, duration_s: float | None = None) -> Recording:

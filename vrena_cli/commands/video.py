@@ -21,6 +21,14 @@ def command(
     side_by_side: Annotated[
         bool, typer.Option("--side-by-side", help="Show up to 9 runs in one clip.")
     ] = False,
+    follow: Annotated[
+        int | None,
+        typer.Option(
+            metavar="SLOT",
+            help="Film a whole match, after this player.",
+            show_default="0 for one file, else each life",
+        ),
+    ] = None,
     start: Annotated[float, typer.Option(min=0, help="The seconds to skip.")] = 0,
     seconds: Annotated[
         float | None, typer.Option(min=0, help="The most to film.", show_default="all")
@@ -43,8 +51,11 @@ def command(
         raise InputError(f"--size {size} is not a width and a height. Write it like 1280x720.")
     options: dict[str, Any] = {"size": (int(sides[1]), int(sides[2])), "fps": fps, "zoom": zoom}
     options |= {"camera": camera.strip().lower(), "arena": arena, "force": force}
-    runs = [video.excerpt(run, start, seconds) for run in load_recordings(recordings)]
     one_file = side_by_side or (out.suffix[1:].isalnum() and out.suffix[1:2].isalpha() and not out.is_dir())
+    runs = load_recordings(recordings)
+    if follow is not None or (one_file and not side_by_side):
+        runs = video.following(runs, follow or 0)
+    runs = [video.excerpt(run, start, seconds) for run in runs]
     if one_file and len(runs) > 1 and not side_by_side:
         raise InputError(
             f"There are {len(runs)} recordings, and {out} is one file. Give a folder, or pass --side-by-side."

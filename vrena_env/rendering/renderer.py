@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from vrena_env.arena.arena import Arena
+from vrena_env.arena.arena import Arena, Flag
 from vrena_env.engine.compiled import in_threads
 from vrena_env.engine.queries import cast_rays
 from vrena_env.engine.vectors import DOWN
@@ -15,10 +15,10 @@ from vrena_env.rendering.camera import Camera, Lens
 from vrena_env.rendering.flag import draw_flag
 from vrena_env.rendering.lamps import Fittings, fit_lights
 from vrena_env.rendering.lightmap import Lightmap, bake
+from vrena_env.rendering.painting import paint
 from vrena_env.rendering.props import Props, Spot
 from vrena_env.rendering.raster import BAND_ROWS, Faces, project
 from vrena_env.rendering.shading import SPOT, Stage
-from vrena_env.rendering.painting import paint
 
 _CUBE = np.array(list(np.ndindex(2, 2, 2))) * 2.0 - 1
 
@@ -30,16 +30,18 @@ def render(
     size: tuple[int, int] = (1280, 720),
     time_s: float = 0.0,
     extras: Callable[[Props], None] | None = None,
+    flags: Sequence[Flag] | None = None,
 ) -> np.ndarray:
     """A new array of (height, width, rgb) bytes. The first picture of an arena bakes its light.
 
     `time_s` makes the flags wave. `extras` may add more props, such as shots or pickups.
+    `flags` take the place of the arena's own.
     """
     lens = camera.lens(*size)
     fittings, lightmap = _lighting(arena)
     props = Props(lens.eye, lens.pixel_rad)
     props.sheet(*fittings)
-    for flag in arena.flags:
+    for flag in arena.flags if flags is None else flags:
         draw_flag(props, flag, time_s)
     for avatar in avatars:
         draw_avatar(props, avatar, arena.physics, float(cast_rays(arena, avatar.position, DOWN)[0]))

@@ -1,7 +1,7 @@
 """A clip: its settings, and its picture at any frame."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from pathlib import Path
 
@@ -9,11 +9,13 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.errors import InputError
+from vrena_env.match.recording import MatchRun
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.recording import Recording
 from vrena_env.rendering.renderer import render
 from vrena_evaluation.filming import cameras
 from vrena_evaluation.filming.encoding import write_gif, write_mp4
+from vrena_evaluation.filming.fight import FilmedFight
 from vrena_evaluation.filming.performance import perform
 
 CAMERAS = "monitor", "chase", "first-person"
@@ -51,6 +53,9 @@ class Pane:
     def __init__(self, recording: Recording, arena: Arena, settings: Settings) -> None:
         self.arena, self.settings = arena, settings
         self.performance = performance = perform(recording, arena, settings.fps)
+        self.fight = FilmedFight(recording, arena, settings.fps) if isinstance(recording, MatchRun) else None
+        if self.fight:  # The fight is where the player looks, whichever way it flies.
+            performance = replace(performance, velocity=performance.velocity / 8)
         if settings.camera == "monitor":
             self.camera_at = cameras.monitor(performance, arena, settings.zoom)
         elif settings.camera == "chase":
@@ -61,9 +66,10 @@ class Pane:
     def picture(self, frame: int, size: tuple[int, int]) -> np.ndarray:
         """After the run's end, it holds the last frame."""
         frame = min(frame, len(self.performance) - 1)
-        avatar = self.performance.avatar(frame)._replace(
-            seen_from_inside=self.settings.camera == "first-person"
-        )
+        from_inside = self.settings.camera == "first-person"
+        if self.fight:
+            return self.fight.picture(self.camera_at(frame), frame, size, from_inside)
+        avatar = self.performance.avatar(frame)._replace(seen_from_inside=from_inside)
         return render(self.arena, self.camera_at(frame), [avatar], size, frame / self.settings.fps)
 
 
