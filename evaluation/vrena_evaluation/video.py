@@ -89,9 +89,9 @@ def film_many(
         raise InputError(
             f"There are {len(runs)} recordings and {len(paths)} files to write. Give one for each."
         )
-    for path, uses in Counter(os.path.normcase(path.resolve()) for path in paths).items():
+    for place, uses in Counter(os.path.normcase(path.resolve()) for path in paths).items():
         if uses > 1:
-            raise InputError(f"{path} is the file of {uses} clips. Give each its own.")
+            raise InputError(f"{place} is the file of {uses} clips. Give each its own.")
     for path in paths:
         _check_out(path, settings, force)
 
@@ -100,9 +100,8 @@ def film_many(
     failures = []
     with Workers(jobs, cluster) as workers:
         if not cluster and len(runs) > 1:
-            Clip([(runs[0][0][:1], runs[0][1])], settings).picture(
-                0
-            )  # Compile once, and not in each process.
+            first, its_arena = runs[0]
+            Clip([(first[:1], its_arena)], settings).picture(0)  # To compile once, and not in each process.
         for done, (number, result) in enumerate(workers.run(enumerate(tasks), timeout_s=24 * 3600), 1):
             if isinstance(result, Failure):
                 failures.append(f"{runs[number][0].name}: {result.message}")
@@ -161,9 +160,7 @@ def _staged(recordings: list[Recording], arena: ArenaLike | None) -> list[tuple[
                 "Check that its time is in seconds, or film a part with --start and --seconds."
             )
         if abs(recording.position).max() > _FARTHEST_M:
-            raise InputError(
-                f"{recording.name} goes over 1,000 km away. Check that its positions are in metres."
-            )
+            raise InputError(f"{recording.name} goes over 1,000 km away. Check that it is in metres.")
         key = recording.info.arena, recording.info.arena_file
         if key not in loaded:
             loaded[key] = arena_of([recording], given)

@@ -89,7 +89,7 @@ def _end_of_run(band: Band, faces: np.ndarray, start: int) -> int:
 def _edge_colour(
     stage: Stage, canvas: _Canvas, seen: np.ndarray, x: int, top: int, row: int, rows: int
 ) -> Vec:
-    """The mean of a pixel's samples. Each borrows the colour of a neighbour that sees its face, if one does."""
+    """The mean of a pixel's samples. Each borrows its colour from a neighbour that sees the same face."""
     total = ZERO
     for sample in range(len(SAMPLES)):
         face = seen[sample * BLOCK_WIDTH]

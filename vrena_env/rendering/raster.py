@@ -230,10 +230,10 @@ def _least(values: np.ndarray) -> float:
 @inline
 def _rows(ramp: Ramp, first: float, last: float) -> tuple[float, float]:
     """Narrow a range of a block's rows to those that reach the inner side of an edge."""
-    best = ramp[2] + max(ramp[0] * BLOCK_WIDTH, 0.0)
-    if ramp[1] > 0:
-        return max(first, min(-best / ramp[1], BAND_ROWS)), last
-    return first, (min(last, max(-best / ramp[1], 0.0)) if ramp[1] < 0 else last)
+    best, slope = float(ramp[2]) + max(float(ramp[0]) * BLOCK_WIDTH, 0.0), float(ramp[1])
+    if slope > 0:
+        return max(first, min(-best / slope, BAND_ROWS)), last
+    return first, (min(last, max(-best / slope, 0.0)) if slope < 0 else last)
 
 
 @inline

@@ -38,7 +38,7 @@ class Settings:
         )
         if len(self.size) != 2 or not sides_fit or any(side % 2 for side in self.size):
             raise InputError(
-                f"A clip cannot have the size {'x'.join(map(str, self.size))}. Give an even width and an even "
+                f"A clip cannot have the size {'x'.join(map(str, self.size))}. Give an even width and "
                 f"height, each from {LEAST_SIDE} to {MOST_SIDE}, such as 1280x720."
             )
         if not (isinstance(self.fps, Real) and 1 <= self.fps <= MOST_FPS):

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import gaussian_filter1d
+from scipy.spatial.transform import Rotation
 
 from vrena_env.arena.arena import Arena, Team
 from vrena_env.arena.physics import TICK_S
-from vrena_env.engine.vectors import FORWARD, load, load_quat, rotate
+from vrena_env.engine.vectors import FORWARD, load, load_quat
 from vrena_env.recording.recording import Recording
 from vrena_env.rendering.avatar import Avatar, Hand
 from vrena_env.sim import body
@@ -81,7 +82,7 @@ def perform(recording: Recording, arena: Arena, fps: float) -> Performance:
     offsets, rotations = _poses(run, leaps, arena, times)
     hooked, anchor = (each[rows] for each in _hooks(run))
     # The chest follows the head and the hands. The head's right side still tells the way when it looks up.
-    to_right = np.transpose(rotate(rotations[:, HEAD].T, (1.0, 0.0, 0.0)))
+    to_right = Rotation.from_quat(rotations[:, HEAD]).apply((1, 0, 0))
     reach = offsets[:, :HEAD].mean(axis=1) - offsets[:, HEAD]
     facing = steady_heading(np.cross((0, 1, 0), to_right) + 2 * reach, 0.15 * fps)
     return Performance(
@@ -135,7 +136,7 @@ def _velocity(run: Recording, leaps: np.ndarray, times: np.ndarray) -> np.ndarra
 def _hooks(run: Recording) -> tuple[np.ndarray, np.ndarray]:
     if run.anchor is None:
         return np.zeros((len(run), 2), bool), np.zeros((len(run), 2, 3))
-    return (run.anchor.any(axis=-1) if run.hooked is None else run.hooked), run.anchor
+    return (np.linalg.norm(run.anchor, axis=-1) > 0 if run.hooked is None else run.hooked), run.anchor
 
 
 def _poses(

@@ -10,6 +10,7 @@ from vrena_env.engine.queries import can_see, cast_rays, clearance
 
 _PLACES, _CANDIDATES, _MOST_ZONES = 2500, 400, 48
 _LEAST_RANGE_M = 28.0
+_SECOND_VIEW = 0.15  # What it is worth to see a place again, from a camera that may not be blocked.
 _UP = (0, 1, 0)
 
 
@@ -29,14 +30,16 @@ def place_zones(arena: Arena) -> tuple[CameraZone, ...]:
     sees[viewers, viewed] = can_see(arena, candidates[viewers], places[viewed])
 
     zones: list[CameraZone] = []
-    while len(zones) < _MOST_ZONES and sees.sum(axis=1).max(initial=0) > 2:
-        best = sees.sum(axis=1).argmax()
+    worth = np.ones(len(places))
+    while len(zones) < _MOST_ZONES and (gains := sees @ worth).max(initial=0) > 1.5:
+        best = gains.argmax()
         covered, margin = places[sees[best]], arena.physics.height_m
         low, high = tuple(covered.min(axis=0) - margin), tuple(covered.max(axis=0) + margin)
         zones.append(
             CameraZone(name=f"zone {len(zones) + 1}", low=low, high=high, camera=tuple(candidates[best]))
         )
-        sees[:, sees[best].copy()] = False
+        worth[sees[best]] *= _SECOND_VIEW
+        sees[best] = False
     return tuple(zones)
 
 
