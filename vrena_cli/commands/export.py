@@ -16,7 +16,7 @@ class Format(StrEnum):
 
 
 def command(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Recordings, or one bot or arena.")],
+    paths: Annotated[list[str], typer.Argument(help="Recordings, or one bot or arena.")],
     to: Annotated[Format, typer.Option(case_sensitive=False, help="The format to write.")],
     out: Annotated[Path, typer.Option(help="The file or folder to write.")],
     arena: console.ArenaOfRecordings = None,
