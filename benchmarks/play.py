@@ -82,12 +82,13 @@ def main() -> None:
             cpu_s, saved = time.process_time(), server.saved
             arrivals = clients.submit(crowd, server.url, library_busy).result()
             cpu_s = time.process_time() - cpu_s
+            game_s = np.mean([len(each) for each in arrivals]) * TICK_S
             pace = min((len(each) - 1) * TICK_S / (each[-1] - each[0]) for each in arrivals)
             gap = np.percentile(np.concatenate([np.diff(each) for each in arrivals]), 99) / TICK_S
             print(f"{PLAYERS} players, {title} ({server.saved - saved} runs saved)")
             print(f"  game time / wall time, slowest player  {pace:.3f}  (target 1)")
             print(f"  99th percentile gap / tick             {gap:.2f}")
-            print(f"  server's CPU time / wall time          {cpu_s / LASTING_S:.2f}")
+            print(f"  server's CPU time / game time          {cpu_s / game_s:.2f}  (cores that it needs)")
 
 
 if __name__ == "__main__":

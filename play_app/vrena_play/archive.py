@@ -7,9 +7,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
+import numpy as np
+
 from vrena_env.errors import InputError
 from vrena_env.recording.parquet import save_recording
-from vrena_env.recording.recording import Recording
+from vrena_env.recording.recording import Recording, RecordingInfo
 
 _log = logging.getLogger("vrena")
 
@@ -18,7 +20,10 @@ class Archive:
     def __init__(self, folder: Path) -> None:
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
+            # The first save also loads libraries, which would stall the game if it came later.
+            with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
+                trial = Recording(RecordingInfo(source="synthetic", player=""), np.zeros(1), np.zeros((1, 3)))
+                save_recording(trial, Path(scratch) / "trial.parquet")
         except OSError as error:
             raise InputError(
                 f"{folder}: runs cannot be saved there ({error.strerror}). Give another folder with --out."

@@ -234,7 +234,7 @@ class Headset:
         return (
             self.wait("""() => {
             const { rows } = app.play.session.run.tracks[0], { position, rotation } = app.headset.head;
-            const near = (values, start) => values.every((v, i) => Math.abs(v - rows.at(-1)[start + i]) < 1e-3);
+            const near = (values, at) => values.every((v, i) => Math.abs(v - rows.at(-1)[at + i]) < 1e-3);
             const turned = near(rotation, 29) || near(rotation.map((v) => -v), 29);
             return near(position, 18) && turned && rows.length;
         }""")

@@ -90,17 +90,21 @@ def test_a_run_that_the_disk_refuses_is_saved_later(serve, join, runs_in, tmp_pa
 @pytest.mark.parametrize(
     ("ending", "outcomes"), [("SIGKILL", {"done": "flag"}), ("SIGTERM", {"done": "flag", "busy": "stopped"})]
 )
-def test_a_server_that_is_ended_keeps_every_finished_run(room, join, runs_in, tmp_path, ending, outcomes):
+def test_a_server_that_is_ended_keeps_every_finished_run(
+    room, join, fetch, runs_in, tmp_path, ending, outcomes
+):
     command = sys.executable, "-m", "vrena_cli", "play", "--port", "0", "--json"
     with subprocess.Popen([*command, "--arena", room, "--out", tmp_path], stdout=subprocess.PIPE) as server:
         try:
             url = json.loads(server.stdout.readline())["url"]
+            if ending == "SIGKILL":
+                assert fetch(url, "api/library").status == 200  # This starts the second process.
             busy = join(url, "busy")
             busy.start()
             busy.hang(1)
             join(url, "done").run_to_flag()
             server.send_signal(getattr(signal, ending))
-            server.wait(120)
+            server.communicate(timeout=120)  # The pipe closes only when both processes are gone.
         finally:
             server.kill()
     assert {run.info.player: run.info.outcome for run in runs_in(tmp_path)} == outcomes

@@ -34,7 +34,10 @@ export class App {
       left: () => this.toMenu(),
     });
     this.onScreen = new OnScreen(world, this.play, this.desktop);
-    wireTheatre(() => this.theatre, () => this.toMenu());
+    wireTheatre(
+      () => this.theatre,
+      () => this.toMenu(),
+    );
     addEventListener("resize", () => this.mode === "menu" && this.drawBackdrop());
     canvas.addEventListener("webglcontextlost", () => this.lost("The graphics were reset. Reload the page."));
     this.toMenu();
@@ -94,14 +97,19 @@ export class App {
     const { world, play } = this;
     this.player = player(false);
     world.sound.wake();
-    this.headset = await Headset.enter(world.renderer.gl, world.game.arena.physics.eye_m, comfort(world.preferences), {
-      frame: (frameS) => this.mode === "vr" && this.inHeadset.frame(frameS),
-      gripped: () => this.gripped(),
-      practise: () => !(play.running && play.recorded) && this.start(false),
-      coverage: () => this.toggleNeed(),
-      hidden: () => play.session.stop(),
-      left: () => this.toMenu(),
-    });
+    this.headset = await Headset.enter(
+      world.renderer.gl,
+      world.game.arena.physics.eye_m,
+      comfort(world.preferences),
+      {
+        frame: (frameS) => this.mode === "vr" && this.inHeadset.frame(frameS),
+        gripped: () => this.gripped(),
+        practise: () => !(play.running && play.recorded) && this.start(false),
+        coverage: () => this.toggleNeed(),
+        hidden: () => play.session.stop(),
+        left: () => this.toMenu(),
+      },
+    );
     this.inHeadset = new InHeadset(world, play, this.headset, this.player.consent);
     this.mode = "vr";
     this.start(false);
@@ -145,7 +153,9 @@ export class App {
   toggleNeed() {
     const { renderer } = this.world;
     renderer.showNeed = !renderer.showNeed;
-    notify(renderer.showNeed ? "Amber floors need more play: land there, and jump off." : "Coverage is hidden.");
+    notify(
+      renderer.showNeed ? "Amber floors need more play: land there, and jump off." : "Coverage is hidden.",
+    );
     if (renderer.showNeed) this.refreshCoverage().catch((error) => notify(error.message, "problem"));
   }
 }

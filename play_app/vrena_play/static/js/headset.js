@@ -20,7 +20,11 @@ export class Headset {
     const session = await navigator.xr.requestSession("immersive-vr");
     try {
       await gl.makeXRCompatible();
-      session.updateRenderState({ baseLayer: new XRWebGLLayer(session, gl), depthNear: 0.05, depthFar: 5000 });
+      session.updateRenderState({
+        baseLayer: new XRWebGLLayer(session, gl),
+        depthNear: 0.05,
+        depthFar: 5000,
+      });
       return new Headset(session, await session.requestReferenceSpace("local"), ...rest);
     } catch (error) {
       session.end();
@@ -35,7 +39,10 @@ export class Headset {
     this.wantedYaw = 0;
     space.addEventListener("reset", () => this.face(this.head ? yawOf(this.head.rotation) : 0));
     session.addEventListener("end", listeners.left);
-    session.addEventListener("visibilitychange", () => session.visibilityState !== "visible" && listeners.hidden());
+    session.addEventListener(
+      "visibilitychange",
+      () => session.visibilityState !== "visible" && listeners.hidden(),
+    );
     session.requestAnimationFrame(this.onFrame);
   }
 
@@ -58,7 +65,9 @@ export class Headset {
     const head = poseOf(viewer.transform);
     if (this.wantedYaw !== null) this.rig.centre(head, this.wantedYaw);
     this.wantedYaw = null;
-    this.sources = SIDES.map((side) => [...this.session.inputSources].find((each) => each.handedness === side));
+    this.sources = SIDES.map((side) =>
+      [...this.session.inputSources].find((each) => each.handedness === side),
+    );
     this.readButtons(head);
     if (this.adaptive) this.rig.turnBy(this.adaptive.extraTurn(yawOf(head.rotation), frameS), head);
     this.rig.follow(head);
@@ -93,7 +102,9 @@ export class Headset {
     // A thumbstick is axis 2, and a touchpad axis 0. It must come most of the way back before it snaps again.
     const pushes = pads.flatMap((pad) => [pad?.axes[2] ?? 0, pad?.axes[0] ?? 0]);
     const push = pushes.find((value) => Math.abs(value) > (this.held.has("snap") ? 0.3 : 0.7));
-    onPress("snap", this.comfort.snap_turning && push, () => this.rig.turnBy(-Math.sign(push) * SNAP_RAD, head));
+    onPress("snap", this.comfort.snap_turning && push, () =>
+      this.rig.turnBy(-Math.sign(push) * SNAP_RAD, head),
+    );
   }
 
   /** A controller that has lost tracking is left to the body model, and aims where the head looks. */

@@ -27,11 +27,16 @@ export class InHeadset {
       const { position, rotation } = inWorld(pose);
       const [aim, down] = [command.aims[hand], command.buttons[hand] && play.running];
       if (play.shots.follow(hand, down, position, aim, moment.me, frameS)) headset.pulse(hand);
-      return [...play.shots.props(hand, position, rotation), ...(down ? [] : this.pointer(hand, position, aim))];
+      return [
+        ...play.shots.props(hand, position, rotation),
+        ...(down ? [] : this.pointer(hand, position, aim)),
+      ];
     });
-    this.vignette += ((headset.comfort.vignette ? (moment?.rush ?? 0) : 0) - this.vignette) * ease(frameS, 0.15);
+    this.vignette +=
+      ((headset.comfort.vignette ? (moment?.rush ?? 0) : 0) - this.vignette) * ease(frameS, 0.15);
     // Walls cannot stop a real head, so the view goes dark while it is through one.
-    const inWall = this.solid.cast(centre, unit(headset.head.position), length(headset.head.position)) < Infinity;
+    const inWall =
+      this.solid.cast(centre, unit(headset.head.position), length(headset.head.position)) < Infinity;
     this.renderer.draw({
       ...moment?.scene,
       eyes: headset.eyes.map(inWorld),
@@ -58,7 +63,8 @@ export class InHeadset {
     if (play.result) return [play.result.title, ...play.result.lines, this.grip, "A or X: practise"];
     if (!moment) return ["Connecting"];
     if (play.recorded) return [`Recording ${moment.timeS.toFixed(0)} s`, "Grip: stop"];
-    const howTo = moment.timeS < HOW_TO_S ? ["Point high, hold a trigger, let go to fly.", "Reach the red flag."] : [];
+    const howTo =
+      moment.timeS < HOW_TO_S ? ["Point high, hold a trigger, let go to fly.", "Reach the red flag."] : [];
     return [`Practice ${moment.timeS.toFixed(0)} s`, ...howTo, this.grip];
   }
 
@@ -67,6 +73,11 @@ export class InHeadset {
     this.signYaw += wrap(yawOf(head.rotation) - this.signYaw) * ease(frameS, 0.4);
     const low = this.play.running && !this.headset.calibrating;
     const rotation = facing(this.signYaw, low ? -0.42 : 0.1);
-    return { lines, rotation, widthM: low ? 0.7 : 1.2, place: add(head.position, rotate(rotation, [0, 0, -1.6])) };
+    return {
+      lines,
+      rotation,
+      widthM: low ? 0.9 : 1.3,
+      place: add(head.position, rotate(rotation, [0, 0, -1.6])),
+    };
   }
 }

@@ -1,14 +1,35 @@
 // Playing on a screen: the first-person view, with a launcher in each lower corner.
 
 import { showPlay } from "./page/hud.js";
-import { FORWARD, UNTURNED, add, blend, ease, inverse, lookingAlong, mix, rotate, sub, turn, unit } from "./vectors.js";
+import {
+  FORWARD,
+  UNTURNED,
+  add,
+  blend,
+  ease,
+  inverse,
+  lookingAlong,
+  mix,
+  rotate,
+  sub,
+  turn,
+  unit,
+} from "./vectors.js";
 
 const FIELD_DEG = 76;
 const RUSH_DEG = 9;
 
 export class OnScreen {
   constructor({ renderer, solid, preferences }, play, desktop) {
-    Object.assign(this, { renderer, solid, preferences, play, desktop, rush: 0, pointing: [UNTURNED, UNTURNED] });
+    Object.assign(this, {
+      renderer,
+      solid,
+      preferences,
+      play,
+      desktop,
+      rush: 0,
+      pointing: [UNTURNED, UNTURNED],
+    });
   }
 
   frame(frameS) {
@@ -36,7 +57,9 @@ export class OnScreen {
     const { rotation } = this.desktop;
     const anchor = this.play.shots.anchor(hand);
     const place = add(eye, rotate(rotation, [0.76 * hand - 0.38, -0.31, -0.6]));
-    const toward = anchor ? mix(FORWARD, unit(rotate(inverse(rotation), sub(anchor, place))), 0.45) : [0, 0.2, -1];
+    const toward = anchor
+      ? mix(FORWARD, unit(rotate(inverse(rotation), sub(anchor, place))), 0.45)
+      : [0, 0.2, -1];
     this.pointing[hand] = blend(this.pointing[hand], lookingAlong(toward), ease(frameS, 0.06));
     return [place, turn(rotation, this.pointing[hand])];
   }

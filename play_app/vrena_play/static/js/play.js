@@ -50,8 +50,10 @@ export class Play {
     const lines = [];
     if (outcome === "flag") {
       const marginS = rival?.outcome === "flag" ? rival.durationS - timeS : null;
-      if (marginS !== null) lines.push(`${seconds(Math.abs(marginS))} ${marginS > 0 ? "ahead of" : "behind"} ${rival.name}`);
-      if (best) lines.push(timeS < best.durationS ? "A new best!" : `Your best is ${seconds(best.durationS)}`);
+      if (marginS !== null)
+        lines.push(`${seconds(Math.abs(marginS))} ${marginS > 0 ? "ahead of" : "behind"} ${rival.name}`);
+      if (best)
+        lines.push(timeS < best.durationS ? "A new best!" : `Your best is ${seconds(best.durationS)}`);
       if (!best || timeS < best.durationS) this.best = run.tracks[run.you];
       this.sound.fanfare();
     }

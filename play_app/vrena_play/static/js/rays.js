@@ -24,7 +24,7 @@ export class Solid {
   /** The distance along a unit direction to the first surface, or Infinity. */
   cast(origin, direction, withinM = Infinity) {
     let nearestM = Infinity;
-    for (const waiting = [this.root]; waiting.length; ) {
+    for (const waiting = [this.root]; waiting.length;) {
       const node = waiting.pop();
       if (!meetsBox(node, origin, direction, Math.min(nearestM, withinM))) continue;
       if (node.halves) waiting.push(...node.halves);

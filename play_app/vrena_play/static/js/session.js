@@ -39,7 +39,8 @@ export class Session {
     this.socket.onmessage = (event) => this.hear(JSON.parse(event.data));
     this.socket.onclose = (event) => {
       this.socket = null;
-      if (this.run) this.run.ending ??= { outcome: "stopped", time_s: this.run.playout.newestS, kept: "unknown" };
+      if (this.run)
+        this.run.ending ??= { outcome: "stopped", time_s: this.run.playout.newestS, kept: "unknown" };
       this.listeners.lost(event.reason || "The connection to the server was lost.");
     };
     this.send({ type: "join", version: this.game.version, ...player });

@@ -17,7 +17,8 @@ export class Shots {
     if (!down) this.shots[hand] = null;
     else if (shot) {
       shot.ageS += frameS;
-      if (shot.ageS > FLIGHT_S && me.hooked[hand]) Object.assign(shot, { target: me.anchors[hand], holds: true });
+      if (shot.ageS > FLIGHT_S && me.hooked[hand])
+        Object.assign(shot, { target: me.anchors[hand], holds: true });
       else if (shot.ageS > CONFIRMED_WITHIN_S) shot.holds = false;
     } else {
       const distanceM = this.solid.cast(origin, aim, this.reachM);

@@ -10,7 +10,10 @@ export class Sound {
     if (this.audio || !this.preferences.sound) return;
     const audio = (this.audio = new AudioContext());
     const buffer = new AudioBuffer({ length: 2 * audio.sampleRate, sampleRate: audio.sampleRate });
-    buffer.copyToChannel(Float32Array.from({ length: buffer.length }, () => Math.random() * 2 - 1), 0);
+    buffer.copyToChannel(
+      Float32Array.from({ length: buffer.length }, () => Math.random() * 2 - 1),
+      0,
+    );
     const noise = new AudioBufferSourceNode(audio, { buffer, loop: true });
     this.windTone = new BiquadFilterNode(audio, { type: "lowpass" });
     this.windLevel = new GainNode(audio, { gain: 0 });

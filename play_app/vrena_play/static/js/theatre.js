@@ -31,7 +31,11 @@ export class Theatre {
       ? { position: placeOf(avatar, HEAD), rotation: avatar.rotations[HEAD], fieldDeg: 76 }
       : this.chasing(avatar, frameS);
     const props = this.throughEyes ? hooksOf(avatar) : figure(avatar, track.team);
-    renderer.drawOnScreen(camera, { props, subject: avatar, dust: this.paused ? null : avatar.velocity }, frameS);
+    renderer.drawOnScreen(
+      camera,
+      { props, subject: avatar, dust: this.paused ? null : avatar.velocity },
+      frameS,
+    );
   }
 
   /** The boom shortens at once for a wall, and grows back slowly. */

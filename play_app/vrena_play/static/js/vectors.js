@@ -47,7 +47,11 @@ export const lookingAlong = ([x, y, z]) => facing(Math.atan2(-x, -z), Math.atan2
 export const yawOf = (rotation) => wrap(2 * Math.atan2(rotation[1], rotation[3]));
 
 export function placing(position, rotation, [wide, tall, long] = [1, 1, 1]) {
-  const axes = [[wide, 0, 0], [0, tall, 0], [0, 0, long]];
+  const axes = [
+    [wide, 0, 0],
+    [0, tall, 0],
+    [0, 0, long],
+  ];
   return [...axes.flatMap((axis) => [...rotate(rotation, axis), 0]), ...position, 1];
 }
 

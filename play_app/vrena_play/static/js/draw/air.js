@@ -31,8 +31,8 @@ in vec3 ray;
 uniform float vignette, blackout;
 out vec4 pixel;
 void main() {
-  float angle = atan(length(ray.xy)), clear = mix(1.25, 0.35, vignette);
-  pixel = vec4(0, 0, 0, max(blackout, smoothstep(clear, clear + 0.3, angle)));
+  float angle = atan(length(ray.xy)), clear = mix(0.9, 0.3, vignette);
+  pixel = vec4(0, 0, 0, max(blackout, smoothstep(clear, clear + 0.3, angle) * min(1.0, 4.0 * vignette)));
 }`;
 
 const DUST_VERTEX = `

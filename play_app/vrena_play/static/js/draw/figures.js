@@ -1,10 +1,28 @@
 // What players, hooks and flags look like, as lists of props.
 
 import { HEAD, placeOf } from "../avatar.js";
-import { FORWARD, UP, add, along, clamp, facing, length, lookingAlong, mix, rotate, scale, sub, turn, yawOf } from "../vectors.js";
+import {
+  FORWARD,
+  UP,
+  add,
+  along,
+  clamp,
+  facing,
+  length,
+  lookingAlong,
+  mix,
+  rotate,
+  scale,
+  sub,
+  turn,
+  yawOf,
+} from "../vectors.js";
 import { ball, prop, rod } from "./props.js";
 
-export const HOOK_COLOURS = [[0.15, 0.8, 1], [1, 0.5, 0.12]];
+export const HOOK_COLOURS = [
+  [0.15, 0.8, 1],
+  [1, 0.5, 0.12],
+];
 export const TEAM_COLOURS = { blue: [0.25, 0.5, 1], red: [1, 0.25, 0.22] };
 const SHELL = { colour: [0.9, 0.92, 0.96] };
 const JOINT = { colour: [0.2, 0.22, 0.28] };
@@ -36,8 +54,14 @@ export function rope(from, to, hand, opacity = 1) {
   const lit = { colour: HOOK_COLOURS[hand], glow: 0.9, opacity };
   const cuts = [0, 0.03, 0.1, 0.25, 0.55, 1];
   const widthM = (share) => 0.01 + 0.0025 * share * length(sub(to, from));
-  const lengths = cuts.slice(1).map((end, i) => rod(mix(from, to, cuts[i]), mix(from, to, end), widthM(end), lit));
-  return [...lengths, ball(to, 5 * widthM(1), lit), ball(to, 11 * widthM(1), { ...lit, opacity: 0.2 * opacity })];
+  const lengths = cuts
+    .slice(1)
+    .map((end, i) => rod(mix(from, to, cuts[i]), mix(from, to, end), widthM(end), lit));
+  return [
+    ...lengths,
+    ball(to, 5 * widthM(1), lit),
+    ball(to, 11 * widthM(1), { ...lit, opacity: 0.2 * opacity }),
+  ];
 }
 
 export function hooksOf(avatar) {
@@ -96,7 +120,11 @@ export function flag({ position, team }, timeS) {
     rod(position, top, 0.08, SHELL),
     ball(top, 0.2, { ...cloth, glow: 1 }),
     rod(position, along(position, UP, 0.12), 1.2, JOINT),
-    rod(position, along(position, UP, 0.03), 1.2 + 2.8 * swell, { ...cloth, glow: 1, opacity: 0.6 * (1 - swell) }),
+    rod(position, along(position, UP, 0.03), 1.2 + 2.8 * swell, {
+      ...cloth,
+      glow: 1,
+      opacity: 0.6 * (1 - swell),
+    }),
     ...strips,
   ];
 }

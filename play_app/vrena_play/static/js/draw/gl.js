@@ -16,7 +16,10 @@ vec3 toScreen(vec3 light) {
 export class Program {
   constructor(gl, vertexSource, fragmentSource) {
     Object.assign(this, { gl, handle: gl.createProgram(), setters: new Map() });
-    for (const [kind, source] of [[gl.VERTEX_SHADER, vertexSource], [gl.FRAGMENT_SHADER, fragmentSource]]) {
+    for (const [kind, source] of [
+      [gl.VERTEX_SHADER, vertexSource],
+      [gl.FRAGMENT_SHADER, fragmentSource],
+    ]) {
       const shader = gl.createShader(kind);
       gl.shaderSource(shader, HEADER + source);
       gl.compileShader(shader);
@@ -24,7 +27,8 @@ export class Program {
       gl.attachShader(this.handle, shader);
     }
     gl.linkProgram(this.handle);
-    if (!gl.getProgramParameter(this.handle, gl.LINK_STATUS)) throw new Error(gl.getProgramInfoLog(this.handle));
+    if (!gl.getProgramParameter(this.handle, gl.LINK_STATUS))
+      throw new Error(gl.getProgramInfoLog(this.handle));
     for (let index = 0; index < gl.getProgramParameter(this.handle, gl.ACTIVE_UNIFORMS); index++) {
       const { name, type } = gl.getActiveUniform(this.handle, index);
       this.setters.set(name.replace("[0]", ""), setter(gl, type, gl.getUniformLocation(this.handle, name)));

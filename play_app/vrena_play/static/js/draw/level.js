@@ -94,7 +94,8 @@ export class Level {
   /** Floors glow where sectors need play. The texture has a border of empty sectors. */
   setCoverage({ pivot, step, enough, sectors }) {
     const { gl } = this;
-    const extreme = (pick) => [0, 1, 2].map((axis) => sectors.reduce((most, each) => pick(most, each[axis]), 0));
+    const extreme = (pick) =>
+      [0, 1, 2].map((axis) => sectors.reduce((most, each) => pick(most, each[axis]), 0));
     const low = extreme(Math.min).map((index) => index - 1);
     const [wide, tall, long] = sub(extreme(Math.max), low).map((span) => span + 2);
     const need = new Uint8Array(wide * tall * long);
@@ -115,7 +116,10 @@ export class Level {
   }
 
   draw(camera, { lights, reach, showNeed }) {
-    const lit = Array.from({ length: LIGHTS }, (_, i) => lights[i] ?? { place: [0, 0, 0], radiusM: 1, colour: [0, 0, 0] });
+    const lit = Array.from(
+      { length: LIGHTS },
+      (_, i) => lights[i] ?? { place: [0, 0, 0], radiusM: 1, colour: [0, 0, 0] },
+    );
     this.program.use({
       ...camera,
       ...this.constants,

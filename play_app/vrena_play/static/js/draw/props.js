@@ -4,7 +4,11 @@ import { FORWARD, length, lookingAlong, mix, placing, sub, UNTURNED } from "../v
 import { Mesh, Program } from "./gl.js";
 
 /** A look is `{colour, glow, opacity, onTop}`. Only the colour is needed. */
-export const prop = (shape, place, rotation, size, look) => ({ shape, model: placing(place, rotation, size), ...look });
+export const prop = (shape, place, rotation, size, look) => ({
+  shape,
+  model: placing(place, rotation, size),
+  ...look,
+});
 export const ball = (place, widthM, look) => prop("ball", place, UNTURNED, [widthM, widthM, widthM], look);
 
 export function rod(from, to, widthM, look) {
@@ -45,11 +49,22 @@ export class Props {
     this.program = new Program(gl, VERTEX, FRAGMENT);
     const arc = Array.from({ length: 11 }, (_, i) => (Math.PI * i) / 10);
     const shapes = {
-      ball: lathe(arc.map((angle) => [Math.sin(angle) / 2, -Math.cos(angle) / 2, Math.sin(angle), -Math.cos(angle)])),
-      rod: lathe([[0, -0.5, 0, -1], [0.5, -0.5, 0, -1], [0.5, -0.5, 1, 0], [0.5, 0.5, 1, 0], [0.5, 0.5, 0, 1], [0, 0.5, 0, 1]]),
+      ball: lathe(
+        arc.map((angle) => [Math.sin(angle) / 2, -Math.cos(angle) / 2, Math.sin(angle), -Math.cos(angle)]),
+      ),
+      rod: lathe([
+        [0, -0.5, 0, -1],
+        [0.5, -0.5, 0, -1],
+        [0.5, -0.5, 1, 0],
+        [0.5, 0.5, 1, 0],
+        [0.5, 0.5, 0, 1],
+        [0, 0.5, 0, 1],
+      ]),
       box: box(),
     };
-    this.meshes = Object.fromEntries(Object.entries(shapes).map(([name, floats]) => [name, new Mesh(gl, floats, 2)]));
+    this.meshes = Object.fromEntries(
+      Object.entries(shapes).map(([name, floats]) => [name, new Mesh(gl, floats, 2)]),
+    );
   }
 
   draw(camera, props) {
@@ -76,9 +91,11 @@ function lathe(outline, sides = 20) {
     const [x, y] = [Math.cos((2 * Math.PI * side) / sides), Math.sin((2 * Math.PI * side) / sides)];
     return [radius * x, radius * y, z, outward * x, outward * y, normalZ];
   };
-  return outline.slice(1).flatMap((_, ring) =>
-    Array.from({ length: sides }, (_, side) => QUAD.flatMap(([u, v]) => corner(ring + v, side + u))).flat(),
-  );
+  return outline
+    .slice(1)
+    .flatMap((_, ring) =>
+      Array.from({ length: sides }, (_, side) => QUAD.flatMap(([u, v]) => corner(ring + v, side + u))).flat(),
+    );
 }
 
 function box() {
@@ -90,4 +107,11 @@ function box() {
   return [0, 1, 2].flatMap((axis) => [...face(axis, 1), ...face(axis, -1)]);
 }
 
-const QUAD = [[0, 0], [1, 0], [1, 1], [0, 0], [1, 1], [0, 1]];
+const QUAD = [
+  [0, 0],
+  [1, 0],
+  [1, 1],
+  [0, 0],
+  [1, 1],
+  [0, 1],
+];

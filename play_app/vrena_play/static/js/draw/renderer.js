@@ -11,7 +11,8 @@ import { Sign } from "./sign.js";
 export class Renderer {
   constructor(canvas, triangles, arena) {
     const gl = canvas.getContext("webgl2", { alpha: false, powerPreference: "high-performance" });
-    if (!gl) throw new Error("This browser has no WebGL 2. Turn on its hardware acceleration, or try another.");
+    if (!gl)
+      throw new Error("This browser has no WebGL 2. Turn on its hardware acceleration, or try another.");
     Object.assign(this, { gl, canvas, arena, showNeed: false });
     this.level = new Level(gl, triangles, arena);
     this.props = new Props(gl);

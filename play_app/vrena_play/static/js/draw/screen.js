@@ -36,7 +36,8 @@ export class Screen {
   fit(still) {
     const { canvas } = this.gl;
     const [wide, tall] = [canvas.clientWidth || 1, canvas.clientHeight || 1];
-    const density = Math.min(devicePixelRatio, Math.sqrt(MOST_PIXELS / (wide * tall))) * (still ? 1 : this.sharpness);
+    const density =
+      Math.min(devicePixelRatio, Math.sqrt(MOST_PIXELS / (wide * tall))) * (still ? 1 : this.sharpness);
     const [width, height] = [Math.ceil(wide * density), Math.ceil(tall * density)];
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     return [0, 0, width, height];

@@ -21,8 +21,15 @@ void main() { pixel = texture(picture, at); }`;
 
 export class Sign {
   constructor(gl) {
-    Object.assign(this, { gl, program: new Program(gl, VERTEX, FRAGMENT), texture: gl.createTexture(), text: null });
-    this.pen = Object.assign(document.createElement("canvas"), { width: WIDTH, height: HEIGHT }).getContext("2d");
+    Object.assign(this, {
+      gl,
+      program: new Program(gl, VERTEX, FRAGMENT),
+      texture: gl.createTexture(),
+      text: null,
+    });
+    this.pen = Object.assign(document.createElement("canvas"), { width: WIDTH, height: HEIGHT }).getContext(
+      "2d",
+    );
   }
 
   /** `place` is the middle of the top edge. The first of the lines is the title. */

@@ -11,16 +11,25 @@ export function showCoverage(coverage, arena, triangles) {
   const having = (least) => sectors.filter((sector) => sector[3] >= least).length;
   setText(
     "coverage-summary",
-    `From ${count(runs, "run")}, the bot knows a jump in ${having(1)} of ${count(sectors.length, "sector")}, ` +
-      `and ${enough} or more in ${having(enough)}.`,
+    `${having(1)} of ${count(sectors.length, "sector")} covered, from ${count(runs, "run")}. ` +
+      `With ${enough} or more jumps: ${having(enough)}.`,
   );
   byId("coverage-bar").value = having(1) / (sectors.length || 1);
   const storeys = [...new Set(sectors.map((sector) => sector[1]))];
-  storeys.sort((one, other) => (other - one) * coverage.step[1]);
-  byId("storeys").replaceChildren(...storeys.map((storey) => picture(storey, coverage, arena, triangles)));
+  storeys.sort((one, other) => (one - other) * coverage.step[1]);
+  const floors = floorsOf(triangles);
+  byId("storeys").replaceChildren(...storeys.map((storey) => picture(storey, coverage, arena, floors)));
 }
 
-function picture(storey, { pivot, step, sectors, enough }, arena, triangles) {
+/** The level's flat triangles, lowest first. */
+function floorsOf(triangles) {
+  return triangles
+    .filter(({ corners: [a, b, c] }) => Math.abs(unit(cross(sub(b, a), sub(c, a)))[1]) > 0.6)
+    .map(({ corners }) => ({ corners, heightM: Math.min(...corners.map((corner) => corner[1])) }))
+    .sort((one, other) => one.heightM - other.heightM);
+}
+
+function picture(storey, { pivot, step, sectors, enough }, arena, floors) {
   const cornerOf = (index, by) => pivot.map((value, axis) => value + (index[axis] + by) * step[axis]);
   const [low, high] = [0, 1].map((by) => cornerOf([0, storey, 0], by)[1]).sort((a, b) => a - b);
   const headM = arena.physics.height_m / 2 + arena.physics.eye_m;
@@ -28,10 +37,10 @@ function picture(storey, { pivot, step, sectors, enough }, arena, triangles) {
   const { canvas, toPixel } = plan(sectors.flatMap((sector) => [cornerOf(sector, 0), cornerOf(sector, 1)]));
   const pen = canvas.getContext("2d");
 
-  pen.fillStyle = pen.strokeStyle = "#56648c";
-  for (const { corners } of triangles) {
-    const normal = unit(cross(sub(corners[1], corners[0]), sub(corners[2], corners[0])));
-    if (Math.abs(normal[1]) < 0.6) continue;
+  const below = floors.filter(({ heightM }) => heightM + headM <= high);
+  for (const { corners, heightM } of below) {
+    const rise = (heightM - below[0].heightM) / (below.at(-1).heightM - below[0].heightM || 1);
+    pen.fillStyle = pen.strokeStyle = `hsl(224 24% ${30 + 20 * rise}%)`;
     pen.beginPath();
     corners.forEach((corner) => pen.lineTo(...toPixel(corner)));
     pen.closePath();
@@ -54,7 +63,12 @@ function picture(storey, { pivot, step, sectors, enough }, arena, triangles) {
     pen.fill();
     pen.stroke();
   }
-  return make("figure", {}, make("figcaption", {}, `Head height ${+low.toFixed(1)} to ${+high.toFixed(1)} m`), canvas);
+  return make(
+    "figure",
+    {},
+    make("figcaption", {}, `Head height ${+low.toFixed(1)} to ${+high.toFixed(1)} m`),
+    canvas,
+  );
 }
 
 /** A canvas that holds these points as seen from above, with the longer side across. */

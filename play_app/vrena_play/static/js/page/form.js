@@ -28,7 +28,9 @@ export function player(recorded) {
   if (recorded && !(pseudonym && consent)) {
     byId("tab-play").click();
     byId(pseudonym ? "consent" : "pseudonym").focus();
-    throw new Error(pseudonym ? "Tick the consent line first, or just practise." : "Choose a pseudonym first.");
+    throw new Error(
+      pseudonym ? "Tick the consent line first, or just practise." : "Choose a pseudonym first.",
+    );
   }
   return { pseudonym: pseudonym || "guest", consent: consent && Boolean(pseudonym) };
 }

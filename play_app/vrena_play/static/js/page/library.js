@@ -14,7 +14,8 @@ export async function showLibrary({ watch, race }) {
     const text = make("div", {}, make("bdi", {}, name), make("small", {}, details));
     return make("li", {}, text, button("Watch", watch), button("Race", race));
   };
-  const detailsOf = (run) => [seconds(run.time_s), run.outcome, run.source, run.device].filter(Boolean).join(" · ");
+  const detailsOf = (run) =>
+    [seconds(run.time_s), run.outcome, run.source, run.device].filter(Boolean).join(" · ");
   const timeToFlag = (run) => (run.outcome === "flag" ? run.time_s : Number.MAX_VALUE);
 
   function listRuns() {
@@ -22,7 +23,9 @@ export async function showLibrary({ watch, race }) {
     const found = runs.filter((run) => `${run.player} ${detailsOf(run)}`.toLowerCase().includes(wanted));
     if (byId("order").value === "fastest") found.sort((one, other) => timeToFlag(one) - timeToFlag(other));
     const shown = found.slice(0, MOST_SHOWN);
-    byId("runs").replaceChildren(...shown.map((run) => row(run.player, detailsOf(run), () => getRun(run.id))));
+    byId("runs").replaceChildren(
+      ...shown.map((run) => row(run.player, detailsOf(run), () => getRun(run.id))),
+    );
     const more = found.length > MOST_SHOWN ? ` The first ${MOST_SHOWN} are shown: search for others.` : "";
     setText("run-count", `${count(found.length, "run")}.${more}`);
   }
