@@ -13,10 +13,12 @@ from vrena_env.match.recording import MatchRun
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.recording import Recording
 from vrena_env.rendering.renderer import render
+from vrena_env.sim.player import HEAD
 from vrena_evaluation.filming import cameras
 from vrena_evaluation.filming.encoding import write_gif, write_mp4
 from vrena_evaluation.filming.fight import FilmedFight
 from vrena_evaluation.filming.performance import perform
+from vrena_policies.directions import forward
 
 CAMERAS = "monitor", "chase", "first-person"
 LEAST_SIDE, MOST_SIDE, MOST_FPS = 64, 4096, 120
@@ -55,7 +57,8 @@ class Pane:
         self.performance = performance = perform(recording, arena, settings.fps)
         self.fight = FilmedFight(recording, arena, settings.fps) if isinstance(recording, MatchRun) else None
         if self.fight:  # The fight is where the player looks, whichever way it flies.
-            performance = replace(performance, velocity=performance.velocity / 8)
+            gaze = forward(performance.rotations[:, HEAD])
+            performance = replace(performance, velocity=performance.velocity / 16, facing=gaze)
         if settings.camera == "monitor":
             self.camera_at = cameras.monitor(performance, arena, settings.zoom)
         elif settings.camera == "chase":
