@@ -51,7 +51,7 @@ def _lines(verdict: "Verdict") -> list[str]:
         f"AUC {verdict.auc:.2f} (95% interval {low:.2f} to {high:.2f}): the judge {finding}.",
         f"Reference: {_side(verdict.reference)}",
         f"Candidate: {_side(verdict.candidate)}",
-        f"Windows of {verdict.window_s:.2g} s at {verdict.rate_hz:.3g} Hz, from {', '.join(verdict.channels)}.",
+        f"Windows of {verdict.window_s:.2g} s at {verdict.rate_hz:.3g} Hz: {', '.join(verdict.channels)}.",
         f"{verdict.copy_share:.0%} of the candidate's play is a copy of the reference's.",
     ]
     if verdict.tells:
@@ -66,7 +66,8 @@ def _lines(verdict: "Verdict") -> list[str]:
         if found.interval:
             low, high = found.interval
             lines.append(
-                f"  Spearman's ρ {found.spearman:.2f} (95% interval {low:.2f} to {high:.2f}, p = {found.p_value:.2g})"
+                f"  Spearman's ρ {found.spearman:.2f} "
+                f"(95% interval {low:.2f} to {high:.2f}, p = {found.p_value:.2g})"
             )
         else:
             lines.append("  none can be measured, since the ratings or the scores are all the same")

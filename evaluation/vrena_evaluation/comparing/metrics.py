@@ -1,0 +1,90 @@
+"""What is measured in one run, whoever played it, and how each measure is pooled over runs."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from vrena_env.arena.arena import Arena
+from vrena_env.recording.recording import Recording
+from vrena_evaluation.giveaways import DETECTORS
+from vrena_evaluation.sampling import between, length
+
+STUCK_M, STUCK_S = 2.0, 3.0
+ROUTE_POINTS = 24
+_STUCK_STEP_S = 0.1
+
+
+class Metric(NamedTuple):
+    name: str
+    """Its column in the table of episodes."""
+    label: str
+    shown: str
+    """A format for its values."""
+    successes_only: bool = False
+    weight: str | None = None
+    """The column that weighs each episode, so that the mean is a rate over all of the play."""
+
+
+SKILL = (
+    Metric("success", "Reaches the flag", "{:.0%}"),
+    Metric("time_s", "Time (s)", "{:.1f}", successes_only=True),
+    Metric("path_m", "Path (m)", "{:.0f}", successes_only=True),
+    Metric("shots", "Hooks fired", "{:.1f}"),
+    Metric("stuck_share", "Time stuck", "{:.1%}", weight="time_s"),
+    Metric("route_spread_m", "Route variety (m)", "{:.1f}", successes_only=True),
+)
+GIVEAWAYS = (
+    Metric("sways_per_min", "Sways a minute", "{:.1f}", weight="time_s"),
+    Metric("inside_walls_share", "Time inside walls", "{:.1%}", weight="time_s"),
+    Metric("blind_shot_share", "Shots out of sight", "{:.1%}", weight="blind_shot_chances"),
+    Metric("aim_snap_share", "Shots with a snap", "{:.1%}", weight="aim_snap_chances"),
+)
+METRICS = SKILL + GIVEAWAYS
+
+
+def measure(run: Recording, arena: Arena) -> dict[str, Any]:
+    """One row of the table of episodes. What the recording cannot show is NaN."""
+    presses = None if run.button is None else run.presses()
+    counts = {name: detect(run, arena) for name, detect in DETECTORS.items()}
+    return {
+        "outcome": run.info.outcome,
+        "success": np.nan if run.info.outcome is None else run.info.outcome == "flag",
+        "time_s": round(run.duration_s, 9),
+        "path_m": run.path_m,
+        "shots": np.nan if presses is None else int(presses.sum()),
+        "misses": np.nan if presses is None or run.hooked is None else int((presses & ~run.hooked).sum()),
+        "stuck_share": stuck_share(run),
+        **{name: count.rate for name, count in counts.items()},
+        "blind_shot_chances": int(counts["blind_shot_share"].out_of),
+        "aim_snap_chances": int(counts["aim_snap_share"].out_of),
+    }
+
+
+def played_in(runs: Sequence[Recording], arena: Arena) -> bool:
+    return all((run.info.arena or "").lower() == arena.name.lower() for run in runs)
+
+
+def stuck_share(run: Recording) -> float:
+    """The share of the time that lies in spans of 3 s in which the body gets no further than 2 m."""
+    span = round(STUCK_S / _STUCK_STEP_S) + 1
+    places = between(run.time, run.position, np.arange(run.time[0], run.time[-1] + 1e-9, _STUCK_STEP_S))
+    if len(places) < span:
+        return 0.0
+    spans = sliding_window_view(places, span, axis=0).transpose(0, 2, 1)
+    stuck = length(spans - spans[:, :1]).max(axis=1) < STUCK_M
+    return float((np.convolve(stuck, np.ones(span)) > 0).mean())
+
+
+def route(run: Recording) -> np.ndarray:
+    """Points at even distances along the path, so that it says where a run went and not when."""
+    travelled = np.concatenate([[0], np.cumsum(length(np.diff(run.position, axis=0)))])
+    return between(travelled, run.position, np.linspace(0, travelled[-1], ROUTE_POINTS))
+
+
+def route_spreads_m(routes: np.ndarray, succeeded: np.ndarray) -> np.ndarray:
+    """How far each successful run lies from the mean route of them all."""
+    if succeeded.sum() < 2:
+        return np.full(len(routes), np.nan)
+    return np.where(succeeded, length(routes - routes[succeeded].mean(axis=0)).mean(axis=1), np.nan)

@@ -1,0 +1,63 @@
+"""Intervals and paired tests, as pure functions. NaN stands for a value that an episode does not have."""
+
+import numpy as np
+from scipy import stats
+
+RESAMPLES = 2000
+_MOST_CELLS = 4_000_000
+
+
+def bootstrap_means(
+    values: np.ndarray, weights: np.ndarray, rng: np.random.Generator, groups: np.ndarray | None = None
+) -> np.ndarray:
+    """For each column, the weighted mean and the ends of its 95% percentile interval: shape (columns, 3).
+
+    Rows are resampled, or else whole `groups` of them. One row or group gives no interval.
+    """
+    weights = np.where(np.isnan(values), 0.0, weights)
+    sums = np.hstack([np.nan_to_num(values) * weights, weights])
+    if groups is not None:
+        sums = np.array([sums[groups == group].sum(axis=0) for group in np.unique(groups)])
+    count, columns = len(sums), values.shape[1]
+    at_once = max(_MOST_CELLS // count, 1)
+    totals = np.vstack(
+        [
+            rng.multinomial(count, np.full(count, 1 / count), min(at_once, RESAMPLES - done)) @ sums
+            for done in range(0, RESAMPLES, at_once)
+        ]
+    )
+    with np.errstate(invalid="ignore"):
+        means = sums[:, :columns].sum(axis=0) / sums[:, columns:].sum(axis=0)
+        resampled = totals[:, :columns] / totals[:, columns:]
+    ends, enough = np.full((2, columns), np.nan), np.count_nonzero(sums[:, columns:], axis=0) > 1
+    if enough.any():
+        ends[:, enough] = np.nanquantile(resampled[:, enough], [0.025, 0.975], axis=0)
+    return np.column_stack([means, *ends])
+
+
+def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+    """A 95% interval for a rate. A bootstrap would claim certainty when every episode ends alike."""
+    low, high = stats.binomtest(successes, trials).proportion_ci(method="wilson")
+    return float(low), float(high)
+
+
+def mcnemar_p(differences: np.ndarray) -> float:
+    """The exact two-sided test of paired successes, from differences of −1, 0 and 1."""
+    wins, losses = int((differences > 0).sum()), int((differences < 0).sum())
+    return min(2 * float(stats.binom.cdf(min(wins, losses), wins + losses, 0.5)), 1.0)
+
+
+def wilcoxon_p(differences: np.ndarray) -> float:
+    """The two-sided signed-rank test. It is exact for up to 50 pairs without ties."""
+    unequal = differences[abs(differences) > 1e-12].round(9)
+    if not len(unequal):
+        return 1.0
+    exact = len(unequal) <= 50 and len(np.unique(abs(unequal))) == len(unequal)
+    return float(stats.wilcoxon(unequal, correction=True, method="exact" if exact else "asymptotic").pvalue)
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Adjusted so that the chance of any false finding among them is at most the level."""
+    order, adjusted = np.argsort(p_values), np.empty(len(p_values))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(0, 1)
+    return adjusted

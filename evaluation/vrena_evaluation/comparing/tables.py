@@ -1,0 +1,138 @@
+"""The table with a row for each episode, and the estimates and tests that follow from it."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from vrena_env.arena.arena import Arena
+from vrena_env.recording.recording import Recording
+from vrena_env.spreadsheet import write_csv
+from vrena_evaluation.comparing.batches import Played
+from vrena_evaluation.comparing.disturbances import PLAIN
+from vrena_evaluation.comparing.metrics import (
+    METRICS,
+    SKILL,
+    Metric,
+    measure,
+    played_in,
+    route,
+    route_spreads_m,
+)
+from vrena_evaluation.comparing.results import (
+    VERSION,
+    Estimate,
+    Interval,
+    PairedTest,
+    Reference,
+    RobustnessTest,
+)
+from vrena_evaluation.comparing.statistics import (
+    bootstrap_means,
+    holm,
+    mcnemar_p,
+    wilcoxon_p,
+    wilson_interval,
+)
+from vrena_evaluation.judging.verdict import LEAST_PLAYERS
+
+Episodes = Mapping[tuple[str, str], pd.DataFrame]
+"""By policy and condition. All have the same seeds, in the same order."""
+
+
+def episodes_table(played: Sequence[Played]) -> pd.DataFrame:
+    rows = [row for batch in played for row in batch.rows]
+    return _with_spreads(pd.DataFrame(rows), [each for batch in played for each in batch.routes])
+
+
+def write_episodes(episodes: Episodes, varied: Mapping[str, Mapping[str, str]], folder: Path) -> None:
+    table = pd.DataFrame({"policy": pd.Series(dtype=str)})
+    if episodes:
+        parts = [
+            pd.DataFrame(
+                {"policy": name} | {f"sweep_{k}": v for k, v in varied[name].items()}, rows.index
+            ).join(rows)
+            for (name, _), rows in episodes.items()
+        ]
+        table = pd.concat(parts, ignore_index=True)
+        table = table[sorted(table.columns, key=lambda column: column.startswith("sweep_"))]
+    stored = pa.Table.from_pandas(table, preserve_index=False)
+    metadata = {b"vrena-comparison": f'{{"version": {VERSION}}}'.encode()}
+    pq.write_table(stored.replace_schema_metadata(metadata), folder / "episodes.parquet", compression="zstd")
+    write_csv(folder / "episodes.csv", [stored.column_names, *zip(*stored.to_pydict().values(), strict=True)])
+
+
+def estimates(rows: pd.DataFrame, seed: int, groups: np.ndarray | None = None) -> dict[str, Estimate]:
+    values = np.column_stack([_values(rows, metric) for metric in METRICS])
+    weights = np.column_stack([rows[m.weight] if m.weight else np.ones(len(rows)) for m in METRICS])
+    found = bootstrap_means(values, weights, np.random.default_rng(seed), groups)
+    if known := np.count_nonzero(~np.isnan(values[:, 0])):
+        found[0, 1:] = wilson_interval(int(np.nansum(values[:, 0])), int(known))
+    return {m.name: _estimate(*row) for m, row in zip(METRICS, found, strict=True) if not np.isnan(row[0])}
+
+
+def describe_reference(runs: Sequence[Recording], arena: Arena, seed: int) -> Reference:
+    players, player = np.unique([run.info.player for run in runs], return_inverse=True)
+    metrics = {}
+    if played_in(runs, arena):
+        rows = _with_spreads(
+            pd.DataFrame([measure(run, arena) for run in runs]), [route(run) for run in runs]
+        )
+        metrics = estimates(rows, seed, player if len(players) >= LEAST_PLAYERS else None)
+    sources = tuple(sorted({run.info.source for run in runs}))
+    return Reference(sources=sources, recordings=len(runs), players=len(players), metrics=metrics)
+
+
+def paired_tests(episodes: Episodes, seed: int) -> Iterator[PairedTest]:
+    """Every two policies on every measure. Holm's correction is over the pairs of one measure."""
+    pairs = list(itertools.combinations([key for key in episodes if key[1] == PLAIN], 2))
+    for metric in METRICS:
+        for (first, second), found in _tested(episodes, pairs, metric, seed):
+            yield PairedTest(first=first[0], second=second[0], **found)
+
+
+def robustness_tests(episodes: Episodes, seed: int) -> Iterator[RobustnessTest]:
+    """Each policy against its undisturbed self, in success and in time."""
+    pairs = [((name, condition), (name, PLAIN)) for name, condition in episodes if condition != PLAIN]
+    for metric in SKILL[:2]:
+        for ((name, condition), _), found in _tested(episodes, pairs, metric, seed):
+            yield RobustnessTest(policy=name, condition=condition, **found)
+
+
+def _tested(
+    episodes: Episodes, pairs: Sequence[Any], metric: Metric, seed: int
+) -> Iterator[tuple[Any, dict]]:
+    values = {key: _values(rows, metric) for key, rows in episodes.items()}
+    gaps = {(first, second): values[first] - values[second] for first, second in pairs}
+    gaps = {pair: gap for pair, gap in gaps.items() if not np.isnan(gap).all()}
+    if not gaps:
+        return
+    known = [gap[~np.isnan(gap)] for gap in gaps.values()]
+    p_values = np.array([(mcnemar_p if metric.name == "success" else wilcoxon_p)(gap) for gap in known])
+    columns = np.column_stack(list(gaps.values()))
+    means = bootstrap_means(columns, np.ones_like(columns), np.random.default_rng(seed))
+    for pair, gap, mean, p_value, p_holm in zip(gaps, known, means, p_values, holm(p_values), strict=True):
+        found = {"pairs": len(gap), "difference": _estimate(*mean), "p_value": p_value, "p_holm": p_holm}
+        yield pair, {"metric": metric.name} | found
+
+
+def _with_spreads(rows: pd.DataFrame, routes: Sequence[Any]) -> pd.DataFrame:
+    spreads = route_spreads_m(np.array(routes), (rows["outcome"] == "flag").to_numpy(bool))
+    rows.insert(rows.columns.get_loc("stuck_share") + 1, "route_spread_m", spreads)
+    return rows
+
+
+def _values(rows: pd.DataFrame, metric: Metric) -> np.ndarray:
+    values = rows[metric.name].to_numpy(float)
+    return np.where(rows["outcome"] == "flag", values, np.nan) if metric.successes_only else values
+
+
+def _estimate(value: float, low: float, high: float) -> Estimate:
+    # Rounding drops the last digits, in which a matrix product can differ between machines.
+    value, low, high = np.round([value, low, high], 9).tolist()
+    return Estimate(value=value, interval=None if np.isnan(low) else Interval(low, high))
