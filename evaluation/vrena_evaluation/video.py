@@ -156,8 +156,8 @@ def _staged(recordings: list[Recording], arena: ArenaLike | None) -> list[tuple[
     for recording in recordings:
         if recording.duration_s > LONGEST_S:
             raise InputError(
-                f"{recording.name} lasts {recording.duration_s:,.0f} s, and a clip may last {LONGEST_S:,.0f} s. "
-                "Check that its time is in seconds, or film a part with --start and --seconds."
+                f"{recording.name} lasts {recording.duration_s:,.0f} s, over the limit of {LONGEST_S:g} s. "
+                "Check that its time is in seconds, or film a part with --seconds."
             )
         if abs(recording.position).max() > _FARTHEST_M:
             raise InputError(f"{recording.name} goes over 1,000 km away. Check that it is in metres.")

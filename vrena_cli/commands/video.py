@@ -51,7 +51,7 @@ def command(
         raise InputError(f"--size {size} is not a width and a height. Write it like 1280x720.")
     options: dict[str, Any] = {"size": (int(sides[1]), int(sides[2])), "fps": fps, "zoom": zoom}
     options |= {"camera": camera.strip().lower(), "arena": arena, "force": force}
-    one_file = side_by_side or (out.suffix[1:].isalnum() and out.suffix[1:2].isalpha() and not out.is_dir())
+    one_file = side_by_side or out.is_file() or (out.suffix[1:2].isalpha() and not out.is_dir())
     runs = load_recordings(recordings)
     if follow is not None or (one_file and not side_by_side):
         runs = video.following(runs, follow or 0)
