@@ -9,11 +9,13 @@ from scipy.optimize import linprog
 TOLERANCE = 1e-4
 
 
-def infer_reward(moves: np.ndarray, policy: np.ndarray, discount: float, penalty: float) -> np.ndarray:
+def infer_reward(
+    moves: np.ndarray, policy: np.ndarray, discount: float, penalty: float, least_margin: float = 0.0
+) -> np.ndarray:
     """A reward within ±1 for each state, under which `policy` is optimal by the widest margins.
 
     It maximises the sum over states of the lead of the chosen action on the next best, less `penalty`
-    times the sum of the rewards' sizes.
+    times the sum of the rewards' sizes. Without a `least_margin`, the two may tie in some states.
     """
     states = len(moves)
     one, chosen = np.eye(states), moves[np.arange(states), policy]
@@ -24,7 +26,9 @@ def infer_reward(moves: np.ndarray, policy: np.ndarray, discount: float, penalty
     leads, none = worth[chosen[state]] - worth[rival], np.zeros((states, states))
     # The variables are the rewards, the margins, and the rewards' sizes.
     constraints = np.block([[-leads, one[state], none[state]], [one, none, -one], [-one, none, -one]])
-    margins = [(0, None if contested else 0) for contested in np.isin(np.arange(states), state)]
+    margins = [
+        (least_margin, None) if contested else (0, 0) for contested in np.isin(np.arange(states), state)
+    ]
     solution = linprog(
         np.repeat([0, -1, penalty], states),
         A_ub=constraints,

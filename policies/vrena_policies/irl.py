@@ -29,6 +29,7 @@ STEPS = np.vstack([np.zeros(3, int), np.eye(3, dtype=int), -np.eye(3, dtype=int)
 """The actions: stay, or go to one of the six neighbouring cells."""
 MOST_CELLS, _MOST_STRETCH_CELLS = 50_000, 60
 _TELEPORT_M = 30.0
+_LEAST_MARGIN = 0.01  # A tie between going on and staying put would strand the bot.
 
 
 class IrlSettings(Schema):
@@ -111,7 +112,7 @@ class InverseRL(SteeredPolicy):
         stretches = [
             stretch
             for trail, cells in zip(trails, numbers, strict=True)
-            for stretch in _stretches(trail, cells, settings.stretch_s)
+            for stretch in _stretches(trail, cells, moves, settings.stretch_s)
         ]
         if not stretches:
             raise InputError("No recording gets more than a few cells from its start. Set a smaller cell_m.")
@@ -180,14 +181,19 @@ def _grid(arena: Arena, trails: list[_Trail]) -> tuple[np.ndarray, np.ndarray, l
     return places, np.where(is_open, moves, moves[:, :1]), by_trail
 
 
-def _stretches(trail: _Trail, cells: np.ndarray, longest_s: float) -> list[tuple[np.ndarray, float]]:
+def _stretches(
+    trail: _Trail, cells: np.ndarray, moves: np.ndarray, longest_s: float
+) -> list[tuple[np.ndarray, float]]:
     """Equal parts of a trail, each without its loops, and the speed at which most of its way was covered."""
     parts = max(np.ptp(trail.times_s) / longest_s, len(cells) / _MOST_STRETCH_CELLS)
     cuts, stretches = np.linspace(0, len(cells) - 1, int(parts) + 2).astype(int), []
+    near = {cell: set(moves[cell].tolist()) for cell in cells.tolist()}
     for first, last in zip(cuts[:-1], cuts[1:] + 1, strict=True):
         path: list[int] = []
         for cell in cells[first:last].tolist():
-            path[path.index(cell) if cell in path else len(path) :] = [cell]
+            # No reward makes it best to take the long way to a cell that is one move off.
+            since = next((at for at, earlier in enumerate(path) if cell in near[earlier]), len(path))
+            path[since + (cell not in path[since : since + 1]) :] = [cell]
         if len(path) > 3:
             moves_m = np.linalg.norm(np.diff(trail.positions[first:last], axis=0), axis=1)
             speeds_mps = moves_m / np.maximum(np.diff(trail.times_s[first:last]), 1e-3)
@@ -202,4 +208,4 @@ def _explain(moves: np.ndarray, path: np.ndarray, settings: IrlSettings) -> np.n
     reduced = place_on_path[moves[path]]
     reduced = np.where(reduced < 0, steps[:, None], reduced)
     shown = (reduced == np.minimum(steps + 1, len(path) - 1)[:, None]).argmax(axis=1)
-    return infer_reward(reduced, shown, settings.discount, settings.penalty)
+    return infer_reward(reduced, shown, settings.discount, settings.penalty, _LEAST_MARGIN)

@@ -24,7 +24,7 @@ from vrena_policies.steering import HORIZON_S, SteeredPolicy, evenly_spaced
 
 _UPWARD = np.array([(0, 1, 0), (1, 1, 0), (-1, 1, 0), (0, 1, 1), (0, 1, -1)])
 _DOWN = np.array([0, -1, 0])
-_CRAMPED_TOLL, _UNSUPPORTED_TOLLS, _LONGEST_DETOUR_M = 1.0, (1.0, 20.0), 100.0
+_CRAMPED_TOLL, _UNSUPPORTED_TOLL = 1.0, 20.0
 _SAMPLES_PER_CURVE = 4
 
 
@@ -70,7 +70,8 @@ class Planner(SteeredPolicy):
         progress: Progress,
     ) -> Bot:
         """Measure how exposed each part of the arena is: the share of the watchers that see it."""
-        rng, field, starts = np.random.default_rng(seed), goal_field(arena), _starts(arena)
+        rng, field = np.random.default_rng(seed), goal_field(arena)
+        starts = np.array([arena.standing_at(spawn.position) for spawn in arena.starts])
         if np.isinf(read_field(field, starts)[0]).all():
             raise InputError(
                 f"{arena.label}: no route leads from a spawn to the flag. Run `vrena arena check`."
@@ -123,14 +124,6 @@ def _field(arena: Arena, bot: Bot) -> Field:
     unsupported = np.isinf(cast_rays(arena, points, _DOWN, 0.8 * body.radius_m + space.cell_m)[0])
     for direction in _UPWARD:
         unsupported[unsupported] = np.isinf(cast_rays(arena, points[unsupported], direction, body.reach_m)[0])
-    fields, toll = [], np.ones(len(space.points))
-    for air_toll in _UNSUPPORTED_TOLLS:
-        toll[reachable] = 1 + stealth * exposure + _CRAMPED_TOLL * cramped + air_toll * unsupported
-        fields.append(space.field_to(arena.goal, toll))
-    # Such air is worth a long detour. But where it has to be flown through, a high toll only bends the route.
-    mild_m, strict_m = (read_field(field, _starts(arena))[0].min() for field in fields)
-    return fields[1] if strict_m < mild_m + _LONGEST_DETOUR_M else fields[0]
-
-
-def _starts(arena: Arena) -> np.ndarray:
-    return np.array([arena.standing_at(spawn.position) for spawn in arena.starts])
+    toll = np.ones(len(space.points))
+    toll[reachable] += stealth * exposure + _CRAMPED_TOLL * cramped + _UNSUPPORTED_TOLL * unsupported
+    return space.field_to(arena.goal, toll)

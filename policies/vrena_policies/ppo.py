@@ -50,10 +50,12 @@ class PPO(NeuralPolicy):
     Settings = PPOSettings
     noise_size = AIM_COMMAND_SIZE
 
-    def __init__(self, arena: Arena, bot: Bot, temperature: NonNegativeFloat = 0.0) -> None:
+    def __init__(self, arena: Arena, bot: Bot, temperature: NonNegativeFloat | None = None) -> None:
         super().__init__(arena, bot)
         self._actor = Network.read(bot, "actor", AIM_COMMAND_SIZE)
         self._spread = np.exp(bot.array("log_spread", AIM_COMMAND_SIZE))
+        if temperature is None:  # On a strange map the mean action gets stuck, and chance frees it.
+            temperature = 1.0 if bot.manifest.settings.get("practice_arenas") else 0.0
         self.temperature, self.noise_memory = temperature, np.zeros(AIM_COMMAND_SIZE)
 
     def decide(self, observations: np.ndarray, noise: np.ndarray) -> np.ndarray:

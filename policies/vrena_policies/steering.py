@@ -27,7 +27,8 @@ _PRESS_M = 0.7  # A new shot has to gain this much, so that the hands do not flu
 _HABIT_M = 0.05  # And a retiming this much.
 _BEHIND_WALL_M, _BRINK_M, _FALL_M = 6.0, 15.0, 1000.0
 _FLAG_M, _FLAG_M_PER_S = -30.0, 20.0
-_STUCK_S, _STUCK_M = 2.0, 2.0
+_STUCK_S, _STUCK_M = 1.5, 2.0
+_STALL_MPS, _STALL_M, _TRAP_M, _TRAP_RADIUS_M = 2.0, 6.0, 25.0, 4.0
 
 
 class Plans(NamedTuple):
@@ -43,6 +44,7 @@ _MEMORY = np.dtype(
         ("press_s", "f8", (1, 2)),
         ("release_s", "f8", (1, 2)),
         ("mark", "f8", 3),  # Where the player last was after a real move.
+        ("trap", "f8", 3),  # Where it last got stuck.
         ("still_s", "f8"),
         ("committed_s", "f8"),
     ]
@@ -57,6 +59,7 @@ class Steering:
         self.playing = np.ones(worlds, bool)
         """The other worlds get no thought, and let go."""
         self._memory = np.zeros(worlds, _MEMORY)
+        self._memory["trap"] = np.inf
 
     def follow(
         self, senses: Senses, routes: np.ndarray, rng: np.random.Generator
@@ -79,12 +82,13 @@ class Steering:
     ) -> tuple[np.ndarray, np.ndarray]:
         eyes = senses.position + np.array([0, self.arena.physics.eye_m, 0])
         trials, fires = self._trials(senses, eyes, routes, memory, rng)
-        costs, travelled_m = self._costs(senses, trials, routes)
+        costs, travelled_m = self._costs(senses, trials, routes, memory["trap"])
         costs += _PRESS_M * fires.any(axis=-1)
         costs[:, 0] -= _HABIT_M + _FALL_M * (memory["committed_s"] > 0)
 
         # Greed can leave a player in a corner for good. Any long move gets it out.
         stuck = _stuck(senses.position, memory)
+        memory["trap"][stuck] = senses.position[stuck]
         escapes = -travelled_m * rng.random(costs.shape)
         best = np.arange(len(costs)), np.where(stuck[:, None], escapes, costs).argmin(axis=1)
         escape_s = rng.uniform(0.3, HORIZON_S, len(stuck))
@@ -139,7 +143,9 @@ class Steering:
         hit = np.isfinite(distances_m)
         return eyes[:, None] + aims * np.where(hit, distances_m, 0)[..., None], hit
 
-    def _costs(self, senses: Senses, trials: Plans, routes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _costs(
+        self, senses: Senses, trials: Plans, routes: np.ndarray, traps: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """In metres still to go. And how far each trial travels, without falling."""
         position, velocity = senses.position[:, None], senses.velocity[:, None]
         costs, elapsed_s = np.zeros(trials.press_s.shape[:2]), 0.0
@@ -149,7 +155,10 @@ class Steering:
             position, velocity, elapsed_s = future.position, future.velocity, elapsed_s + leg_s
             to_go_m = self._to_go(position, routes)
             costs += np.where(future.reached_flag, _FLAG_M + _FLAG_M_PER_S * future.time_s, to_go_m)
-            costs += _FALL_M * future.fell
+            # Hanging under a ledge is near the goal and gets nowhere. Overshooting the ledge is better.
+            stalled = (np.linalg.norm(velocity, axis=-1) < _STALL_MPS) & ~future.reached_flag
+            trapped = np.linalg.norm(position - traps[:, None], axis=-1) < _TRAP_RADIUS_M
+            costs += _FALL_M * future.fell + stalled * (_STALL_M + _TRAP_M * trapped)
         doomed = self._doomed(position, velocity) & ~future.reached_flag
         travelled_m = np.linalg.norm(position - senses.position[:, None], axis=-1)
         return costs + _BRINK_M * doomed, travelled_m * ~doomed

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -101,3 +102,10 @@ def test_no_bot_needs_torch(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_manuals_own_policy_reaches_the_flag(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "policies.md").read_text(encoding="utf-8")
+    (tmp_path / "swinger.py").write_text(manual.split("# swinger.py\n")[1].split("```")[0])
+    monkeypatch.syspath_prepend(tmp_path)
+    assert successes("swinger:Swinger", "contrast") >= 6

@@ -28,7 +28,7 @@ def test_irl_recovers_a_grid_worlds_known_reward(goal):
     steps = np.abs(cells - cells[goal]).sum(axis=1)
     assert np.allclose(values, 0.9**steps / (1 - 0.9), atol=0.02)
 
-    inferred = infer_reward(moves, expert, 0.9, penalty=2.0)
+    inferred = infer_reward(moves, expert, 0.9, penalty=5.5)
     assert np.allclose(inferred, reward, atol=1e-6)
     learned = moves[np.arange(25), value_iteration(moves, inferred, 0.9)[1]]
     assert (steps[learned] == np.maximum(steps - 1, 0)).all()

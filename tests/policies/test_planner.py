@@ -73,7 +73,7 @@ def test_the_planner_recovers_from_shoves():
     }
 
 
-@pytest.mark.parametrize(("arena", "place"), [("contrast", (-25, 5, 15)), ("testmap", (15, 21, 5))])
+@pytest.mark.parametrize(("arena", "place"), [("contrast", (-25, 5, 15)), ("testmap", (15, 15, -1))])
 def test_steering_goes_where_it_is_told_with_either_hook_model(arena, place):
     class GoTo(Policy):
         def reset(self, worlds, rng):

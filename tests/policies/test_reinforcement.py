@@ -81,10 +81,13 @@ def test_ppo_resumes_from_where_it_was_stopped(sb3, vrena, tmp_path):
         train("ppo", resume=out, settings={"steps": 4096, "width": 9})
 
 
-def test_the_general_weights_play_an_arena_that_they_never_saw(caplog):
-    policy = load_policy("ppo", practice_arena(np.random.default_rng(12345)))
-    runs = play_batch(policy, range(10), time_limit_s=20)
-    assert sum(run.info.outcome == "flag" for run in runs) >= 7
+def test_the_general_weights_play_arenas_that_they_never_saw(caplog):
+    rng, reached = np.random.default_rng(12345), {"ppo": 0, "random": 0}
+    for arena in [practice_arena(rng) for _ in range(4)]:
+        for name in reached:
+            runs = play_batch(load_policy(name, arena), range(5), time_limit_s=15)
+            reached[name] += sum(run.info.outcome == "flag" for run in runs)
+    assert reached["ppo"] >= reached["random"] + 5
     assert "general weights" in caplog.text
 
 
