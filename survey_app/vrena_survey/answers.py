@@ -1,13 +1,15 @@
 """What can be done with a study's answers once they are in."""
 
+import logging
 from collections.abc import Sequence
+from pathlib import Path
 
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike
 from vrena_survey.elsewhere.reading import read_elsewhere
 from vrena_survey.hosting.interview import erase
 from vrena_survey.hosting.store import Respondent, chosen_database, open_store
-from vrena_survey.study import ANSWERS_FILE, DEFAULT_MARGIN, Study, load_study
+from vrena_survey.study import ANSWERS_FILE, DEFAULT_MARGIN, ELSEWHERE_FILE, Study, load_study
 from vrena_survey.tally.export import write_export
 from vrena_survey.tally.ratings import ratings_of_study
 from vrena_survey.tally.results import Tally, tally
@@ -66,7 +68,14 @@ def delete_respondent(folder: PathLike, respondent: str, *, database: str | None
 
 
 def _respondents(study: Study, database: str | None) -> list[Respondent]:
-    if not chosen_database(database) and not (study.folder / ANSWERS_FILE).exists():
+    database = chosen_database(database)
+    if database and "://" not in database and not Path(database).is_file():
+        raise InputError(f"{database}: no such database. Give an SQLite file, or a PostgreSQL URL.")
+    if not database and (study.folder / ELSEWHERE_FILE).exists():
+        logging.getLogger("vrena").warning(
+            "%s was served with another database. Give it with --database to read its answers.", study.folder
+        )
+    if not database and not (study.folder / ANSWERS_FILE).exists():
         return []
     with open_store(study, database) as store:
         return store.respondents()

@@ -16,6 +16,8 @@ VERSION = 1
 FORM_FILE = "study.json"
 KEY_FILE = "key.json"
 ANSWERS_FILE = "answers.sqlite"
+ELSEWHERE_FILE = "answers.elsewhere"
+"""Marks a study that was served with another database, whose answers mean nothing without this key."""
 SECRET_FILE = "secret.txt"
 REPORT_FILE = "report.html"
 VIDEO_FOLDER = "static"

@@ -104,7 +104,7 @@ def take(clock):
                     (check,) = page["questions"]
                     asked = check["options"].index(check["text"].split("“")[1].split("”")[0])
                     values = {"attention": asked if attentive else 3}
-                clock.seconds += 5
+                clock.seconds += 10
                 reply = {
                     "step": page["step"],
                     "token": token,

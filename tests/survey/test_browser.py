@@ -130,6 +130,7 @@ def test_a_whole_survey_through_a_refresh_and_a_restart_and_then_its_results(
     button(page, "Show the results").click()
     results = page.locator("iframe").first.content_frame
     expect(results.get_by_text(MARKUP)).to_have_count(4)
+    page.wait_for_function("document.querySelector('iframe').clientHeight > 1500")
     page.get_by_role("tab", name="Comparison").click()
     expect(page.locator("iframe:visible").content_frame.get_by_text("The leaderboard")).to_be_visible()
     page.get_by_role("tab", name="Data").click()

@@ -82,6 +82,7 @@ FORMS = {
         ["5", "", "1", "A bot"],
     ],
     "columns": [["Survey"], [], *map(list, zip(*CLEAN, strict=True))],
+    "names last": [[*row[1:], row[0], "remark"] for row in zip(*CLEAN, strict=True)],
     "tidy": [
         ["Participant", "Video", "Rating"],
         *([r[0], *each] for r in CLEAN[1:] for each in zip(CLIPS, r[1:], strict=True)),

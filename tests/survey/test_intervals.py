@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from scipy.stats import binomtest, t
+from scipy.stats import binomtest, norm, t
 from sklearn.metrics import roc_auc_score
 
 from vrena_survey import plan_study
-from vrena_survey.tally.intervals import Estimate, auc, share, verdict
+from vrena_survey.tally.intervals import Estimate, auc, share, split, verdict
 from vrena_survey.tally.simulation import Model
 
 STUDIES = 600
@@ -71,6 +71,20 @@ def test_intervals_and_verdicts_hold_their_error_rates(respondents, design):
         assert np.mean([estimate.value for estimate in estimates]) == pytest.approx(true_auc, abs=0.015)
         assert np.mean((true_auc < lows) | (highs < true_auc)) <= MOST_ERRORS
         assert np.mean([verdict(estimate, 0.1) == mistake for estimate in estimates]) <= MOST_ERRORS
+
+
+@pytest.mark.parametrize(("respondents", "clips", "mean"), [(30, 4, 0.55), (20, 20, 0.55), (8, 20, 0.85)])
+def test_a_shares_interval_holds_its_error_rate(respondents, clips, mean):
+    """Accuracy and humanness are such shares."""
+    rng = np.random.default_rng(3)
+    who, clip = np.repeat(np.arange(respondents), clips), np.tile(np.arange(clips), respondents)
+    misses = 0
+    for _ in range(STUDIES):
+        effects = rng.normal(0, 0.2**0.5, respondents)[who] + rng.normal(0, 0.2**0.5, clips)[clip]
+        hits = effects + rng.normal(0, 0.6**0.5, len(who)) < norm.ppf(mean)
+        low, high = share(hits, who, split(clip, clip < clips / 2)).interval()
+        misses += not low <= mean <= high
+    assert misses / STUDIES <= MOST_ERRORS
 
 
 def test_a_planned_study_reaches_its_verdict_as_often_as_planned():

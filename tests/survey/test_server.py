@@ -2,11 +2,13 @@ import asyncio
 import json
 import socket
 
+import pytest
 import websockets
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.testing.v1 import AppTest
 
+from vrena_env.errors import InputError
 from vrena_survey.hosting.store import open_store
 
 RESPONDENTS = 50
@@ -90,6 +92,8 @@ def test_fifty_at_once_through_a_killed_server_lose_and_double_nothing(make_stud
         for step, videos in each.confirmed.items():
             assert step < 0 or videos == [f"app/static/{steps[step].answers[0].clip}.mp4"]
     assert "Traceback" not in server.log.read_text()
+    with pytest.raises(InputError, match="the key to answers in another database"):
+        make_study(force=True)
 
 
 def test_serving_refuses_early_what_would_fail_later(make_study, vrena, monkeypatch):
@@ -107,6 +111,16 @@ def test_serving_refuses_early_what_would_fail_later(make_study, vrena, monkeypa
 def test_a_host_that_may_erase_files_needs_a_database(make_study):
     app = AppTest.from_file(make_study().folder / "streamlit_app.py", default_timeout=60).run()
     assert "Set VRENA_SURVEY_DATABASE" in app.error[0].value
+
+
+def test_a_lost_database_is_told_to_the_respondent_without_its_details(make_study, monkeypatch, tmp_path):
+    monkeypatch.setenv("VRENA_SURVEY_DATABASE", str(tmp_path / "remote.sqlite"))
+    study = make_study()
+    script = study.folder / "streamlit_app.py"
+    AppTest.from_file(script, default_timeout=60).run()
+    (tmp_path / "remote.sqlite").write_bytes(b"damaged" * 10_000)
+    app = AppTest.from_file(script, default_timeout=60).run()
+    assert (app.error[0].value.startswith("The survey cannot reach"), len(app.exception)) == (True, 0)
 
 
 def test_without_a_secret_the_results_stay_shut(make_study, monkeypatch, tmp_path):

@@ -66,6 +66,7 @@ def test_a_study_without_answers_has_no_figures(make_study, vrena, tmp_path):
     assert "No clip has been rated yet" in (tmp_path / "results.html").read_text()
     assert vrena("survey", "export", study.folder, "--json").json["rows"] == 0
     assert not (study.folder / "answers.sqlite").exists()
+    assert "no such database" in vrena("survey", "tally", study.folder, "--database", tmp_path / "typo").err
 
 
 def test_the_margin_cannot_be_chosen_after_the_answers(make_study, vrena):

@@ -23,6 +23,7 @@ from vrena_survey.hosting.secret import write_secret
 from vrena_survey.hosting.store import Store
 from vrena_survey.study import (
     ANSWERS_FILE,
+    ELSEWHERE_FILE,
     FORM_FILE,
     KEY_FILE,
     REPORT_FILE,
@@ -108,6 +109,11 @@ def _random_name() -> str:
 
 
 def _refuse_to_lose_answers(folder: Path) -> None:
+    if (folder / ELSEWHERE_FILE).exists():
+        raise InputError(
+            f"{folder} holds the key to answers in another database, which even --force keeps. "
+            f"Choose another folder, or delete {folder / ELSEWHERE_FILE} first."
+        )
     if (folder / ANSWERS_FILE).exists():
         with Store(folder / ANSWERS_FILE, load_study(folder).form.id) as store:
             if count := len(store.respondents()):

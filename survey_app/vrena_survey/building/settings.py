@@ -25,7 +25,7 @@ and answer questions about them. The clips show fast motion.
 We store your answers and how long you took. If you came from Prolific, we also store your Prolific ids. \
 We do not store your name or your IP address. Please write nothing that could identify you.
 
-Taking part is voluntary, and you can stop at any time. The last page gives you a code with which you \
+Taking part is voluntary, and you can stop at any time. The next pages show a code with which you \
 can have your answers deleted.
 
 By agreeing, you confirm that you have read this, and that you are 18 or older."""
@@ -75,8 +75,8 @@ class Settings(Schema):
     conditions: dict[Text, Condition] = {}  # noqa: RUF012 (pydantic copies defaults)
     recordings: Sources = ()
     """Recordings that sort themselves into conditions, by their source and policy."""
-    clips: StrictInt | None = Field(None, ge=1, le=200)
-    clips_per_respondent: StrictInt | None = Field(None, ge=1)
+    clips: int | None = Field(None, ge=1, le=200)
+    clips_per_respondent: int | None = Field(None, ge=1)
     examples: Annotated[StrictInt, Field(ge=0, le=4)] | Annotated[Paths, Field(max_length=4)] | None = None
     margin: float = Field(DEFAULT_MARGIN, gt=0, lt=0.5)
     consent: Prose = _CONSENT
@@ -84,7 +84,7 @@ class Settings(Schema):
     instructions: Prose = _INSTRUCTIONS
     questions: tuple[Question, ...] = Field((), max_length=50)
     skip_questions: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
-    attention_checks: StrictInt = Field(0, ge=0, le=10)
+    attention_checks: int = Field(0, ge=0, le=10)
     completion_code: str | None = Field(None, pattern=r"^[A-Za-z0-9_-]{1,64}$")
     match_lengths: bool = False
     max_seconds: float = Field(30, ge=LEAST_SECONDS, le=600)

@@ -50,18 +50,18 @@ class Grid:
 def grids(rows: list[Row], key: KeyFile) -> Iterator[Grid]:
     """Each way to read the rows in which some heading names a clip."""
     names = _Names(key.clips)
-    if grid := _grid(rows, names, key.columns, turned=False):
-        yield grid
-    width = max(len(row.cells) for row in rows)
-    if not key.columns and width * rows[-1].line <= MOST_CELLS:
-        lines: list[list[str]] = [[] for _ in range(rows[-1].line)]
-        for row in rows:
-            lines[row.line - 1] = row.cells
-        columns = enumerate(zip_longest(*lines, fillvalue=""), start=1)
-        if grid := _grid(
-            [Row(at, list(cells)) for at, cells in columns if any(cells)], names, {}, turned=True
-        ):
-            yield grid
+    straight = _grid(rows, names, key.columns, turned=False)
+    if straight:
+        yield straight
+    if key.columns or max(len(row.cells) for row in rows) * rows[-1].line > MOST_CELLS:
+        return
+    lines: list[list[str]] = [[] for _ in range(rows[-1].line)]
+    for row in rows:
+        lines[row.line - 1] = row.cells
+    columns = enumerate(zip_longest(*lines, fillvalue=""), start=1)
+    turned = _grid([Row(at, list(cells)) for at, cells in columns if any(cells)], names, {}, turned=True)
+    if turned and len(turned.fields) >= len(straight.fields if straight else []):
+        yield turned
 
 
 def _letters(field: int) -> str:
@@ -124,7 +124,8 @@ def _grid(rows: list[Row], names: _Names, columns: dict[str, int], *, turned: bo
     repeated = [row.cells for row in rows[first : last + 1]]
     records: list[Row] = []
     summaries: list[Row] = []
-    for row in rows[last + 1 :]:
+    # Above the headings there are only titles, but the column of the clips' names can stand anywhere.
+    for row in rows if turned else rows[last + 1 :]:
         if row.cells not in repeated:
             (summaries if plain(next(filter(None, row.cells))) in _SUMMARY else records).append(row)
     return Grid(headings, records, fields, summaries, turned)

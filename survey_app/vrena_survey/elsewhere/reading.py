@@ -13,7 +13,7 @@ from vrena_survey.elsewhere.layouts import grids
 from vrena_survey.elsewhere.scale import Scale, guess_scale
 from vrena_survey.elsewhere.tidy import read_tidy
 from vrena_survey.elsewhere.wide import read_wide
-from vrena_survey.questions import HUMANNESS, SEVEN_POINTS, Answer, Question
+from vrena_survey.questions import HUMANNESS, Answer, Question
 from vrena_survey.study import DEFAULT_MARGIN
 from vrena_survey.tally.ratings import Ratings, Unplaced
 
@@ -45,7 +45,8 @@ def read_elsewhere(
             "clips as the headings do, or add a `column` to the key with each clip's column letter."
         )
     if not found.cells:
-        raise InputError(f"{path}: the clips have no answers. {' '.join(found.notes)} Export it again.")
+        causes = "".join(f"{each} " for each in found.notes if each)
+        raise InputError(f"{path}: the clips have no answers. {causes}Export the responses again.")
     used = given or guess_scale([cell.text for cell in found.cells])
 
     answers: dict[str, list[Answer]] = {}
@@ -87,7 +88,7 @@ def read_elsewhere(
             (f"{u.answer[:40]!r} at {u.place}" for u in unplaced),
         ),
     ]
-    questions = [*found.questions, Question(id=HUMANNESS, text=SEVEN_POINTS.text, options=used.labels)]
+    questions = [*found.questions, Question(id=HUMANNESS, text="Human or bot?", options=used.labels)]
     return Ratings(
         Path(path).name, questions, key.clips, answers, margin, list(filter(None, notes)), unplaced
     )

@@ -4,6 +4,7 @@ import csv
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from decimal import Decimal
 from functools import lru_cache
 
 from vrena_env.errors import InputError
@@ -16,6 +17,8 @@ _NUMBER = r"[+-]?\d+(?:[.,]\d+)?"
 def plain(text: str) -> str:
     """Text without its letter case, spaces and punctuation. A number keeps its sign, in one spelling."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("−", "-").strip().removeprefix("'")
+    if re.fullmatch(rf"{_NUMBER}e[+-]\d\d?", text):
+        text = f"{Decimal(text.replace(',', '.')):f}"
     if re.fullmatch(_NUMBER, text):
         return re.sub(r"[.,]0+$", "", re.sub(r"^\+?0*(?=\d)", "", text)).replace(",", ".")
     # Plus signs and symbols stay, since "PPO" and "PPO+" differ, and a scale can be of stars.

@@ -50,7 +50,7 @@ def read_wide(grid: Grid, scale: Scale | None, keep_unfinished: bool) -> Found:
     )
     notes += [
         note("Left out as totals", map(grid.place, grid.summaries)),
-        note("Left out, since nothing in it is on the scale", remarks),
+        note("Left out, since it does not hold answers on the scale", remarks),
         note("Answers under a heading that names no clip of the key, left out", forgotten),
     ]
     return Found(cells, questions, others, notes)
@@ -102,14 +102,16 @@ def _rated_fields(grid: Grid, scale: Scale | None) -> dict[int, str]:
 
 
 def _without_remarks(grid: Grid, rated: dict[int, str], scale: Scale | None) -> tuple[Grid, list[str]]:
-    """Records before the first answer on the scale are further headings, such as a column of policy names."""
-    remarks: list[str] = []
-    for place, record in enumerate(grid.records[: _MOST_REMARKS + 1]):
+    """A full record with next to nothing on the scale is a further heading, such as the policies' names."""
+    remarks = {}
+    for record in grid.records if scale else []:
         texts = [text for field in rated if (text := record.cell(field))]
-        if scale and any(scale.level(text) is not None for text in texts):
-            return replace(grid, records=grid.records[place:]), remarks
-        remarks += [f"{grid.place(record)}, which has {text[:40]!r}" for text in texts[:1]]
-    return grid, []  # so many are respondents after all, and the scale is at fault
+        placed = sum(scale is not None and scale.level(text) is not None for text in texts)
+        if len(texts) == len(rated) > 1 and placed < len(texts) / 5:
+            remarks[record.line] = f"{grid.place(record)}, which has {texts[0][:40]!r}"
+    if len(remarks) > min(_MOST_REMARKS, len(grid.records) / 2):
+        return grid, []  # so many are respondents after all, and the scale is at fault
+    return replace(grid, records=[r for r in grid.records if r.line not in remarks]), list(remarks.values())
 
 
 def _reasons(

@@ -162,10 +162,10 @@ class Interview:
         if task.kind == "attention":
             return {"heading": "Attention check"}
         if task.kind == "examples":
-            who = "Bots play in these examples. " if form.examples_are_bots else ""
+            who = "Bots play in these examples." if form.examples_are_bots else ""
             return {
                 "heading": "How the game looks",
-                "text": f"{form.instructions}\n\n{who}Watch each to go on.",
+                "text": f"{form.instructions}\n\n{who}".strip(),
             }
         rated = [step for step, entry in enumerate(respondent.plan) if entry["kind"] == "clips"]
         place = rated.index(len(respondent.steps)) + 1

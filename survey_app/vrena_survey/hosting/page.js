@@ -41,6 +41,7 @@ function frame(page, ...content) {
     element("h1", { tabIndex: -1 }, page.heading),
     page.text && element("p", { className: "text" }, page.text),
     ...content,
+    page.respondent && element("footer", { className: "hint" }, "To have your answers deleted, give the researchers this code: ", element("code", {}, page.respondent)),
   );
 }
 
@@ -50,7 +51,6 @@ function donePage(page) {
     element("p", {}, "Your answers are saved."),
     page.code && element("p", {}, "Your completion code is ", element("code", {}, page.code)),
     page.link && element("a", { className: "primary", href: page.link, target: "_blank", rel: "noreferrer" }, "Return to Prolific"),
-    element("p", { className: "hint" }, "To have your answers deleted, give the researchers this respondent code: ", element("code", {}, page.respondent)),
   );
   return { root, close() {} };
 }
@@ -65,8 +65,10 @@ function formPage(page) {
   const decline = consent && element("button", { type: "button", onclick: leave }, "I do not agree");
   const status = element("p", { className: "hint", role: "status" });
   const form = element("form", { oninput: update, onsubmit: submit }, answers, element("div", { className: "actions" }, next, decline, status));
-  const turn = videos.length > 0 && element("p", { className: "hint turn" }, "Turn your phone sideways for a larger picture.");
-  const root = frame(page, videos.length > 0 && element("div", { className: "videos" }, ...players.map((p) => p.root)), turn, form);
+  const turn = element("span", { className: "turn" }, "Turn your phone for a larger picture.");
+  const gate = element("span");
+  const screens = [element("div", { className: "videos" }, ...players.map((each) => each.root)), element("p", { className: "hint gate" }, gate, turn)];
+  const root = frame(page, ...(videos.length ? screens : []), form);
   let openedAt = null;
   let resending = null;
   let attempt = 0;
@@ -83,8 +85,8 @@ function formPage(page) {
     for (const fieldset of answers.children) fieldset.disabled = !watched || resending !== null;
     const given = values();
     next.disabled = !watched || resending !== null || questions.some(({ id, options }) => options.length && !(id in given));
-    status.className = "hint";
-    status.textContent = watched ? "" : `Watch ${videos.length > 1 ? "each clip" : "the clip"} to the end first.`;
+    Object.assign(status, { className: "hint", textContent: "" });
+    gate.textContent = watched ? "" : `Watch ${videos.length > 1 ? "each clip" : "the clip"} to the end first.`;
   }
 
   // The reply is sent until the server turns the page, which it does only once the reply is stored.

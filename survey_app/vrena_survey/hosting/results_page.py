@@ -78,7 +78,11 @@ def _show(study: Study, store: Store) -> None:
         st.download_button("Download results.html", lambda: report, "results.html", "text/html")
     for tab in comparison_tab:
         with tab:
-            st.iframe(comparison.read_text(encoding="utf-8", errors="replace"), alt="The comparison's report")
+            st.iframe(
+                comparison.read_text(encoding="utf-8", errors="replace"),
+                height=900,
+                alt="The comparison's report",
+            )
 
 
 def _show_deletion(study: Study, store: Store) -> None:

@@ -15,8 +15,8 @@ from vrena_env.files import PathLike
 from vrena_survey.hosting.app import show
 from vrena_survey.hosting.launcher import STREAMLIT_SETTINGS
 from vrena_survey.hosting.secret import read_secret
-from vrena_survey.hosting.store import open_store
-from vrena_survey.study import VIDEO_FOLDER, load_study
+from vrena_survey.hosting.store import chosen_database, open_store
+from vrena_survey.study import ELSEWHERE_FILE, VIDEO_FOLDER, load_study
 
 _MOST_MESSAGE_BYTES = 1 << 20
 
@@ -37,6 +37,9 @@ def serve_study(
             raise InputError(f"{study.video(clip)}: this clip is missing. Copy the whole study folder again.")
 
     with _listen(host, port) as listener, open_store(study, database) as store:
+        if chosen_database(database):
+            with suppress(OSError):  # the folder may be read-only
+                (study.folder / ELSEWHERE_FILE).touch()
         load_config_options(
             {
                 f"{part}.{name}": value

@@ -122,9 +122,9 @@ def background(result: Background) -> Table:
     caption = ""
     if result.correlation is not None:
         caption = (
-            f"Rank correlation with right guesses: {result.correlation:+.2f} (p {_p(result.correlation_p)})."
+            f"Rank correlation with right guesses: {result.correlation:+.2f} (p: {_p(result.correlation_p)})."
         )
-    return Table(result.text, ["Answer", "Respondents", "Share", "Right guesses"], rows[::-1], caption)
+    return Table(result.text, ["Answer", "n", "Share", "Right guesses"], rows[::-1], caption)
 
 
 def _p(value: float | None) -> str:
