@@ -1,13 +1,9 @@
-"""From a page's commands, which arrive unevenly, to one action on every tick."""
+"""From a page's commands, which arrive unevenly, to one on every tick."""
 
-import numpy as np
-
-from vrena_env.actions import body_action
 from vrena_play.protocol import Command
 
 _BACKLOG_TICKS = 3
 _MOST_CLICKS = 16
-_UNTRACKED = (0.0,) * 7
 
 
 class Controls:
@@ -16,7 +12,7 @@ class Controls:
     def __init__(self) -> None:
         self._waiting: list[tuple[Command, bool]] = []
         self._buttons = False, False
-        self._action: np.ndarray | None = None
+        self._current: Command | None = None
         self.late_ticks = 0
         """How many ticks repeated the command before, because the next had not come."""
 
@@ -28,22 +24,10 @@ class Controls:
             if movements or len(self._waiting) > _MOST_CLICKS:
                 del self._waiting[movements[0] if movements else 0]
 
-    def next_action(self) -> np.ndarray | None:
-        """The action for this tick, or None until the first command has come."""
+    def next(self) -> Command | None:
+        """The command for this tick, or None until the first has come."""
         if self._waiting:
-            self._action = _action_of(self._waiting.pop(0)[0])
-        elif self._action is not None:
+            self._current = self._waiting.pop(0)[0]
+        elif self._current:
             self.late_ticks += 1
-        return self._action
-
-
-def _action_of(command: Command) -> np.ndarray:
-    hands = np.array([hand or _UNTRACKED for hand in command.hands])
-    return body_action(
-        command.aims,
-        command.buttons,
-        head_offset=command.head[:3],
-        head_rotation=command.head[3:],
-        hand_offset=hands[:, :3],
-        hand_rotation=hands[:, 3:],
-    )
+        return self._current

@@ -8,7 +8,7 @@ from starlette.websockets import WebSocket
 
 from vrena_env.arena.physics import TICK_S
 from vrena_play.connection import connected
-from vrena_play.protocol import TRY_LATER, Join, Refusal
+from vrena_play.protocol import Join, Refusal
 from vrena_play.solo import Course, Solo
 
 JOIN_WITHIN_S, IDLE_S = 30.0, 600.0
@@ -19,7 +19,7 @@ _WARN_EVERY_S = 30.0
 class Hall:
     def __init__(self, course: Course) -> None:
         self._course = course
-        self._games: set[Solo] = set()
+        self._games: dict[int, Solo] = {}
 
     async def host(self, socket: WebSocket) -> None:
         """Serve one page until it leaves. However it leaves, its run ends and is saved."""
@@ -27,26 +27,23 @@ class Hall:
             player = await connection.receive(JOIN_WITHIN_S)
             if not isinstance(player, Join):
                 raise Refusal("The first message must be a join.")
-            if len(self._games) >= self._course.settings.max_players:
-                raise Refusal("The server is full. Try again in a few minutes.", TRY_LATER)
             game = Solo(self._course, player, connection)
-            self._games.add(game)
+            self._games[game.seat] = game
             try:
                 while True:
                     game.obey(await connection.receive(IDLE_S))
             finally:
-                self._games.remove(game)
-                game.stop()
+                self._games.pop(game.seat).leave()
 
     async def keep_time(self) -> None:
         """Tick for ever. A short delay is made up for. After a long one, the game goes on from there."""
         due_s, warned_s = time.monotonic(), -_WARN_EVERY_S
         while True:
-            for game in self._games:
-                try:
-                    game.tick()
-                except Exception:  # A fault in one world must not stop the clock of all the others.
-                    logging.getLogger("vrena").exception("A run broke, and was stopped.")
+            try:
+                self._tick()
+            except Exception:  # Otherwise the clock would stop in silence, with the server still up.
+                logging.getLogger("vrena").exception("A tick failed, so the runs in progress were stopped.")
+                for game in self._games.values():
                     game.stop()
             due_s, now_s = due_s + TICK_S, time.monotonic()
             if now_s - due_s > _CATCH_UP_S:
@@ -58,3 +55,9 @@ class Hall:
                     )
                 due_s = now_s
             await asyncio.sleep(max(0.0, due_s - now_s))
+
+    def _tick(self) -> None:
+        commands = {seat: command for seat, game in self._games.items() if (command := game.next_command())}
+        if commands:
+            for seat, state in self._course.worlds.step(commands).items():
+                self._games[seat].show(state)

@@ -25,6 +25,7 @@ from vrena_play.protocol import MAX_MESSAGE_BYTES
 from vrena_play.settings import PlaySettings
 from vrena_play.solo import Course
 from vrena_play.wire import MeteredWebSocket
+from vrena_play.worlds import Worlds
 
 MOST_SECTORS = 200_000
 
@@ -44,9 +45,9 @@ class PlayServer:
             opened.callback(librarian.close)
             if settings.policies:
                 librarian.submit(Library.check_policies).result()
+            worlds = Worlds(arena, settings.max_players, settings.time_limit_s)
             self._archive = Archive(Path(settings.out))
-            course = Course(arena, settings, self._archive, _seeds(settings.seed))
-            course.warm_up()
+            course = Course(arena, settings, self._archive, _seeds(settings.seed), worlds)
             opened.pop_all()
         self.url = access.link(self._socket.getsockname()[1])
         if self.url.startswith("http:") and not is_loopback(settings.host):

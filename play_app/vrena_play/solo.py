@@ -6,22 +6,16 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
-import numpy as np
-
-from vrena_env.actions import body_action
 from vrena_env.arena.arena import Arena
-from vrena_env.flag_run.batch import Batch
-from vrena_env.recording.recorder import Tape
 from vrena_env.recording.recording import Recording
 from vrena_play.archive import Archive
-from vrena_play.avatars import avatar_rows
 from vrena_play.connection import Connection
 from vrena_play.controls import Controls
-from vrena_play.protocol import Command, Join, Message, Refusal, Start, Stop
+from vrena_play.protocol import TRY_LATER, Command, Join, Message, Refusal, Start, Stop
 from vrena_play.settings import PlaySettings
+from vrena_play.worlds import State, Worlds
 
 SHORTEST_STOPPED_S = 1.0
-_THE_WORLD = np.ones(1, bool)
 
 
 @dataclass(frozen=True)
@@ -32,16 +26,7 @@ class Course:
     settings: PlaySettings
     archive: Archive
     seeds: Iterator[int]
-
-    def new_batch(self) -> Batch:
-        return Batch(1, self.arena, actions="body", ticks_per_step=1, time_limit_s=self.settings.time_limit_s)
-
-    def warm_up(self) -> None:
-        """Compile the kernels and check the arena now, and not in the middle of someone's run."""
-        batch = self.new_batch()
-        batch.watch()
-        batch.reset(_THE_WORLD, [0])
-        batch.step(body_action(np.ones((1, 2, 3)), False))
+    worlds: Worlds
 
 
 @dataclass
@@ -55,8 +40,10 @@ class _Run:
 class Solo:
     def __init__(self, course: Course, player: Join, connection: Connection) -> None:
         self._course, self._player, self._connection = course, player, connection
-        self._batch = course.new_batch()
-        self._tape = Tape(self._batch, self._finish, source="human", player=player.pseudonym)
+        seat = course.worlds.claim(self._finish)
+        if seat is None:
+            raise Refusal("The server is full. Try again in a few minutes.", TRY_LATER)
+        self.seat = seat
         self._run: _Run | None = None
         self._started = 0
 
@@ -73,14 +60,18 @@ class Solo:
             case Join():
                 raise Refusal("A page joins only once.")
 
-    def tick(self) -> None:
-        run = self._run
-        if run and (action := run.controls.next_action()) is not None:
-            self._batch.step(action[None])
-            self._connection.send("state", **self._state(run))
+    def next_command(self) -> Command | None:
+        return self._run.controls.next() if self._run else None
+
+    def show(self, state: State) -> None:
+        self._connection.send("state", run=self._started, **state)
+
+    def leave(self) -> None:
+        self.stop()
+        self._course.worlds.release(self.seat)
 
     def stop(self) -> None:
-        self._tape.stop(_THE_WORLD)
+        self._course.worlds.stop(self.seat)
         if self._run:  # It had no tick yet, so the tape had nothing to finish.
             self._connection.send("ended", run=self._run.number, outcome="stopped", time_s=0, kept="empty")
             self._run = None
@@ -91,15 +82,13 @@ class Solo:
         self.stop()
         self._started += 1
         self._run = _Run(self._started, start)
-        self._batch.reset(_THE_WORLD, [next(self._course.seeds) if start.seed is None else start.seed])
+        state = self._course.worlds.spawn(
+            self.seat, next(self._course.seeds) if start.seed is None else start.seed
+        )
         roster = [{"name": self._player.pseudonym, "team": "blue"}]
-        self._connection.send("spawned", roster=roster, you=0, **self._state(self._run))
+        self._connection.send("spawned", run=self._started, roster=roster, you=0, **state)
 
-    def _state(self, run: _Run) -> dict[str, Any]:
-        tick = int(self._batch.worlds["ticks"][0])
-        return {"run": run.number, "tick": tick, "avatars": avatar_rows(self._batch.players[0])}
-
-    def _finish(self, world: int, recording: Recording) -> None:
+    def _finish(self, recording: Recording) -> None:
         run, self._run = self._run, None
         assert run
 
@@ -121,9 +110,8 @@ class Solo:
         }
         if run.start.comfort:
             notes["comfort"] = run.start.comfort.model_dump()
-        return replace(
-            recording, info=recording.info.model_copy(update={"device": run.start.device, "notes": notes})
-        )
+        known = {"player": self._player.pseudonym, "device": run.start.device, "notes": notes}
+        return replace(recording, info=recording.info.model_copy(update=known))
 
 
 def _holds_play(recording: Recording) -> bool:

@@ -7,7 +7,6 @@ import socket
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
 from vrena_env.recording.replay import replay
@@ -28,15 +27,20 @@ def test_a_run_is_on_disk_when_the_page_hears_of_its_end(serve, join, runs_in, t
 
 def test_players_run_at_once_in_worlds_of_their_own(serve, join, runs_in, tmp_path):
     url = serve().url
-    hanging, racing = join(url, "hanging"), join(url, "racing")
+    hanging, racing, waiting = join(url, "hanging"), join(url, "racing"), join(url, "waiting")
+    spawned = waiting.start(recorded=False)
     hanging.start()
     hanging.hang(1)
     racing.run_to_flag()
     hanging.hang(60)
     hanging.send("stop")
     assert hanging.hear("ended")["kept"] == "saved"
-    outcomes = {run.info.player: run.info.outcome for run in runs_in(tmp_path / "runs")}
-    assert outcomes == {"hanging": "stopped", "racing": "flag"}
+    waiting.hook([0, 1, 0], down=False)  # Its clock starts only now.
+    first = waiting.hear("state")
+    assert first["tick"] == 1 and first["avatars"][0][:3] == spawned["avatars"][0][:3]
+    runs = runs_in(tmp_path / "runs")
+    assert {run.info.player: run.info.outcome for run in runs} == {"hanging": "stopped", "racing": "flag"}
+    assert all(replay(run).max_error_m == 0 for run in runs)
 
 
 def test_practice_false_starts_and_idling_are_not_saved(serve, join, tmp_path):
@@ -117,10 +121,10 @@ def command(number, down):
 
 def test_a_burst_of_commands_keeps_each_click_with_its_aim_and_sheds_the_rest():
     controls = Controls()
-    assert controls.next_action() is None
+    assert controls.next() is None
     for number in range(40):
         controls.add(command(number, down=number in (7, 8)))
-    actions = np.array([controls.next_action() for _ in range(5)])
-    assert (actions[:, 0] / actions[:, 1]).round().tolist() == [7, 9, 39, 39, 39]
-    assert actions[:, 3].tolist() == [1, -1, -1, -1, -1]
+    played = [controls.next() for _ in range(5)]
+    assert [each.aims[0][0] for each in played] == [7, 9, 39, 39, 39]
+    assert [each.buttons[0] for each in played] == [True, False, False, False, False]
     assert controls.late_ticks == 2
