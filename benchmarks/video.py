@@ -67,13 +67,13 @@ def bullets_frame_s(pane, frames):
 
 def finely_cut(arena):
     corners, faces = arena.triangles.reshape(-1, 3), np.arange(3 * len(arena.triangles)).reshape(-1, 3)
-    corners, faces, origins = trimesh.remesh.subdivide_to_size(corners, faces, 1.5, return_index=True)
+    corners, faces, origins = trimesh.remesh.subdivide_to_size(corners, faces, 1.05, return_index=True)
     return replace(arena, triangles=corners[faces], colours=arena.colours[origins])
 
 
 def peak_mb(run, out):
     tracemalloc.start()
-    film(run, out, force=True)
+    film(run, out, size=(640, 360), force=True)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak / 1e6
