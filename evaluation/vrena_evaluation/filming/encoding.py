@@ -10,7 +10,8 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from PIL import Image
 
 # x264's output depends on its number of threads, so that is the same on every machine.
-_X264 = {"preset": "superfast", "crf": "23", "profile": "high", "threads": "2", "thread_type": "frame"}
+# B-frames would take a third longer, and make these pictures no smaller.
+_X264 = {"preset": "superfast", "crf": "23", "bf": "0", "threads": "2", "thread_type": "frame"}
 _BT709 = 1
 _GIF_COLOURS = 128
 
