@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.compiled import inline, kernel
-from vrena_env.engine.queries import can_see, clearance
+from vrena_env.engine.queries import can_see, cast_rays, clearance
 from vrena_env.engine.vectors import ZERO, Vec, along, clamp, length, load, scale, store, sub
 from vrena_env.errors import InputError
 
@@ -20,13 +20,16 @@ MOST_POINTS = 250_000
 _MARGIN_CELLS = 2  # Around the triangles, so that paths can go over and around an open level.
 _LOOK_AHEAD_CELLS = 4
 _MEASURED_CELLS = 3
+_COARSE_RADII = 3.5  # In a wider cell, a body can be nearer to a point behind a wall than to any before it.
+_AXES = np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)], float)
 
 
 class Field(NamedTuple):
     """The way to one goal, from everywhere."""
 
     values: np.ndarray
-    """(x, y, z, 4): the cost of the path from each lattice point (inf for none), and a point further on."""
+    """(x, y, z, 4 or 10): the cost of the path from each lattice point (inf for none), a point further on,
+    and the point's `FreeSpace.walls`."""
     origin: Vec
     cell_m: float
 
@@ -43,6 +46,11 @@ class FreeSpace:
     """Each point's distance from the nearest surface, up to three cells."""
     links: csr_array
     """The length of each link, in both directions. A point too near to a surface has none."""
+    walls: np.ndarray
+    """(points, 6): one over the distance in cells to a surface along +x, −x, +y and so on, or 0 for none.
+
+    It has no columns unless the lattice is coarse.
+    """
 
     def nearest(self, position: np.ndarray) -> int:
         """The nearest linked point that is in sight of a position."""
@@ -72,9 +80,14 @@ class FreeSpace:
         costs, onward = self.paths_to(goal, toll)
         ahead = onward
         for _ in range(_LOOK_AHEAD_CELLS - 1):
-            ahead = onward[ahead]
+            further = onward[ahead]
+            if self.walls.size:  # Around a wall's end, a point this far on would draw a body into the wall.
+                near = np.flatnonzero(self.clearance_m < 2 * self.cell_m)
+                hidden = near[~can_see(self.arena, self.points[near], self.points[further[near]], 0)]
+                further[hidden] = ahead[hidden]
+            ahead = further
         waypoints = np.where((onward[ahead] == ahead)[:, None], goal, self.points[ahead])
-        values = np.column_stack([costs, waypoints]).astype(np.float32).reshape(*self.shape, 4)
+        values = np.column_stack([costs, waypoints, self.walls]).astype(np.float32).reshape(*self.shape, -1)
         return Field(values, tuple(self.points[0].tolist()), self.cell_m)
 
 
@@ -104,7 +117,12 @@ def free_space(arena: Arena) -> FreeSpace:
     linked = neighbours.T >= 0
     starts = np.concatenate([[0], linked.sum(axis=1).cumsum()]).astype(np.int32)
     links = np.broadcast_to(lengths, linked.shape)[linked], neighbours.T[linked], starts
-    return FreeSpace(arena, shape, cell_m, points, gaps, csr_array(links, (len(points), len(points))))
+    walls = np.zeros((len(points), len(_AXES) if cell_m > _COARSE_RADII * radius_m else 0), np.float32)
+    if walls.size:
+        near = gaps < math.sqrt(3) * cell_m
+        free_m = cast_rays(arena, points[near, None], _AXES, _MEASURED_CELLS * cell_m)[0]
+        walls[near] = cell_m / np.maximum(free_m, 1e-6)
+    return FreeSpace(arena, shape, cell_m, points, gaps, csr_array(links, (len(points), len(points))), walls)
 
 
 @lru_cache(maxsize=4)
@@ -134,11 +152,31 @@ def look_up(field: Field, position: Vec) -> tuple[float, Vec]:
         values = field.values[i + a, j + b, k + c]
         if values[0] < math.inf:
             weight = abs((i + 1 - a - inside[0]) * (j + 1 - b - inside[1]) * (k + 1 - c - inside[2])) + 1e-9
+            if sizes[3] > 4:
+                weight *= _in_sight(values[4:], sub(inside, (i + a, j + b, k + c)))
             total, cost = total + weight, cost + weight * values[0]
             waypoint = along(waypoint, load(values, 1), weight)
     if total == 0:
         return math.inf, position
     return cost / total + length(sub((x, y, z), inside)) * field.cell_m, scale(waypoint, 1 / total)
+
+
+@inline
+def _in_sight(walls: np.ndarray, offset: Vec) -> float:
+    """Next to nothing if a surface parts a lattice point from a place near it, whose way is then another.
+
+    The shares of x and z add up to 1 on an upright wall at any angle. Each alone tells corners and floors.
+    """
+    x, y, z = _share(walls, 0, offset[0]), _share(walls, 1, offset[1]), _share(walls, 2, offset[2])
+    return (1e-8 if x + z > 1 or y > 1 else 1.0) * (1e-4 if max(x, y, z) > 1 else 1.0)
+
+
+@inline
+def _share(walls: np.ndarray, axis: int, offset: float) -> float:
+    """How much of the way to a surface an offset along one axis covers. Away from one, it is negative."""
+    backward = int(offset < 0)
+    ahead, behind = walls[2 * axis + backward], walls[2 * axis + 1 - backward]
+    return abs(offset) * (ahead if ahead > 0 else -behind)
 
 
 @kernel
