@@ -182,7 +182,7 @@ def _follow_routes(check: ArenaCheck, places: Places, starts: list[Spawn]) -> No
 
 
 def _obstacle(places: Places, start: np.ndarray, point: int) -> tuple[str, str] | None:
-    """Why the goal is out of reach, and the mend. `point` is the start's on the lattice, or −1 for no path."""
+    """Why the goal is out of reach, and the mend. `point` is the start on the lattice, or −1 for no path."""
     arena, physics, goal = places.arena, places.arena.physics, places.arena.goal
 
     def to_goal(points: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-np.bool = np.bool_  # Debian 12 pairs Blender 3.4's importer with a NumPy that has dropped this name.
+np.bool = bool  # Debian 12 pairs Blender 3.4's importer with a NumPy that has dropped this name.
 source, report, back = sys.argv[-3:]
 bpy.ops.wm.read_factory_settings(use_empty=True)
 scene, objects = bpy.context.scene, bpy.data.objects

@@ -45,7 +45,8 @@ def test_a_level_works_where_a_name_does_and_its_recordings_find_it_again(level)
 @pytest.mark.parametrize("name", ["level.toml", "level.glb.toml", "Level.TOML"])
 def test_the_file_beside_a_level_scales_it_and_adds_to_it(level, name):
     (level.parent / name).write_text(
-        'Scale = 2\nignore = ["sky*"]\n[[Flag]]\nposition = [1, 0, 1]\n[sectors]\nunit_m = 4\n[physics]\nreach_m = 9'
+        'Scale = 2\nignore = ["sky*"]\n[[Flag]]\nposition = [1, 0, 1]\n'
+        "[sectors]\nunit_m = 4\n[physics]\nreach_m = 9"
     )
     for arena in load_arena(level), load_arena(level.parent / name):
         assert (arena.name, arena.bounds.tolist()) == ("level", [[-20, -4, -20], [20, 0, 20]])

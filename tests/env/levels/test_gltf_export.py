@@ -18,7 +18,8 @@ from vrena_env.recording.recording import Recording, RecordingInfo
 HERE, ROOT = Path(__file__).parent, Path(__file__).parents[3]
 VALIDATE = """
 const validator = require("gltf-validator"), fs = require("fs");
-Promise.all(process.argv.slice(1).map((file) => validator.validateBytes(new Uint8Array(fs.readFileSync(file)))))
+const validate = (file) => validator.validateBytes(new Uint8Array(fs.readFileSync(file)));
+Promise.all(process.argv.slice(1).map(validate))
   .then((reports) => console.log(JSON.stringify(reports.map((report) => report.issues))));
 """
 
