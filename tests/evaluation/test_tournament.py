@@ -1,0 +1,154 @@
+import json
+
+import av
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from scipy.stats import binomtest
+
+from vrena_env.arena.loading import load_arena
+from vrena_env.match.parquet import load_match
+from vrena_env.recording.loading import load_recordings
+from vrena_evaluation.filming.clip import Pane, Settings
+from vrena_evaluation.ratings import rate
+from vrena_evaluation.tournament import run_tournament
+from vrena_policies.fighting.duellist import Duellist
+from vrena_policies.fighting.matches import play_matches
+
+RNG = np.random.default_rng
+
+
+def test_odds_of_ten_to_one_are_four_hundred_points():
+    ratings = rate(np.array([[0, 1000], [100, 0]]), RNG(0))
+    assert ratings.rating == pytest.approx([1200, 800], abs=1)
+    half_width = 1.96 * np.sqrt(1 / 1000 + 1 / 100) * 400 / np.log(10) / 2
+    assert ratings.interval[0] == pytest.approx([1200 - half_width, 1200 + half_width], abs=2)
+
+
+def test_a_clean_sweep_has_a_finite_rating_and_a_lopsided_interval():
+    ratings = rate(np.array([[0, 10], [0, 0]]), RNG(0))
+    (low, high), rating = ratings.interval[0], ratings.rating[0]
+    assert 1000 < low < rating < high < 3000 and high - rating > 2 * (rating - low)
+
+
+def test_a_hopeless_entrant_hardly_widens_the_others_intervals():
+    points = np.array([[0, 30, 40], [10, 0, 40], [0, 0, 0]])
+    alone, with_it = (np.diff(rate(each, RNG(0)).interval[0]) for each in (points[:2, :2], points))
+    assert with_it < 1.2 * alone
+
+
+def test_intervals_cover_the_true_ratings():
+    rng, truth = RNG(0), np.array([800, 950, 1050, 1200])
+    chances, covered = expit((truth[:, None] - truth) * np.log(10) / 400), []
+    for _ in range(60):
+        wins = np.triu(rng.binomial(12, chances), 1)
+        ratings = rate(wins + np.tril(12 - wins.T, -1), rng)
+        centred = truth - truth @ ratings.weight + 1000
+        covered.append((ratings.interval[:, 0] < centred) & (centred < ratings.interval[:, 1]))
+    assert 0.9 < np.mean(covered) < 0.99
+
+
+class Brisk(Duellist):
+    """The duellist at ten decisions a second, which plays a test's many matches sooner."""
+
+    ticks_per_step = 5
+
+    def __init__(self, arena, skill):
+        super().__init__(load_arena(arena), skill)
+        self.name = skill
+
+
+def test_stronger_duellists_rank_higher():
+    skills = ["novice", "casual", "skilled", "expert"]
+    tournament = run_tournament(
+        [Brisk("foundry", skill) for skill in skills], mode="deathmatch", matches=16, time_limit_s=60, jobs=1
+    )
+    assert list(tournament.standings) == skills[::-1]
+    assert (
+        tournament.standings["expert"].rating_interval[0] > tournament.standings["casual"].rating_interval[1]
+    )
+
+
+@pytest.mark.parametrize(("mode", "arena", "players"), [("ctf", "contrast", 4), ("deathmatch", "foundry", 2)])
+def test_mirrored_teams_win_equally_often(mode, arena, players):
+    results = play_matches(
+        [Brisk(arena, "skilled")] * players, range(200), mode=mode, score_limit=1, time_limit_s=35
+    )
+    winners = [result.winner for result in results if result.winner is not None]
+    assert len(winners) > 150 and binomtest(sum(winners), len(winners)).pvalue > 0.01
+
+
+def test_the_command_rates_fighters_and_keeps_their_matches(vrena, tmp_path):
+    out = tmp_path / "cup"
+    arguments = (
+        "match",
+        "random",
+        "duellist",
+        "--mode",
+        "Deathmatch",
+        "--matches",
+        4,
+        "--time-limit",
+        20,
+        "--jobs",
+        1,
+    )
+    result = vrena(*arguments, "--out", out, "--json").json
+    assert list(result["policies"]) == ["duellist", "random"]
+    best = result["policies"]["duellist"]
+    assert (
+        best["rating_interval"][0] < best["rating"] < best["rating_interval"][1]
+        and best["source"] == "synthetic"
+    )
+    table = pd.read_csv(out / "matches.csv")
+    assert (
+        table["first"].value_counts().tolist() == [2, 2]
+        and (table.winner == "duellist").sum() == best["wins"] > 2
+    )
+    assert json.loads((out / "tournament.json").read_text())["policies"] == result["policies"]
+    for row in table.dropna(subset="recording").itertuples():
+        match = load_match(out / row.recording)
+        assert (
+            match["score"][-1].tolist() == [row.first_score, row.second_score] and match.info.seed == row.seed
+        )
+    assert {life.info.source for life in load_recordings(out)} == {"synthetic", "policy"}
+    assert "--force" in vrena(*arguments, "--out", out).err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["random", "--mode", "tag"], "ctf or deathmatch"),
+        (["random", "--matches", 3], "must be even"),
+        (["random", "--players", 9], "from 2 to 8"),
+        (["random", "pilot"], "cannot fight"),
+    ],
+)
+def test_bad_arguments_stop_before_any_match(vrena, tmp_path, arguments, message):
+    result = vrena("match", *arguments, "--out", tmp_path / "cup")
+    assert result.code == 2 and message in result.err and not list(tmp_path.iterdir())
+
+
+def test_a_matchs_video_lasts_the_whole_match(vrena, stored, tmp_path):
+    file, out = stored / "match-v1.parquet", tmp_path / "match.mp4"
+    arguments = "video", file, "--out", out, "--size", "160x90", "--fps", 5
+    assert "no player in slot 5" in vrena(*arguments, "--follow", 5).err
+    frames = vrena(*arguments, "--follow", 1, "--json").json["frames"]
+    with av.open(out) as video:
+        assert len(list(video.decode(video=0))) == frames == int(load_match(file).duration_s * 5) + 1
+
+
+@pytest.mark.parametrize("channel", ["shot", "alive", "weapon"])
+def test_a_clip_shows_shots_enemies_and_weapons(stored, channel):
+    match = load_match(stored / "match-v1.parquet")
+    tick = np.flatnonzero((match["struck"][:, 0] == 1).any(axis=1))[0]
+    changed = match[channel].copy()
+    changed[:, int(channel == "alive")] = 3 if channel == "weapon" else 0
+    with_it, without = (
+        Pane(each.follow(0), load_arena("foundry"), Settings("first-person", fps=50)).picture(
+            tick, (320, 180)
+        )
+        for each in (match, type(match)(match.info, {**match.channels, channel: changed}))
+    )
+    assert 10 < (abs(with_it.astype(int) - without).max(axis=2) > 40).sum() < 15_000
