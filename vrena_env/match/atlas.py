@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vrena_env.arena.arena import Arena
+from vrena_env.arena.arena import Arena, Flag, Pickup, Spawn
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene
 from vrena_env.engine.native import NumbaEngine
@@ -35,7 +35,8 @@ class Atlas(NamedTuple):
 def atlas_of(arena: Arena) -> Atlas:
     """Flags, pickups and spawns are landmarks, unless an earlier one is near and in sight."""
     space, landmarks, fields = free_space(arena), np.empty((0, 3)), []
-    for marker in (*arena.flags, *arena.pickups, *(arena.spawns or arena.starts)):
+    markers: list[Flag | Pickup | Spawn] = [*arena.flags, *arena.pickups, *(arena.spawns or arena.starts)]
+    for marker in markers:
         place = arena.standing_at(marker.position)
         near = np.linalg.norm(landmarks - place, axis=1) < _APART_M
         if len(landmarks) < MOST_LANDMARKS and not (near & can_see(arena, place, landmarks)).any():

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene
@@ -45,7 +43,7 @@ def spawn(scene: Scene, setting: Setting, match: Match, slot: int) -> None:
 def die(match: Match, slot: int) -> None:
     """The last blow gets the point. One's own splash costs a point, and so does a fall out of the arena."""
     player, status = match.players[slot], match.status[slot]
-    killer = np.int64(status["hurt_by"]) if status["health"] <= 0 else slot
+    killer = status["hurt_by"] if status["health"] <= 0 else slot
     match.status[killer]["score"] += -1 if killer == slot else 1
     match.status[killer]["kills"] += killer != slot
     status["deaths"] += 1

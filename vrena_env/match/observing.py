@@ -7,12 +7,14 @@ import numpy as np
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene
-from vrena_env.engine.vectors import ZERO, Vec, length, load, store, sub, unit
+from vrena_env.engine.vectors import ZERO, Vec, dot, length, load, store, sub, unit
 from vrena_env.flag_run.observation import observe
 from vrena_env.match.perception import eyes_of, in_sight, sound_of
 from vrena_env.match.senses import MEMORY_S, PROJECTILES_SEEN, SIZE, to_units
 from vrena_env.match.state import HOME, Match, Record, Setting
 from vrena_env.navigation import look_up
+
+PICKUP_SIGHT_M = 40.0
 
 
 @inline
@@ -111,7 +113,8 @@ def _note_pickups(scene: Scene, setting: Setting, match: Match, slot: int, eyes:
     for index in range(len(setting.pickups)):
         place, kind = load(setting.pickups[index]), int(setting.pickups[index, 3])
         offset = sub(place, centre)
-        nearer = not out["pickup_seen"][kind] or length(offset) < length(load(out["pickup_offset"][kind]))
+        nearest_m = length(load(out["pickup_offset"][kind])) if out["pickup_seen"][kind] else PICKUP_SIGHT_M
+        nearer = dot(offset, offset) < nearest_m * nearest_m
         if (
             nearer
             and match.pickup_ticks[index] <= match.world["ticks"]

@@ -55,7 +55,7 @@ class ParallelMatch(ParallelEnv):
             raise InputError(
                 f"Give one action for each of {', '.join(self.agents)}, not for {list(actions)}."
             )
-        self.batch.step([[actions[agent] for agent in self.agents]])  # type: ignore[arg-type]
+        self.batch.step([[actions[agent] for agent in self.agents]])
         outcome = int(self.batch.worlds["outcome"][0])
         terminated, truncated = (
             dict.fromkeys(self.agents, outcome == each) for each in (SCORE_LIMIT, TIME_LIMIT)

@@ -77,7 +77,8 @@ class MatchRecording:
     path: Path | None = None
 
     def __post_init__(self) -> None:
-        checked, lead = {}, (len(self.channels["time"]), self.info.slots)
+        checked: dict[str, np.ndarray] = {}
+        lead = (len(self.channels["time"]), self.info.slots)
         ranges = {
             "seat": (NOBODY, len(self.info.seats) - 1),
             "weapon": (0, len(WEAPON_NAMES) - 1),

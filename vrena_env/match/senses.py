@@ -125,7 +125,7 @@ class MatchSenses:
     """Whether a flag is at home, in sight or in its own hands."""
     flag_offset: np.ndarray
     pickup_seen: np.ndarray
-    """For each of `PICKUP_KINDS`. The offset is that of the nearest in sight."""
+    """For each of `PICKUP_KINDS`. The offset is that of the nearest in sight, within 40 m."""
     pickup_offset: np.ndarray
     projectile_weapon: np.ndarray
     """Of the two nearest enemy projectiles in sight. Zero, which is the pistol, stands for none."""
@@ -145,7 +145,7 @@ class MatchSenses:
     @classmethod
     def read(cls, observations: np.ndarray, arena: Arena) -> "MatchSenses":
         records = as_records(observations)
-        parts = {
+        parts: dict[str, np.ndarray] = {
             name: (records[name] if kind is float else np.rint(records[name])).astype(kind)
             for name, _, _, kind in _LAYOUT[1:]
         }

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vrena_env.arena.arena import Team
 from vrena_env.arena.physics import Constants
 from vrena_env.engine.compiled import inline
 from vrena_env.engine.vectors import Vec, store
@@ -14,7 +15,7 @@ MOST_PLAYERS = 8
 FULL_HEALTH = 100
 NOBODY = -1
 LONG_AGO = -1_000_000
-TEAMS = "blue", "red"
+TEAMS: tuple[Team, Team] = "blue", "red"
 RUNNING, SCORE_LIMIT, TIME_LIMIT = range(3)
 HOME, CARRIED, DROPPED = range(3)
 EVENT_KINDS = "shot", "impact", "hurt", "kill", "spawn", "pickup", "take", "drop", "return", "capture"
@@ -46,15 +47,15 @@ STATUS = np.dtype(
         ("spawn_tick", "i4"),  # When this life began, or when the next one will.
         ("hurt_tick", "i4"),
         ("hit_tick", "i4"),  # When it last hurt an enemy.
-        ("hurt_by", "i4"),
-        ("health", "i4"),
+        ("hurt_by", "i8"),
+        ("health", "i8"),
         ("score", "i4"),
         ("kills", "i4"),
         ("deaths", "i4"),
         ("side", "i4"),  # Its team, or in a deathmatch its slot.
         ("sees", "i4"),  # A bit for each slot.
         ("hears", "i4"),
-        ("weapon", "i1", 2),
+        ("weapon", "i8", 2),
         ("trigger", "u1", 2),
         ("present", "?"),  # Whether anyone has this slot.
         ("alive", "?"),
@@ -67,10 +68,10 @@ PROJECTILE = np.dtype(
         ("position", "f8", 3),
         ("direction", "f8", 3),
         ("left_m", "f8"),  # To the wall that it will meet, or to the end of its range.
-        ("fired_tick", "i4"),
-        ("owner", "i1"),
-        ("hand", "i1"),
-        ("weapon", "i1"),
+        ("fired_tick", "i8"),
+        ("owner", "i8"),
+        ("hand", "i8"),
+        ("weapon", "i8"),
     ],
     align=True,
 )

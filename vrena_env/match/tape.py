@@ -108,15 +108,15 @@ class MatchTape:
             sat[seat.first_tick :, seat.slot] = number
         used = np.unique(sat[status["present"]])
         channels["seat"] = np.where(status["present"], np.searchsorted(used, sat), NOBODY)
+        words: dict[str, Any] = {"mode": batch.mode, "outcome": OUTCOMES[ending["outcome"]]}
         info = MatchInfo(
-            mode=batch.mode,
             slots=batch.slots,
             seats=tuple(_described(seats[number], batch.seeds[world]) for number in used),
             seed=batch.seeds[world],
             score_limit=batch.setting.score_limit,
             time_limit_s=batch.setting.most_ticks * TICK_S,
-            outcome=OUTCOMES[ending["outcome"]],
             winner=None if ending["winner"] == NOBODY else int(ending["winner"]),
+            **words,
             **self._place,
         )
         return MatchRecording(info, channels)
@@ -152,7 +152,7 @@ def _shots(
 ) -> dict[str, np.ndarray]:
     """The channels that come of events. A projectile that is still in flight ends where it is."""
     names = "shot", "muzzle", "impact", "flight_s", "damage", "struck", "pickup"
-    channels = {
+    channels: dict[str, np.ndarray] = {
         name: np.zeros(shape + MATCH_CHANNELS[name].shape, MATCH_CHANNELS[name].dtype) for name in names
     }
     channels["struck"][:], channels["pickup"][:] = NOBODY, NOBODY

@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from vrena_env.arena.physics import TICK_S, Constants
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene, cast_ray
@@ -45,7 +43,7 @@ def flight_s(kind: int, distance_m: float) -> float:
 @subroutine
 def shoot(scene: Scene, physics: Constants, match: Match, slot: int, hand: int, muzzle: Vec) -> None:
     status, world = match.status[slot], match.world
-    kind, aim = np.int64(status["weapon"][hand]), unit(load(match.players[slot]["aim"][hand]))
+    kind, aim = status["weapon"][hand], unit(load(match.players[slot]["aim"][hand]))
     status["ready_tick"][hand] = world["ticks"] + round(WEAPONS[kind].interval_s / TICK_S)
     make_noise(match, slot, GUNFIRE)
     tell(match, SHOT, slot, NOBODY, muzzle, 0, hand, kind)
@@ -69,16 +67,14 @@ def fly(scene: Scene, physics: Constants, match: Match) -> None:
     for index in range(match.world["projectiles"] - 1, -1, -1):
         shot = match.projectiles[index]
         start, direction = load(shot["position"]), load(shot["direction"])
-        owner, hand, kind = np.int64(shot["owner"]), np.int64(shot["hand"]), np.int64(shot["weapon"])
+        owner, hand, kind = shot["owner"], shot["hand"], shot["weapon"]
         stretch_m = min(WEAPONS[kind].speed_mps * TICK_S, shot["left_m"])
         struck, distance = _first_enemy(physics, match, owner, start, direction, stretch_m)
         end = along(start, direction, distance)
         store(shot["position"], end)
         shot["left_m"] -= distance
         if struck != NOBODY or shot["left_m"] <= 0:
-            _land(
-                scene, physics, match, owner, hand, kind, np.int64(shot["fired_tick"]), struck, end, direction
-            )
+            _land(scene, physics, match, owner, hand, kind, shot["fired_tick"], struck, end, direction)
             match.world["projectiles"] -= 1
             match.projectiles[index] = match.projectiles[match.world["projectiles"]]
 
@@ -159,7 +155,7 @@ def _land(
 @inline
 def _hurt(match: Match, shooter: int, slot: int, damage: int, source: Vec) -> int:
     """The health that is lost. Death waits for the tick's end, so two players can kill each other."""
-    status, lost = match.status[slot], min(damage, np.int64(match.status[slot]["health"]))
+    status, lost = match.status[slot], min(damage, match.status[slot]["health"])
     if lost > 0:
         status["health"] -= lost
         status["hurt_by"], status["hurt_tick"] = shooter, match.world["ticks"]

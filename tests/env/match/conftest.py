@@ -34,7 +34,7 @@ YARD = Arena(
 
 
 class Scene:
-    """A staged match, a tick at a time. `me` and `mate` are on one team, `foe` and `other_foe` on the other."""
+    """A staged match, a tick at a time. `me` and `mate` play `foe` and `other_foe`."""
 
     def __init__(self, engine, team, mode, **options):
         self.batch = MatchBatch(

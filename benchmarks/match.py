@@ -1,0 +1,55 @@
+"""Player-steps a second of 4-player matches, beside the plain PyBullet loop's steps."""
+
+import gymnasium as gym
+import numba
+import numpy as np
+from plain_pybullet import plain_steps_per_s, steps_per_s
+
+from vrena_env.match.actions import ACTION_SIZES
+from vrena_env.match.batch import MatchBatch
+
+WORLDS, PLAYERS = 1024, 4
+
+
+def random_actions(*shape: int) -> np.ndarray:
+    return np.random.default_rng(0).uniform(-1, 1, (64, *shape, ACTION_SIZES["aim"])).astype(np.float32)
+
+
+def batch_rate(mode: str) -> float:
+    """Random actions, each held for three steps, with all players' observations and resets as matches end."""
+    batch, actions = MatchBatch(WORLDS, mode, PLAYERS), random_actions(WORLDS, PLAYERS)
+    batch.reset(True, range(WORLDS))
+
+    def step(number: int) -> None:
+        batch.step(actions[number // 3 % 64])
+        if (over := batch.worlds["outcome"] != 0).any():
+            batch.reset(over)
+
+    return steps_per_s(step, 4.0, WORLDS * PLAYERS)
+
+
+def among_bots_rate(name: str) -> float:
+    """One random learner and three duellists, whose thinking is timed too."""
+    envs, actions = gym.make_vec(name, num_envs=WORLDS, players=PLAYERS), random_actions(WORLDS)
+    envs.reset(seed=0)
+    envs.step(actions[0])
+    return steps_per_s(lambda number: envs.step(actions[number // 3 % 64]), 6.0, WORLDS * PLAYERS)
+
+
+def main() -> None:
+    plain, threads = plain_steps_per_s(), numba.config.NUMBA_NUM_THREADS
+    print(f"{'plain PyBullet loop':<50}{plain:>12,.0f} steps/s")
+
+    def show(label: str, rate: float) -> None:
+        print(f"{label:<50}{rate:>12,.0f} player-steps/s {rate / plain:>8.1f} times")
+
+    for mode in "ctf", "deathmatch":
+        show(f"{mode}, {WORLDS} worlds, {threads} threads", batch_rate(mode))
+    for name in "Vrena/CaptureTheFlag-v0", "Vrena/Deathmatch-v0":
+        show(f"{name} with its bots, {threads} threads", among_bots_rate(name))
+    numba.config.NUMBA_NUM_THREADS = 1
+    show(f"ctf, {WORLDS} worlds, 1 thread", batch_rate("ctf"))
+
+
+if __name__ == "__main__":
+    main()
