@@ -34,7 +34,7 @@ class Archive:
 
     def save(self, run: Recording) -> Future[bool]:
         """Tells whether the run is on disk. If not, it is tried again with the next run and at the end."""
-        name = f"run-{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(4)}.parquet"
+        name = f"run-{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(4)}-{run.info.outcome}.parquet"
         return self._writer.submit(self._write, (self.folder / name, run))
 
     def close(self) -> None:
@@ -53,5 +53,5 @@ class Archive:
                 return False
             del self._unsaved[0]
             self.saved += 1
-            _log.info("Saved %s: %r, %s, %.2f s.", path, run.info.player, run.info.outcome, run.duration_s)
+            _log.info("Saved %s: %.2f s by %r.", path, run.duration_s, run.info.player)
         return True

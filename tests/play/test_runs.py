@@ -21,6 +21,7 @@ def test_a_run_is_on_disk_when_the_page_hears_of_its_end(serve, join, runs_in, t
     assert (ending["outcome"], ending["kept"], ending["time_s"]) == ("flag", "saved", run.duration_s)
     info = run.info
     assert (info.source, info.player, info.device, info.modelled) == ("human", "ada", "desktop", ("hands",))
+    assert run.path.name.endswith("-flag.parquet")
     assert info.notes["consent"] == "I agree."
     assert replay(run).max_error_m == 0
 
