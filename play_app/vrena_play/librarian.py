@@ -63,8 +63,6 @@ def _open(lifeline: Connection) -> None:
 
     threading.Thread(target=leave_with_the_server, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if hasattr(os, "nice"):
-        os.nice(5)
 
 
 def _furnish(arena: Arena, settings: PlaySettings) -> None:
