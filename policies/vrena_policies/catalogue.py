@@ -41,6 +41,13 @@ KINDS = {
 }
 FIGHTERS = {"random": "fighting.random_fighter:RandomFighter", "duellist": "fighting.duellist:Duellist"}
 """What stands in a match for `SCRIPTED`."""
+FIGHTER_KINDS = {
+    "orion": "fighting.orion.orion:Orion",
+    "irl-fighter": "fighting.irl_fighter.irl_fighter:IrlFighter",
+    "falcon": "fighting.falcon.falcon:Falcon",
+}
+"""Kinds that play matches alone."""
+ALL_KINDS = KINDS | FIGHTER_KINDS
 
 
 def builtin_policies() -> list[str]:
@@ -52,6 +59,8 @@ def load_policy(policy: PolicyLike, arena: ArenaLike = "contrast") -> Policy:
 
     Options follow an `@`, as in `lookup@difficulty=7..10`.
     """
+    if isinstance(policy, str) and _split(policy)[0].lower() in FIGHTER_KINDS:
+        raise InputError(f"{policy} is a fighter, and does not run to the flag. Use `vrena match`.")
     return _load(policy, arena, SCRIPTED)
 
 
@@ -65,7 +74,7 @@ def load_fighter(fighter: PolicyLike, arena: ArenaLike = "contrast") -> Fighter:
     if not isinstance(made, Fighter):
         raise InputError(
             f"{getattr(made, 'name', '') or fighter} runs to the flag, and cannot fight. "
-            f"Give a vrena_policies.Fighter, such as: {', '.join(FIGHTERS)}."
+            f"Give a vrena_policies.Fighter, such as: {', '.join(FIGHTERS | FIGHTER_KINDS)}."
         )
     return made
 
@@ -80,7 +89,7 @@ def _load(policy: PolicyLike, arena: ArenaLike, scripted: Mapping[str, str]) -> 
     target, options = _split(spec)
     if isinstance(policy, str) and target.lower() in scripted:
         made = _call(_own(scripted[target.lower()]), [arena], options, spec)
-    elif isinstance(policy, str) and target.lower() in KINDS:
+    elif isinstance(policy, str) and target.lower() in ALL_KINDS:
         made = _call(kind_of(target), [arena, _default_bot(target.lower(), arena)], options, spec)
     elif Path(target).exists():
         bot = load_bot(target)
@@ -122,9 +131,11 @@ def train(
         if recordings or player:
             raise InputError(f"{kind} does not learn from recordings. Leave them out, and --player too.")
         more = {"earlier": earlier, "checkpoint": checkpoint} if learner.resumable else {}
-        return learner.train(load_arena(arena or "contrast"), (), chosen, seed, progress, **more)
+        home = "foundry" if kind in FIGHTER_KINDS else "contrast"
+        return learner.train(load_arena(arena or home), (), chosen, seed, progress, **more)
     if not recordings:
-        raise InputError(f"{kind} learns from recordings. Name some, or make some with `vrena record pilot`.")
+        maker = "match duellist --mode deathmatch --out duels" if kind in FIGHTER_KINDS else "record pilot"
+        raise InputError(f"{kind} learns from recordings. Name some, or make some with `vrena {maker}`.")
     runs = load_recordings(recordings)
     players = sorted({run.info.player for run in runs})
     if player is not None and player not in players:
@@ -134,11 +145,11 @@ def train(
 
 
 def kind_of(kind: str, where: str = "vrena train") -> type[LearnedPolicy]:
-    if kind.lower() not in KINDS:
+    if kind.lower() not in ALL_KINDS:
         raise InputError(
-            f"{where}: there is no kind of bot called {kind!r}. The kinds are: {', '.join(KINDS)}."
+            f"{where}: there is no kind of bot called {kind!r}. The kinds are: {', '.join(ALL_KINDS)}."
         )
-    return _own(KINDS[kind.lower()])
+    return _own(ALL_KINDS[kind.lower()])
 
 
 def _resumed(kind: str, resume: Bot | PathLike) -> Bot:
@@ -205,7 +216,7 @@ def _call(factory: Callable[..., Any], arguments: list[Any], options: dict[str, 
 def _users_factory(target: str, scripted: Mapping[str, str]) -> Callable[..., Any]:
     module, _, name = target.rpartition(":")
     if not module or not name.isidentifier():
-        builtin = builtin_policies() if scripted is SCRIPTED else scripted
+        builtin = builtin_policies() if scripted is SCRIPTED else [*scripted, *FIGHTER_KINDS]
         raise InputError(
             f"There is no policy {target!r}. Give a bot's folder, your own module:factory, "
             f"or one of: {', '.join(builtin)}."

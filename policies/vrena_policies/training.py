@@ -8,7 +8,7 @@ from typing import Any
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike, check_folder, writing_folder
 from vrena_policies.bot import MANIFEST, Bot
-from vrena_policies.catalogue import KINDS, kind_of, train
+from vrena_policies.catalogue import ALL_KINDS, kind_of, train
 from vrena_policies.learning_curve import write_learning_curve
 
 
@@ -48,7 +48,7 @@ def describe_settings() -> dict[str, list[tuple[str, Any, str]]]:
             (name, field.default, field.description or "")
             for name, field in kind_of(kind).Settings.model_fields.items()
         ]
-        for kind in KINDS
+        for kind in ALL_KINDS
     }
 
 

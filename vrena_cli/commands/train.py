@@ -26,7 +26,7 @@ def command(
         str,
         typer.Argument(
             help="From recordings: casebased, lookup, bc, neuralgas or irl. "
-            "Without: planner, ppo, qlearning or sarsa."
+            "From matches: orion or irl-fighter. Without: planner, ppo, qlearning, sarsa or falcon."
         ),
     ],
     out: Annotated[Path, typer.Option(help="The folder for the bot.")],
@@ -37,7 +37,7 @@ def command(
     arena: Annotated[
         str | None,
         typer.Option(
-            help="A built-in arena, or a level's file. By default the recordings' own, or contrast."
+            help="A built-in arena, or a level's file. By default the recordings' own, or contrast (foundry for falcon)."
         ),
     ] = None,
     settings: Annotated[

@@ -1,0 +1,1 @@
+"""Tastan and Sukthankar's bot."""

@@ -1,0 +1,183 @@
+"""Explore, attack and target modes, each learned from a player's matches.
+
+After Tastan and Sukthankar, "Learning Policies for First Person Shooter Games Using Inverse Reinforcement
+Learning".
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import Field
+
+from vrena_env.arena.arena import Arena
+from vrena_env.arena.physics import TICK_S
+from vrena_env.match.duellist.errands import FETCH
+from vrena_env.progress import Progress, silent
+from vrena_env.recording.recording import Recording
+from vrena_policies.bot import Bot, load_bot
+from vrena_policies.fighting.combatant import REACTION_S, LearnedCombatant, Reaction, View
+from vrena_policies.fighting.duellist import Duellist
+from vrena_policies.fighting.encounters import encounters, spells
+from vrena_policies.fighting.irl_fighter import attack, targeting
+from vrena_policies.fighting.irl_fighter.attack import ACTIONS, STATES, WINDOW_TICKS
+from vrena_policies.fighting.irl_fighter.exploring import Exploring
+from vrena_policies.fighting.matches import play_matches
+from vrena_policies.fighting.sights import Pursuit, drifted, frame, line_of_fire, turned
+from vrena_policies.irl import STEPS, InverseRL, IrlSettings
+from vrena_policies.learned import SHIPPED, LearnedPolicy, shipped_bot
+from vrena_policies.rollout import episode_seeds
+
+_TURNS_BACK_CHANCE = 0.1  # In each window.
+_CIRCLE_RAD = 0.5
+_LEAST_CALM_TICKS = 50
+
+
+class IrlFighterSettings(IrlSettings):
+    stretches: int = Field(default=60, ge=1, le=5000, description="The most stretches that get a policy.")
+    attack_penalty: float = Field(default=0.05, ge=0, le=100, description="λ, for the rewards of attack.")
+
+
+class IrlFighter(LearnedCombatant):
+    Settings = IrlFighterSettings
+
+    def __init__(
+        self,
+        arena: Arena,
+        bot: Bot,
+        navigator: str | None = None,
+        reaction_s: Reaction = REACTION_S,
+        adaptive: bool = False,
+    ) -> None:
+        LearnedPolicy.__init__(self, arena, bot)  # It explores one arena, and this refuses any other.
+        super().__init__(arena, bot, navigator, reaction_s, adaptive)
+        places, bands = bot.array("places", None, 3).astype(float), len(targeting.BANDS_M) + 1
+        moves, starts = (
+            self.indices("moves", len(places), len(places), len(STEPS)),
+            self.indices("starts", len(places), None),
+        )
+        policies = self.indices("policies", len(STEPS) * bool(len(starts)), len(starts), len(places))
+        self._exploring = Exploring(arena, places, moves[np.arange(len(places)), policies], starts)
+        self._table = self.indices("attack_policy", len(ACTIONS), STATES)
+        self._mean_deg, self._spread_deg = (
+            bot.array(name, bands, 2) for name in ("aim_mean_deg", "aim_spread_deg")
+        )
+
+    def prepare(self, worlds: int, rng: np.random.Generator) -> None:
+        self._exploring.reset(worlds)
+        self._pursuit, self._error = Pursuit(worlds), rng.standard_normal((worlds, 2))
+        self._action, self._goal, self._way_round = (
+            np.zeros(worlds, int),
+            np.zeros((worlds, 3)),
+            np.ones(worlds),
+        )
+
+    def decide(self, view: View) -> None:
+        if view.tick % WINDOW_TICKS == 0:
+            self._action = self._table[attack.state_of(np.rint(view.sensed["health"]), view.distance_m)]
+            self._exploring.interrupt(view.fighting | ~self.minds["awake"])
+            self._goal = self._exploring.goals(view.position, WINDOW_TICKS * TICK_S, view.rng)
+            if view.fighting.any():
+                self._goal[view.fighting] = self._circle(view)[view.fighting]
+        free = self.minds["errand"] != FETCH  # It collects what it sees, and then carries on.
+        self.orders["goal"][free] = self._goal[free]
+        if view.fighting.any():
+            self.orders["still"] = view.fighting & ~attack.MOVES[self._action]
+            self._target(view)
+
+    def _circle(self, view: View) -> np.ndarray:
+        """Round the enemy at the same distance, and the other way at a wall."""
+        right, _, ahead = np.moveaxis(frame(view.offset / np.maximum(view.distance_m, 1e-6)[:, None]), 1, 0)
+        chord = right * self._way_round[:, None] * np.cos(_CIRCLE_RAD / 2) + ahead * np.sin(_CIRCLE_RAD / 2)
+        goal = self.stride(view.position, chord)
+        blocked = np.linalg.norm(goal - view.position, axis=1) < 2
+        self._way_round[blocked | (view.rng.random(len(goal)) < _TURNS_BACK_CHANCE)] *= -1
+        return goal
+
+    def _target(self, view: View) -> None:
+        self.draw_strongest(view)
+        line = line_of_fire(view.offset, view.enemy_velocity, self.weapon(view))
+        pointing, settled = self._pursuit.follow(line, *self.gun_hand())
+        self._error, band = drifted(self._error, view.rng), np.digitize(view.distance_m, targeting.BANDS_M)
+        error_deg = self._mean_deg[band] + self._spread_deg[band] * self._error * view.clumsiness[:, None]
+        self.orders["aim"] = turned(frame(pointing), error_deg)
+        self.orders["fire"] = settled & attack.SHOOTS[self._action]
+
+    @classmethod
+    def train(
+        cls,
+        arena: Arena,
+        recordings: Sequence[Recording],
+        settings: IrlFighterSettings,
+        seed: int,
+        progress: Progress,
+    ) -> Bot:
+        lives = encounters("irl-fighter", arena, recordings)
+        mean_deg, spread_deg, shots = targeting.fit(lives)
+        choices, outcomes = attack.count(lives)
+        shown, chances = attack.commonest(choices), attack.transitions(outcomes)
+        rewards, habits = attack.explain(chances, shown, settings.discount, settings.attack_penalty)
+        others = np.arange(len(ACTIONS)) != shown[:, None]
+        table = attack.best_actions(chances, rewards[:, None] - habits[:, None] * others, settings.discount)
+        calm = [
+            life.run[rows] for life in lives for rows in spells(~life.sees) if len(rows) >= _LEAST_CALM_TICKS
+        ]
+        explored = learn_exploring(arena, calm, settings, seed, progress, or_else=recordings)
+        arrays = {
+            "attack_policy": table,
+            "attack_rewards": rewards,
+            "attack_habits": habits,
+            "attack_counts": choices,
+            "aim_mean_deg": mean_deg,
+            "aim_spread_deg": spread_deg,
+        }
+        summary = {
+            "attack_policy": [ACTIONS[each] for each in table],
+            "states_never_seen": int((choices.sum(axis=1) == 0).sum()),
+            "states_that_need_a_habit": int((habits > 1e-6).sum()),
+            "shots_by_distance": shots.tolist(),
+            "aim_spread_deg_by_distance": np.sqrt((spread_deg**2).mean(axis=1)).round(1).tolist(),
+            "stretches": len(explored["starts"]),
+        }
+        return Bot.made(
+            "irl-fighter",
+            arena,
+            recordings,
+            explored | arrays,
+            settings=settings.model_dump(),
+            summary=summary,
+        )
+
+    @classmethod
+    def default_bot(cls, arena: Arena) -> Bot:
+        """In any other arena than Foundry, it learns to explore from a short match of duellists."""
+        if bot := shipped_bot("irl-fighter", arena):
+            return bot
+        seeds, duellists = episode_seeds(0, 4, "default bots"), [Duellist(arena)] * 2
+        results = play_matches(duellists, seeds, mode="deathmatch", time_limit_s=30, recorded=len(seeds))
+        return retaught(
+            load_bot(SHIPPED / "irl-fighter-foundry"),
+            arena,
+            [life for each in results if each.recording for life in each.recording.lives()],
+        )
+
+
+def retaught(bot: Bot, arena: Arena, recordings: Sequence[Recording]) -> Bot:
+    """A bot that fights like `bot`, and explores like the recordings."""
+    settings = IrlFighterSettings()
+    arrays = {**bot.arrays, **learn_exploring(arena, recordings, settings, 0, silent)}
+    return Bot.made("irl-fighter", arena, recordings, arrays, settings=settings.model_dump())
+
+
+def learn_exploring(
+    arena: Arena,
+    runs: Sequence[Recording],
+    settings: IrlSettings,
+    seed: int,
+    progress: Progress,
+    or_else: Sequence[Recording] = (),
+) -> dict[str, np.ndarray]:
+    """The `irl` navigator's grid and policies. With under 30 s of `runs`, they come from `or_else`."""
+    if or_else and sum(run.duration_s for run in runs) < 30:
+        runs = or_else
+    learned = InverseRL.train(arena, runs, settings, seed, progress).arrays
+    return {name: learned[name] for name in ("places", "moves", "policies", "starts")}

@@ -1,0 +1,1 @@
+"""Buche, Even and Soler's ORION bot."""
