@@ -149,12 +149,14 @@ def test_bad_settings_are_named_and_leave_nothing(tmp_path, settings, message):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_toml_file_starts_from_its_own_folder_and_flags_win(stored, videos, vrena, tmp_path):
+def test_a_toml_file_starts_from_its_own_folder_and_flags_win(stored, videos, write_video, vrena, tmp_path):
     shutil.copy(stored / "study-1.toml", tmp_path)
     shutil.copytree(videos["volunteers"]["videos"], tmp_path / "videos" / "pilots")
+    write_video(tmp_path / "videos" / "long.mp4", seconds=2)
     (tmp_path / "consent.txt").write_text("Einverstanden?\r\n", encoding="utf-16")
-    more = f"lookup:bot={videos['lookup']['videos']}"
-    flags = ["--videos", more, "--margin", 0.05, "--out", tmp_path / "study"]
+    write_video(tmp_path / "videos" / "longer.mp4", seconds=3)
+    more = [f"--videos=lookup:bot={tmp_path / 'videos' / name}.mp4" for name in ("long", "longer")]
+    flags = [*more, "--margin", 0.05, "--out", tmp_path / "study"]
     assert vrena("survey", "build", tmp_path / "study-1.toml", *flags).code == 0
     study = load_study(tmp_path / "study")
     assert (study.form.title, study.form.consent, study.key.margin) == (
@@ -163,6 +165,7 @@ def test_a_toml_file_starts_from_its_own_folder_and_flags_win(stored, videos, vr
         0.05,
     )
     assert [question.id for question in study.form.questions] == ["gaming", "humanness", "reason", "age"]
+    assert set(study.form.durations_s.values()) == {0.5}
     assert study.form.questions[1].options == ("Bot", "Unklar", "Mensch")
     assert Counter(clip.policy for clip in study.key.clips.values()) == {"pilots": 2, "lookup": 2}
 
