@@ -108,4 +108,4 @@ def test_the_manuals_own_policy_reaches_the_flag(tmp_path, monkeypatch):
     manual = (Path(__file__).parents[2] / "docs" / "policies.md").read_text(encoding="utf-8")
     (tmp_path / "swinger.py").write_text(manual.split("# swinger.py\n")[1].split("```")[0])
     monkeypatch.syspath_prepend(tmp_path)
-    assert successes("swinger:Swinger", "contrast") >= 6
+    assert successes("swinger:Swinger", "contrast") >= len(SEEDS) / 2
