@@ -28,7 +28,8 @@ def add_run(builder: Builder, recording: Recording, physics: Physics) -> None:
     run, info = recording[last], recording.info
     about = info.model_dump(include={"source", "player", "outcome"}, exclude_none=True)
     player = builder.node("player", extras={"vrena": "ignore"} | about)
-    clock, channels, samplers = builder.accessor(times[last]), [], []
+    clock, channels = builder.accessor(times[last]), []
+    samplers: list[dict[str, int]] = []
     for name, (triangles, colour, tracks) in _parts(run, physics).items():
         at_rest = {path: values[0].tolist() for path, values in tracks.items()}
         node = builder.node(name, player, mesh=builder.mesh(name, triangles, colour), **at_rest)

@@ -2,7 +2,7 @@
 
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -57,7 +57,12 @@ def draw_check(check: ArenaCheck, out: PathLike, *, force: bool = False) -> None
             for place, marker, colour, label in marks:
                 if place:
                     view.dots(place, marker=marker, s=60, color=colour, label=label, zorder=7)
-                    text = {"color": colour, "weight": "bold", "textcoords": "offset points", "zorder": 7}
+                    text: dict[str, Any] = {
+                        "color": colour,
+                        "weight": "bold",
+                        "textcoords": "offset points",
+                        "zorder": 7,
+                    }
                     view.axes.annotate(str(number), tuple(view.flatten(place)), (7, 7), **text)
     axes = views[0].axes
     axes.scatter([], [], s=45, facecolors="none", edgecolors="#555555", label="spawn")

@@ -116,7 +116,8 @@ def _missing(places: Places, is_final: bool) -> Iterator[Problem]:
 
 def _misplaced(places: Places) -> Iterator[Problem]:
     arena = places.arena
-    pairs = (arena.spawns, arena.flags), (arena.flags, arena.spawns), (arena.pickups, arena.spawns)
+    pairs: list[tuple[Sequence[Marker], Sequence[Marker]]]
+    pairs = [(arena.spawns, arena.flags), (arena.flags, arena.spawns), (arena.pickups, arena.spawns)]
     for markers, others in pairs:
         regions = set(_regions(places, others).tolist()) - {-1}
         is_open_air = not is_enclosed(arena, _centres(arena, others)).all()
