@@ -19,8 +19,9 @@ def command(
     Example: vrena show runs/episode-00000.parquet --out run.png
     """
     from vrena_evaluation.show import show
-    from vrena_policies.bot import MANIFEST, load_bot
+    from vrena_policies.bot import load_bot
+    from vrena_policies.lookup.logai import is_bot
 
-    subject = load_bot(paths[0]) if len(paths) == 1 and (paths[0] / MANIFEST).exists() else paths
+    subject = load_bot(paths[0]) if len(paths) == 1 and is_bot(paths[0]) else paths
     counts = show(subject, out, arena=arena, unit_m=unit_size, force=force)
     console.finish(as_json, counts | {"out": out}, f"The picture is in {out}.")
