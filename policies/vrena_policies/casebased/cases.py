@@ -18,7 +18,7 @@ def situation(
     position: np.ndarray,
     velocity: np.ndarray,
     distance_m: np.ndarray,
-    button: np.ndarray,
+    hooked: np.ndarray,
     anchor: np.ndarray,
     idle_ticks: np.ndarray,
 ) -> np.ndarray:
@@ -26,10 +26,10 @@ def situation(
 
     The distance to the goal keeps apart places that are close, but on two sides of a wall.
     """
-    ropes = ((anchor - position[:, None]) * button[..., None]).reshape(-1, 6)
+    ropes = ((anchor - position[:, None]) * hooked[..., None]).reshape(-1, 6)
     idle_s = np.minimum(idle_ticks * TICK_S, 1.0)
     return np.column_stack(
-        [0.7 * position, 0.45 * velocity, 0.5 * distance_m, 30.0 * button, 0.3 * ropes, 4 * idle_s]
+        [0.7 * position, 0.45 * velocity, 0.5 * distance_m, 30.0 * hooked, 0.3 * ropes, 4 * np.sqrt(idle_s)]
     )
 
 
@@ -49,9 +49,9 @@ class Cases:
         held = np.roll(rows["button"], 1, axis=0) * ~first[:, None]
         idle_ticks = number - np.maximum.accumulate(number * (first | held.any(axis=1)))
         at = rows[self.row]
-        anchor = rows["target"][self.row - 1]
+        hooked, anchor = held[self.row] * rows["hooked"][self.row - 1], rows["target"][self.row - 1]
         keys = situation(
-            at["position"], at["velocity"], at["distance_m"], held[self.row], anchor, idle_ticks[self.row]
+            at["position"], at["velocity"], at["distance_m"], hooked, anchor, idle_ticks[self.row]
         )
         self._index = KDTree(keys)
 

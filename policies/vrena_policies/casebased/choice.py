@@ -10,16 +10,15 @@ from vrena_env.engine.native import NumbaEngine
 from vrena_env.navigation import goal_field
 from vrena_env.sim.player import HEAD
 from vrena_policies.casebased.cases import Cases, situation
-from vrena_policies.casebased.limbs import difference, pose_of
-from vrena_policies.casebased.rehearsal import TRIAL, rehearse
+from vrena_policies.casebased.rehearsal import TRIAL, Stage, rehearse
 from vrena_policies.directions import from_angles, to_angles, wrap
 
-_RETRIEVED, _REHEARSED, _IMPROVISED = 48, 10, 64
-_OWN_AIMS = 4
-_SWITCH_COST = 0.5
+NUDGES = 8
+_RETRIEVED, _REHEARSED = 64, 8
+_BORROWED, _IMPROVISED, _IMPROVISED_AIMS = 96, 16, 4
 _REWIND_TICKS = 100
-_WHIM = 0.3
-_OFF_DIFFICULTY_COST = 1.2
+# On the scale of a rehearsal's misfit.
+_SWITCH_COST, _POSE_COST, _TAKEN_COST, _OFF_DIFFICULTY_COST, _WHIM = 0.5, 1.5, 0.7, 1.2, 0.3
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,6 @@ class Moment:
     pose: np.ndarray
     posed: np.ndarray
     """False at the start of a run, when any pose will do."""
-    sway: np.ndarray
     row: np.ndarray
     shift: np.ndarray
 
@@ -42,122 +40,112 @@ class Moment:
         return Moment(*(getattr(self, field.name)[worlds] for field in fields(self)))
 
 
-Choice = tuple[np.ndarray, np.ndarray]
-"""A trial for each world, and its misfit, which is in about metres."""
-
-
 class Chooser:
+    """Each way of choosing gives a record of `TRIAL` for each world."""
+
     def __init__(self, arena: Arena, rows: np.ndarray, cases: Cases, difficulty: tuple[float, float]) -> None:
-        self._arena, self._rows, self._cases, self._difficulty = arena, rows, cases, difficulty
+        self._arena, self._rows, self._cases = arena, rows, cases
+        self.off_difficulty = _OFF_DIFFICULTY_COST * np.abs(cases.rank - cases.rank.clip(*difficulty))
+        self.forget_claims()
 
-    def carry_on(self, moment: Moment) -> Choice:
+    def forget_claims(self) -> None:
+        self._claims = np.zeros(len(self._rows), np.int32)
+
+    def claim(self, rows: np.ndarray, change: int) -> None:
+        """Note that a run will play on from each row, or no longer will. Other runs then prefer other cases."""
+        for row in rows:
+            self._claims[row : row + self._rows["rows_left"][row] + 1] += change
+
+    def carry_on(self, moment: Moment, nudges: np.ndarray) -> np.ndarray:
         """How the present case would go on."""
-        trials, ends = self._rehearse(moment, moment.row[:, None], moment.shift[:, None])
-        return trials[:, 0], self._misfit(moment, trials, ends)[:, 0]
+        return self._rehearse(moment, moment.row[:, None], moment.shift[:, None], nudges[:, None])[:, 0]
 
-    def search(self, moment: Moment, rng: np.random.Generator) -> Choice:
-        """The best of the nearest cases and the present one, each aimed at its anchor and along its own line."""
-        player, worlds = moment.player, np.arange(len(moment.row))[:, None]
-        state = player["position"], player["velocity"], moment.distance_m, player["button"], player["anchor"]
+    def search(self, moment: Moment, present: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The best of the nearest cases, if it is clearly better than the `present` trial."""
+        player = moment.player
+        state = player["position"], player["velocity"], moment.distance_m, player["hooked"], player["anchor"]
         found = self._cases.nearest(situation(*state, moment.idle_ticks), _RETRIEVED)
         dislike = self._dislike(moment, found) + _WHIM * rng.gumbel(size=found.shape)
-        best = np.argsort(dislike + np.linspace(0, 2, _RETRIEVED), axis=1)[:, :_REHEARSED]
-        own = np.repeat(moment.row[:, None], _OWN_AIMS, axis=1)
-        rows = np.hstack([found[worlds, best], found[worlds, best], own])
-        own_dislike = np.where(moment.posed[:, None], self._off_difficulty(own), np.inf)
-        dislike = np.hstack([dislike[worlds, best], dislike[worlds, best], own_dislike])
+        rows, dislike = _first(_REHEARSED, dislike + np.linspace(0, 2, _RETRIEVED), found, dislike)
 
+        # Each is tried twice: at its own anchor, and along its own line from where the bot will be.
         wait_s = np.minimum(self._cases.ticks_to_press[rows] * TICK_S, 1.0)[..., None]
-        case = self._rows[rows]
-        shifts = (
-            player["position"][:, None]
-            - case["position"]
-            + (player["velocity"][:, None] - case["velocity"]) * wait_s
+        drift = (player["velocity"][:, None] - self._rows["velocity"][rows]) * wait_s
+        apart = player["position"][:, None] - self._rows["position"][rows] + drift
+        trials = self._rehearse(
+            moment, np.tile(rows, 2), np.hstack([0 * apart, apart]) + moment.shift[:, None].clip(-0.5, 0.5)
         )
-        shifts[:, :_REHEARSED], shifts[:, -1] = 0, moment.shift
-        shifts[:, -_OWN_AIMS:-2] = rng.normal(0, 1.0, (len(rows), _OWN_AIMS - 2, 3))
-        trials, ends = self._rehearse(moment, rows, shifts)
-        return _best(trials, self._misfit(moment, trials, ends), dislike)
+        best, dislike = _first(1, trials["misfit"] + np.tile(dislike, 2), trials, np.tile(dislike, 2))
+        best = self._rehearse(moment, best["row"], best["shift"], NUDGES)[:, 0]
+        staying = present["misfit"] + self.off_difficulty[moment.row]
+        return np.where(best["misfit"] + dislike[:, 0] < staying, best, present)
 
-    def improvise(self, moment: Moment, rng: np.random.Generator) -> Choice:
+    def improvise(self, moment: Moment, rng: np.random.Generator) -> np.ndarray:
         """Where no case fits: the timing and gestures of cases from elsewhere, aimed afresh toward the goal."""
-        player, reach_m = moment.player, self._arena.physics.reach_m
-        rows = self._cases.ready_to_fire(player["velocity"], player["grounded"], _IMPROVISED)
+        player = moment.player
+        found = self._cases.ready_to_fire(player["velocity"], player["grounded"], _BORROWED)
+        dislike = 0.6 * self._dislike(moment, found) + _WHIM * rng.gumbel(size=found.shape)
+        rows, dislike = (
+            np.tile(each, _IMPROVISED_AIMS) for each in _first(_IMPROVISED, dislike, found, dislike)
+        )
         wait = self._cases.ticks_to_press[rows]
-        firing = self._rows[rows + wait]
-        target = np.where(firing["button"][..., :1], firing["target"][..., 0, :], firing["target"][..., 1, :])
-        spread = rng.choice([0.25, 0.6, 1.5], (*rows.shape, 1))
-        aims = from_angles(
-            to_angles(moment.way)[:, None] + (0, 0.25) + rng.normal(size=(*rows.shape, 2)) * spread * (1, 0.6)
-        )
+        button, targets = self._rows["button"][rows + wait], self._rows["target"][rows + wait]
+        target = np.where(button[..., :1], targets[..., 0, :], targets[..., 1, :])
+        spread = rng.choice([0.25, 0.6, 1.5], (*rows.shape, 1)) * (1, 0.6)
+        aims = from_angles(to_angles(moment.way)[:, None] + rng.normal((0, 0.25), spread))
         then = player["position"][:, None] + player["velocity"][:, None] * (0.5 * wait * TICK_S)[..., None]
-        trials, _ = self._rehearse(moment, rows, then + aims * 0.8 * reach_m - target)
-        lost_m = np.where(trials["reached_flag"], -10, trials["distance_m"]) - moment.distance_m[:, None]
-        misfit = (
-            0.4 * lost_m
-            + 0.04 * trials["ticks"]
-            + 0.1 * trials["jolt_mps"].clip(0)
-            + self._faults(moment, trials)
+        trials = self._rehearse(
+            moment, rows, then + aims * 0.8 * self._arena.physics.reach_m - target, improvised=True
         )
-        return _best(trials, misfit, 0.3 * self._dislike(moment, rows))
+        return _first(1, trials["misfit"] + dislike, trials)[0][:, 0]
 
     def _rehearse(
-        self, moment: Moment, rows: np.ndarray, shifts: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        trials, ends = np.zeros(rows.shape, TRIAL), np.repeat(moment.player[:, None], rows.shape[1], axis=1)
-        sway = moment.pose[:, None, HEAD, :3] - self._rows["offset"][rows, HEAD]
-        trials["row"], trials["shift"], trials["sway"] = rows, shifts, sway * moment.posed[:, None, None]
-        arena = self._arena
-        setting = arena.physics.constants(), goal_field(arena), tuple(arena.goal.tolist()), self._rows
-        NumbaEngine(arena).run(rehearse, trials.size, *setting, trials.reshape(-1), ends.reshape(-1))
-        return trials, ends
-
-    def _misfit(self, moment: Moment, trials: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """How differently from its case each trial went."""
-        start = self._rows[trials["row"]]
-        end = self._rows[trials["row"] + np.minimum(trials["ticks"], start["rows_left"])]
-        astray = 0.25 * np.linalg.norm(ends["position"] - end["position"], axis=-1)
-        astray += 0.15 * np.linalg.norm(ends["velocity"] - end["velocity"], axis=-1)
-        astray += 0.3 * (
-            trials["distance_m"] - np.minimum(end["distance_m"], moment.distance_m[:, None])
-        ).clip(0)
-        astray += 8 * (end["rows_left"] == 0) * np.where(end["to_flag"], 1, 0.3)
-        feel = 0.15 * np.abs(trials["jolt_mps"]) + 0.03 * trials["footing_ticks"] + 0.03 * trials["stray_m"]
-        return astray * ~trials["reached_flag"] + feel + self._faults(moment, trials)
-
-    def _faults(self, moment: Moment, trials: np.ndarray) -> np.ndarray:
-        """What would give the bot away: blind shots, limbs in walls, and aim that must hurry."""
-        fires = trials["press_tick"] >= 0
-        firing = np.minimum(trials["row"][..., None] + trials["press_tick"], len(self._rows) - 1)
-        now, then = (
-            self._rows["angles"][rows, :HEAD, :2]
-            for rows in (trials["row"], trials["row"] + 1 - (self._rows["rows_left"][trials["row"]] == 0))
+        self,
+        moment: Moment,
+        rows: np.ndarray,
+        shifts: np.ndarray,
+        nudges: np.ndarray | int = 0,
+        *,
+        improvised: bool = False,
+    ) -> np.ndarray:
+        arena, posed = self._arena, moment.posed[:, None, None]
+        trials = np.zeros(rows.shape, TRIAL)
+        trials["row"], trials["shift"], trials["nudges"], trials["improvised"] = (
+            rows,
+            shifts,
+            nudges,
+            improvised,
         )
-        lead = (moment.pose[:, None, :HEAD, 3:5] - (2 * now - then)) * moment.posed[:, None, None, None]
-        needed = to_angles(trials["aim"]) - self._rows["angles"][firing, (0, 1), :2]
-        extra_turn = np.linalg.norm(wrap(needed - lead), axis=-1) * fires
-        hurry = (extra_turn * (1 + 600 / (trials["press_tick"].clip(0) + 4.0) ** 2)).sum(axis=-1)
-        return 5 * trials["upsets"] + 10 * trials["blind_shots"] + 0.03 * trials["ticks_in_walls"] + 2 * hurry
+        trials["sway"] = (moment.pose[:, None, HEAD, :3] - self._rows["offset"][rows, HEAD]) * posed
+        trials["lead"] = self._angle_gaps(moment, rows)[..., :HEAD, :] * posed[..., None]
+        players = np.repeat(moment.player, 2 * rows.shape[1]).reshape(-1, 2)
+        stage = Stage(arena.physics.constants(), goal_field(arena), tuple(arena.goal.tolist()), self._rows)
+        NumbaEngine(arena).run(rehearse, trials.size, stage, trials.reshape(-1), players)
+        return trials
+
+    def _angle_gaps(self, moment: Moment, rows: np.ndarray) -> np.ndarray:
+        """How far each part's yaw and pitch are off those with which each case came to its row."""
+        before = rows - (self._rows["rows_left"][rows - 1] > 0)
+        return wrap(moment.pose[:, None, :, 3:5] - self._rows["angles"][before, :, :2])
 
     def _dislike(self, moment: Moment, rows: np.ndarray) -> np.ndarray:
-        """What it costs to change to a case: the pose to make up, and a rank outside the difficulty range."""
-        gap = difference(moment.pose[:, None], pose_of(self._rows[rows]))
-        unlike = np.linalg.norm(gap[..., 3:5], axis=-1).sum(axis=-1) + 2 * np.linalg.norm(
-            gap[..., HEAD, :3], axis=-1
+        """What it costs to take up each case, however well it would go."""
+        unlike = np.linalg.norm(self._angle_gaps(moment, rows), axis=-1).sum(axis=-1)
+        unlike += 2 * np.linalg.norm(
+            moment.pose[:, None, HEAD, :3] - self._rows["offset"][rows, HEAD], axis=-1
         )
-        # Stepping back within the present sequence would let the bot put off a hard shot for ever.
+        # Stepping back, or from one wait to another, would let the bot put off a hard shot for ever.
         rewinds = (rows <= moment.row[:, None]) & (rows > moment.row[:, None] - _REWIND_TICKS)
-        dawdles = np.minimum(moment.idle_ticks, 100)[:, None] * np.minimum(
-            self._cases.ticks_to_press[rows], 100
+        dawdles = (
+            moment.idle_ticks.clip(max=100)[:, None] * self._cases.ticks_to_press[rows].clip(max=100) / 2000
         )
-        change = _SWITCH_COST + unlike + 100 * rewinds + dawdles / 2000
-        return change * moment.posed[:, None] + self._off_difficulty(rows)
-
-    def _off_difficulty(self, rows: np.ndarray) -> np.ndarray:
-        rank = self._cases.rank[rows]
-        return _OFF_DIFFICULTY_COST * np.abs(rank - rank.clip(*self._difficulty))
+        taken = _TAKEN_COST * (self._claims[rows] - self._claims[rows].min(axis=1, keepdims=True))
+        changing = _SWITCH_COST + _POSE_COST * unlike + 100 * rewinds + dawdles + taken
+        starting = 3 * ((self._rows["rows_left"][rows - 1] > 0) + taken)  # Best from a recording's own start.
+        return np.where(moment.posed[:, None], changing, starting) + self.off_difficulty[rows]
 
 
-def _best(trials: np.ndarray, misfit: np.ndarray, dislike: np.ndarray) -> Choice:
-    best = np.arange(len(trials)), (misfit + dislike).argmin(axis=1)
-    return trials[best], misfit[best]
+def _first(count: int, cost: np.ndarray, *columns: np.ndarray) -> list[np.ndarray]:
+    """Each world's cheapest few of each array."""
+    cheapest = np.arange(len(cost))[:, None], np.argsort(cost, axis=1)[:, :count]
+    return [column[cheapest] for column in columns]

@@ -10,31 +10,44 @@ import numpy as np
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.queries import cast_rays
 from vrena_env.sim.player import HEAD
-from vrena_policies.directions import from_angles, unit, wrap
+from vrena_policies.directions import from_angles, to_angles, unit, wrap
 
-_EASE_TICKS = 45.0
+_EASE_TICKS = 30.0
 _SWAY_KEPT = (
     0.996  # For each tick. The bot keeps its place in the room, and drifts only slowly to the case's.
 )
-_ARM_M = 0.45
+_ARM_FOLLOWS = 1.0, 0.8  # How much of a turn of the hand comes from the shoulder.
+_IS_ANGLE = np.array([[0, 1, 1, 1, 1, 1], [0, 1, 1, 1, 1, 1], [0, 0, 0, 1, 1, 1]], bool)
+_IS_JOINT = np.array([[1, 0, 1, 0, 1, 0], [1, 0, 1, 0, 1, 0], [0, 0, 0, 0, 1, 0]], bool)
+_AIMS = np.array([[0, 1, 1, 1, 1, 0], [0, 1, 1, 1, 1, 0], [0, 0, 0, 1, 1, 0]], bool)
 _WALL_GAP_M = 0.02
 
 
 def pose_of(rows: np.ndarray) -> np.ndarray:
-    """For each part, its offset and then its three angles."""
-    return np.concatenate([rows["offset"], rows["angles"]], axis=-1, dtype=np.float64)
+    """For each part, three numbers for its place, and then its three angles.
+
+    The head's place is its offset. A hand's is its distance, yaw and pitch from the head, so that a
+    correction swings an arm and does not fold it.
+    """
+    pose = np.concatenate([rows["offset"], rows["angles"]], axis=-1, dtype=np.float64)
+    arms = pose[..., :HEAD, :3] - pose[..., HEAD:, :3]
+    pose[..., :HEAD, 0], pose[..., :HEAD, 1:3] = np.linalg.norm(arms, axis=-1), to_angles(arms)
+    return pose
 
 
 def difference(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     gap = a - b
-    gap[..., 3:] = wrap(gap[..., 3:])
-    return gap
+    return np.where(_IS_ANGLE, wrap(gap), gap)
 
 
 class Limbs:
     def __init__(self, arena: Arena, rows: np.ndarray, worlds: int) -> None:
         self._arena, self._rows = arena, rows
         self._fix, self._speed = np.zeros((2, worlds, 3, 6))
+        self.offset = np.zeros((worlds, 3, 3))
+        # No correction bends a joint further than the recorded players commonly did.
+        self._range = np.quantile(pose_of(rows[:: len(rows) // 20_000 + 1]), [0.01, 0.99], axis=0)
+        self._range[:, ~_IS_JOINT] = [[-np.inf], [np.inf]]
         self.sway = np.zeros((worlds, 3))
         self.pose, self._before = np.zeros((2, worlds, 3, 6))
 
@@ -51,20 +64,24 @@ class Limbs:
         own = pose_of(rows)
         goal = np.zeros_like(own)
         self.sway *= _SWAY_KEPT
-        goal[..., :3], goal[..., 3:5] = self.sway[:, None], turn
-        pointing = own[:, :HEAD, 3:5]
-        goal[:, :HEAD, :3] += _ARM_M * (from_angles(pointing + turn[:, :HEAD]) - from_angles(pointing))
-        ticks = np.minimum(due_ticks, _EASE_TICKS)[..., None] * np.ones(6)
-        ticks[..., :3], ticks[..., 5] = np.maximum(ticks[..., :3], _EASE_TICKS / 2), _EASE_TICKS
+        goal[:, HEAD, :3], goal[:, :HEAD, 1:3], goal[..., 3:5] = (
+            self.sway,
+            _ARM_FOLLOWS * turn[:, :HEAD],
+            turn,
+        )
+        ticks = np.where(_AIMS, np.minimum(due_ticks, _EASE_TICKS)[:, None, None], _EASE_TICKS)
         # One tick along the cubic that comes to rest at the goal in that many ticks.
         gap, speed, share = difference(goal, self._fix), self._speed, 1 / ticks
         self._fix += gap * share**2 * (3 - 2 * share) + speed * (1 - share) ** 2
         self._speed = 6 * gap * share**2 * (1 - share) + speed * (1 - share) * (1 - 3 * share)
-        self._before, self.pose = self.pose, own + self._fix
+        low, high = np.minimum(self._range[0], own), np.maximum(self._range[1], own)
+        self._before, self.pose = self.pose, (own + self._fix).clip(low, high)
+        head, arms = self.pose[:, HEAD:, :3], self.pose[:, :HEAD]
+        self.offset = np.hstack([head + arms[..., :1] * from_angles(arms[..., 1:3]), head])
 
-    def offsets(self, position: np.ndarray) -> np.ndarray:
+    def clear_of_walls(self, position: np.ndarray) -> np.ndarray:
         """The pose's offsets, with any part that would be inside a wall held against it."""
-        offset = self.pose[..., :3]
+        offset = self.offset
         reach = np.linalg.norm(offset, axis=-1)
         free, triangle = cast_rays(self._arena, position[:, None], offset, reach + _WALL_GAP_M)
         normal = self._arena.normals[triangle]

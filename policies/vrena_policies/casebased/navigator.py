@@ -16,7 +16,7 @@ from vrena_env.sim.player import HEAD, PLAYER
 from vrena_policies.bot import Bot
 from vrena_policies.casebased import memory
 from vrena_policies.casebased.cases import CASE_TICKS, Cases
-from vrena_policies.casebased.choice import Chooser, Moment
+from vrena_policies.casebased.choice import NUDGES, Chooser, Moment
 from vrena_policies.casebased.limbs import Limbs
 from vrena_policies.difficulty import HARDEST, Difficulty, difficulty_range
 from vrena_policies.directions import from_angles, rotation_of, to_angles, wrap
@@ -25,7 +25,11 @@ from vrena_policies.learned import LearnedPolicy
 _FITS = 2.0
 """A sequence is played on for as long as its misfit stays below this."""
 _LOST = 8.0
+_TRUSTED_ROPE_M, _ROPE_TICKS = 6.0, 18
 _PATIENCE = 1.5  # How much worse than when it was chosen a case may get, before its shot is over.
+_SCATTER_M = 0.3  # No one hits the same spot twice.
+# A world's tolerance is the misfit that it will put up with, or one of these.
+_LEAVE, _RECONSIDER, _COMMITTED = -np.inf, 0.0, np.inf
 
 
 class CaseBased(LearnedPolicy):
@@ -58,11 +62,12 @@ class CaseBased(LearnedPolicy):
         )
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
+        self.chooser.forget_claims()
         self._limbs = Limbs(self.arena, self.rows, worlds)
         self.row = np.zeros(worlds, np.int64)
         """The remembered row that each world is playing."""
         self._idle_ticks, self._due = np.zeros(worlds, np.int64), np.full((worlds, 2), -1)
-        self._shift, self._aim_turn = np.zeros((worlds, 3)), np.zeros((worlds, 2, 2))
+        self._shift, self._aim_turn = rng.normal(0, _SCATTER_M, (worlds, 3)), np.zeros((worlds, 2, 2))
         self._tolerance, self._velocity = np.zeros(worlds), np.zeros((worlds, 3))
         self._over, self._fired, self._busy = np.zeros((3, worlds), bool)
         self._begun = False
@@ -78,12 +83,17 @@ class CaseBased(LearnedPolicy):
         most_change = 1.2 * (senses.hooked.sum(axis=1) * physics.pull_mps2 + physics.gravity_mps2) * TICK_S
         jolted = (np.linalg.norm(senses.velocity - self._velocity, axis=1) > most_change + 0.4) & ~self._fired
         missed = self._fired & (senses.hooked != self.rows["hooked"][self.row - 1]).any(axis=1)
-        self._shift[shot_over], self._velocity, self._busy = 0, senses.velocity, busy
-        self._tolerance[shot_over] = _FITS
-        self._tolerance[missed | (self.rows["rows_left"][self.row] == 0) | (not self._begun)] = -np.inf
+        self._velocity, self._busy = senses.velocity, busy
+        self._shift[shot_over] = rng.normal(0, _SCATTER_M, (shot_over.sum(), 3))
+        upset = jolted & (self._tolerance == _COMMITTED) & ~senses.grounded
+        self._tolerance[shot_over | upset | (self.rows["rows_left"][self.row] == 0)] = _RECONSIDER
+        self._tolerance[missed | (not self._begun)] = _LEAVE
         deciding = self.cases.begins[self.row] | shot_over | jolted | self._fired
         if (worlds := np.flatnonzero(deciding & ~self._over)).size:
-            self._decide(worlds, self._moment(senses)[worlds], rng)
+            moment = self._moment(senses)
+            # Runs choose their first cases in turn, so that each sees which ones are taken.
+            for some in [worlds] if self._begun else worlds[:, None]:
+                self._decide(some, moment[some], rng)
         self._begun = True
         return self._play(senses)
 
@@ -99,49 +109,41 @@ class CaseBased(LearnedPolicy):
             self._idle_ticks,
             limbs.pose,
             posed,
-            limbs.sway,
             self.row,
             self._shift,
         )
 
     def _decide(self, worlds: np.ndarray, moment: Moment, rng: np.random.Generator) -> None:
-        trials, misfit = self.chooser.carry_on(moment)
-        if (unfit := np.flatnonzero(misfit > self._tolerance[worlds])).size:
-            trials[unfit], misfit[unfit] = self.chooser.search(moment[unfit], rng)
-            ended = self.rows["rows_left"][trials["row"][unfit]] == 0
-            free = ~moment.player["button"][unfit].any(axis=1)
-            if (lost := unfit[((misfit[unfit] > _LOST) & free) | ended]).size:
-                trials[lost] = self.chooser.improvise(moment[lost], rng)[0]
-                misfit[lost] = np.inf
-            self._tolerance[worlds[unfit]] = np.maximum(misfit[unfit] + _PATIENCE, _FITS)
-        changed = trials["row"] != self.row[worlds]
-        if self._begun:
+        tolerance = self._tolerance[worlds]
+        afresh = tolerance <= _RECONSIDER
+        trials = self.chooser.carry_on(moment, NUDGES * (tolerance == _RECONSIDER))
+        trials["misfit"][tolerance == _LEAVE] = np.inf
+        limit = np.where(afresh, _FITS - self.chooser.off_difficulty[moment.row], tolerance)
+        if (unfit := np.flatnonzero(trials["misfit"] > limit)).size:
+            trials[unfit] = found = self.chooser.search(moment[unfit], trials[unfit], rng)
+            free = ~moment.player["hooked"][unfit].any(axis=1)
+            ended = (self.rows["rows_left"][found["row"]] == 0) & (found["misfit"] > _FITS)
+            if (lost := unfit[((found["misfit"] > _LOST) & free) | ended]).size:
+                trials[lost] = self.chooser.improvise(moment[lost], rng)
+            afresh[unfit] = True
+        patience = np.where(trials["improvised"], _COMMITTED, np.maximum(trials["misfit"] + _PATIENCE, _FITS))
+        self._tolerance[worlds[afresh]] = patience[afresh]
+        self._take_up(worlds, trials)
+
+    def _take_up(self, worlds: np.ndarray, trials: np.ndarray) -> None:
+        changed = (trials["row"] != self.row[worlds]) | (not self._begun)
+        if self._begun and changed.any():
             self._limbs.switch(worlds[changed], trials["row"][changed])
-        self.row[worlds], self._shift[worlds], self._due[worlds] = (
-            trials["row"],
-            trials["shift"],
-            trials["press_tick"],
-        )
-        firing = np.minimum(trials["row"][:, None] + trials["press_tick"], len(self.rows) - 1)
-        self._aim_turn[worlds] = wrap(to_angles(trials["aim"]) - self.rows["angles"][firing, (0, 1), :2])
+            self.chooser.claim(self.row[worlds[changed]], -1)
+        self.chooser.claim(trials["row"][changed], 1)
+        self.row[worlds], self._shift[worlds] = trials["row"], trials["shift"]
+        self._due[worlds], self._aim_turn[worlds] = trials["press_tick"], trials["turn"]
 
     def _play(self, senses: Senses) -> np.ndarray:
         """One tick of each world's case. A hook leaves wherever its hand has come to point."""
         rows, limbs = self.rows[self.row], self._limbs
-        aiming, holding = self._due >= 0, senses.hooked & (rows["hooked"] > 0)
-        own_rope = rows["target"] - rows["position"][:, None] - rows["offset"][:, :HEAD]
-        rope = senses.anchor - senses.position[:, None] - limbs.pose[:, :HEAD, :3]
-        hands = np.where(
-            holding[..., None],
-            wrap(to_angles(rope) - to_angles(own_rope)),
-            self._aim_turn * aiming[..., None],
-        )
-        head = hands.sum(axis=1, keepdims=True) / np.maximum((aiming | holding).sum(axis=1), 1)[:, None, None]
-        turn = np.hstack([np.where((aiming | holding)[..., None], hands, head * (1, 0)), head * (1, 0.5)])
-        due = np.where(aiming & ~holding, self._due + 1.0, np.inf).clip(4)
-        limbs.move(rows, turn, np.column_stack([due, np.full(len(due), np.inf)]))
-
-        offset, angles = limbs.offsets(senses.position), limbs.pose[..., 3:]
+        limbs.move(rows, *self._turns(senses, rows))
+        offset, angles = limbs.clear_of_walls(senses.position), limbs.pose[..., 3:]
         rotation = rotation_of(angles, angles[..., 2]) * rows["tracked"][..., None]
         self._fired = (rows["button"] > senses.button).any(axis=1)
         self.row += rows["rows_left"] > 0
@@ -154,3 +156,22 @@ class CaseBased(LearnedPolicy):
             hand_offset=offset[:, :HEAD],
             hand_rotation=rotation[:, :HEAD],
         )
+
+    def _turns(self, senses: Senses, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How far each part should be turned from the case's pose, and in how many ticks."""
+        holding = senses.hooked & (rows["hooked"] > 0)
+        aiming = (self._due >= 0) & ~holding
+        own_rope = rows["target"] - rows["position"][:, None] - rows["offset"][:, :HEAD]
+        rope = senses.anchor - senses.position[:, None] - self._limbs.offset[:, :HEAD]
+        # A rope that swings past overhead points anywhere, so there the case's own gesture is left alone.
+        trust = (
+            np.minimum(*(np.hypot(each[..., 0], each[..., 2]) for each in (rope, own_rope))) / _TRUSTED_ROPE_M
+        )
+        to_rope = wrap(to_angles(rope) - to_angles(own_rope)) * trust.clip(max=1)[..., None] ** 2
+        hands = np.where(holding[..., None], to_rope, self._aim_turn * aiming[..., None])
+        # The whole body comes round with a busy hand, which keeps the pose as it was recorded.
+        busy = aiming | holding
+        body = hands.sum(axis=1, keepdims=True) / busy.sum(axis=1).clip(1)[:, None, None]
+        turn = np.hstack([np.where(busy[..., None], hands, body * (1, 0)), body * (1, 0.5)])
+        due = np.where(aiming, self._due + 1.0, np.where(holding, _ROPE_TICKS, np.inf))
+        return turn, due.min(axis=1).clip(4)
