@@ -13,7 +13,7 @@ import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +26,7 @@ from vrena_evaluation.parcel import pack, unpack
 _REPEATABLE = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONHASHSEED"], "1"
 )
+_SLACK = 1.05
 _deadlines: list[float] = []
 _last_words: IO[bytes] | None = None
 
@@ -86,12 +87,23 @@ class JobProcess:
 
 
 @contextmanager
-def time_limit(seconds: float) -> Iterator[None]:
-    """Within a job, count it as hung if this block takes longer. Elsewhere it does nothing."""
-    _deadlines.append(min([time.monotonic() + seconds, *_deadlines]))
+def time_limit(seconds: float) -> Iterator[Callable[[float], None]]:
+    """Within a job, count it as hung if this block takes longer. Elsewhere it does nothing.
+
+    It yields a function that allows at least so many seconds from now, and is cheap to call often.
+    """
+
+    def allow(seconds: float) -> None:
+        # Arming starts a thread, so there is a little slack within which it need not be done again.
+        if not seconds <= _deadlines[depth] - time.monotonic() <= _SLACK * seconds:
+            _deadlines[depth] = time.monotonic() + _SLACK * seconds
+            _arm()
+
+    depth = len(_deadlines)
+    _deadlines.append(time.monotonic() + seconds)
     _arm()
     try:
-        yield
+        yield allow
     finally:
         _deadlines.pop()
         _arm()
@@ -100,7 +112,7 @@ def time_limit(seconds: float) -> Iterator[None]:
 def _arm() -> None:
     # This watchdog is a C thread, so it also ends a job that holds the GIL, and it says where the job was.
     if _last_words and _deadlines:
-        left_s = min(max(_deadlines[-1] - time.monotonic(), 1e-3), 1e6)
+        left_s = min(max(min(_deadlines) - time.monotonic(), 1e-3), 1e6)
         faulthandler.dump_traceback_later(left_s, exit=True, file=_last_words)
     elif _last_words:
         faulthandler.cancel_dump_traceback_later()

@@ -3,13 +3,14 @@
 import dataclasses
 import hashlib
 import io
+import marshal
 import pickle
 import sys
 import sysconfig
 import threading
 from functools import cache
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -52,6 +53,8 @@ def _dumps(thing: object) -> bytes:
 
 class _Packer(cloudpickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
+        if type(thing) is CodeType:  # Cloudpickle would drop the file's name, which a traceback needs.
+            return marshal.loads, (marshal.dumps(thing),)
         if type(thing) is not Arena:
             return super().reducer_override(thing)
         return _same_arena, (_fields(thing),)

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from vrena_policies.directions import unit
-
 _SAME_S = 1e-6
 
 
@@ -38,8 +36,9 @@ def between(time: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarr
 
 def angle_deg(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The angle between vectors of any length, precise also when it is small."""
-    a, b = unit(a), unit(b)
-    return np.degrees(2 * np.arctan2(length(a - b), length(a + b)))
+    (x, y, z), (u, v, w) = np.moveaxis(a, -1, 0), np.moveaxis(b, -1, 0)
+    across = np.sqrt((y * w - z * v) ** 2 + (z * u - x * w) ** 2 + (x * v - y * u) ** 2)
+    return np.degrees(np.arctan2(across, x * u + y * v + z * w))
 
 
 def length(vectors: np.ndarray) -> np.ndarray:

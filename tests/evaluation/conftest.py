@@ -41,12 +41,3 @@ def dask_cluster(tmp_path_factory, unavailable):
         for process in started:
             process.kill()
             process.wait()
-
-
-@pytest.fixture(scope="session")
-def pilot_runs():
-    """100 synthetic runs on Contrast, by 24 players."""
-    from vrena_env.arena.loading import load_arena
-    from vrena_policies.learned import default_recordings
-
-    return list(default_recordings(load_arena("contrast")))

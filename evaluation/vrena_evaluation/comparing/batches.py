@@ -5,13 +5,14 @@ import json
 import random
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.core import event
 
 from vrena_env.arena.arena import Arena
 from vrena_env.files import writing_file
@@ -30,6 +31,7 @@ BATCH_SIZE = 50
 KEPT_EPISODES = 200
 """The recordings of each policy's first episodes are saved, judged and drawn."""
 _WARM_UP_CALLS = 3
+_SETTING_UP_S = 900.0
 
 
 class Batch(NamedTuple):
@@ -58,16 +60,19 @@ def play_and_measure(
     # For policies that draw from the global generators, and not from the one that they are given.
     random.seed(batch.seeds[0])
     np.random.seed(batch.seeds[0] % 2**32)
-    policy = entrant.policy()
-    calls_s = _watch(policy, timeout_s)
     meddle = None if batch.condition == PLAIN else DISTURBANCES[batch.condition](batch.seeds)
-    runs = play_batch(policy, batch.seeds, engine=engine, time_limit_s=time_limit_s, meddle=meddle)
+    with time_limit(_SETTING_UP_S) as allow:
+        policy = entrant.policy()
+        stopwatch = _Stopwatch(policy, timeout_s, allow)
+        with event.install_listener("numba:compile", stopwatch):
+            runs = play_batch(policy, batch.seeds, engine=engine, time_limit_s=time_limit_s, meddle=meddle)
     rows = [
         {"condition": batch.condition, "episode": batch.first + number, "seed": seed}
         | measure(run, policy.arena)
         for number, (seed, run) in enumerate(zip(batch.seeds, runs, strict=True))
     ]
     # The slowest few calls load or compile kernels, which a running game would have done before.
+    calls_s = stopwatch.calls_s
     usual_s = sorted(calls_s)[:-_WARM_UP_CALLS] or calls_s
     decisions = sum(-(-(len(run) - 1) // policy.ticks_per_step) for run in runs)
     thinking_s = float(np.mean(usual_s)) * len(calls_s)
@@ -75,24 +80,30 @@ def play_and_measure(
     return played, runs if batch.condition == PLAIN and batch.first < KEPT_EPISODES else []
 
 
-def _watch(policy: Policy, timeout_s: float) -> list[float]:
-    """Put the policy's methods under a time limit. The list fills with the seconds of each decision."""
-    act, reset = policy.act, policy.reset
-    calls_s: list[float] = []
+class _Stopwatch(event.Listener):
+    """Times a policy's decisions, and keeps each under a time limit. Time spent compiling is excused."""
 
-    def watched_act(observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        with time_limit(timeout_s):
-            start = time.perf_counter()
-            actions = act(observations, rng)
-            calls_s.append(time.perf_counter() - start)
+    def __init__(self, policy: Policy, timeout_s: float, allow: Callable[[float], None]) -> None:
+        self.calls_s: list[float] = []
+        self._act, self._reset, self._timeout_s, self._allow = policy.act, policy.reset, timeout_s, allow
+        vars(policy).update(act=self.act, reset=self.reset)
+
+    def reset(self, worlds: int, rng: np.random.Generator) -> None:
+        self._allow(self._timeout_s)
+        self._reset(worlds, rng)
+
+    def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        self._allow(self._timeout_s)
+        start = time.perf_counter()
+        actions = self._act(observations, rng)
+        self.calls_s.append(time.perf_counter() - start)
         return actions
 
-    def watched_reset(worlds: int, rng: np.random.Generator) -> None:
-        with time_limit(timeout_s):
-            reset(worlds, rng)
+    def on_start(self, _: object) -> None:
+        self._allow(_SETTING_UP_S)
 
-    vars(policy).update(act=watched_act, reset=watched_reset)
-    return calls_s
+    def on_end(self, _: object) -> None:
+        """The next decision brings the limit back."""
 
 
 class Shelf:

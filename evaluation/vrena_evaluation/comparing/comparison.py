@@ -218,6 +218,7 @@ def _standing(
             "judge_auc": verdict.auc,
             "judge_auc_interval": verdict.auc_interval,
             "tells": verdict.tells,
+            "mean_distance": verdict.mean_distance,
             "copy_share": verdict.copy_share,
             "feature_distances": {feature.name: feature.distance for feature in verdict.features},
         }

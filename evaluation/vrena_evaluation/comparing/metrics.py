@@ -50,7 +50,8 @@ def measure(run: Recording, arena: Arena) -> dict[str, Any]:
     counts = {name: detect(run, arena) for name, detect in DETECTORS.items()}
     return {
         "outcome": run.info.outcome,
-        "success": np.nan if run.info.outcome is None else run.info.outcome == "flag",
+        # A person's restart, or a log that does not say how it ended, is neither success nor failure.
+        "success": np.nan if run.info.outcome in (None, "stopped") else run.info.outcome == "flag",
         "time_s": round(run.duration_s, 9),
         "path_m": run.path_m,
         "shots": np.nan if presses is None else int(presses.sum()),

@@ -41,6 +41,7 @@ class Standing(Schema):
     judge_auc_interval: Interval | None = None
     tells: tuple[str, ...] = ()
     copy_share: float | None = None
+    mean_distance: float | None = None
     feature_distances: dict[str, float] = {}  # noqa: RUF012
     metrics: dict[str, Estimate] = {}  # noqa: RUF012
     robustness: dict[str, dict[str, Estimate]] = {}  # noqa: RUF012
@@ -112,6 +113,7 @@ def ranked(standings: dict[str, Standing]) -> dict[str, Standing]:
         success, time_s = standing.success_rate or 0, standing.metrics.get("time_s")
         works = success >= WORKING_SUCCESS_RATE
         auc = round(standing.judge_auc, 2) if works and standing.judge_auc is not None else 2
-        return standing.status != "ok", not works, auc, -success, time_s.value if time_s else 0
+        distance = standing.mean_distance if works and standing.mean_distance is not None else 2
+        return standing.status != "ok", not works, auc, distance, -success, time_s.value if time_s else 0
 
     return {name: standings[name] for name in sorted(standings, key=place)}

@@ -7,17 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from vrena_env.arena.arena import Arena
 from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording
 from vrena_evaluation.comparing.metrics import played_in
 from vrena_evaluation.judging.verdict import Verdict, judge
-from vrena_evaluation.maps import arena_figure
-from vrena_evaluation.video import film
 
 DRAWN_ROUTES = 50
-CLIP_S, CLIP_SIZE, CLIP_FPS = 12.0, (384, 216), 20
+CLIP_S, CLIP_SIZE, CLIP_FPS = 8.0, (320, 180), 15
 REACHED, MISSED = "#1f6feb", "#e0711b"
 
 
@@ -26,6 +25,7 @@ class Review:
     verdict: Verdict | None = None
     routes_webp: bytes = b""
     clip_mp4: bytes = b""
+    still_webp: bytes = b""
     warnings: tuple[str, ...] = ()
 
 
@@ -40,18 +40,23 @@ def review(
     verdict, warnings = None, []
     if reference:
         shared = arena if played_in(reference, arena) else None
+        if window_s and np.median([run.duration_s for run in runs]) < window_s:
+            window_s = None  # The judge then picks a shorter one, and warns of it.
         try:
             verdict = judge(reference, runs, arena=shared, window_s=window_s, seed=seed)
         except InputError as error:
             warnings.append(f"It could not be judged. {error}")
-    clip = _clip(runs, arena) if clips else b""
-    return Review(verdict, _routes(runs, arena), clip, verdict.warnings if verdict else tuple(warnings))
+    clip = _clip(runs, arena) if clips else (b"", b"")
+    return Review(verdict, _routes(runs, arena), *clip, verdict.warnings if verdict else tuple(warnings))
 
 
 def _routes(runs: Sequence[Recording], arena: Arena) -> bytes:
+    from vrena_evaluation.maps import arena_figure
+
     figure, views = arena_figure(arena, width_in=7.5)
+    figure.set_figheight(figure.get_figheight() - 1.2)  # The room for titles and scales, which are left out.
     drawn = runs[:DRAWN_ROUTES]
-    missed = [run for run in drawn if run.info.outcome not in ("flag", None)]
+    missed = [run for run in drawn if run.info.outcome in ("fell", "timeout")]
     colours = [MISSED if run in missed else REACHED for run in drawn]
     for view in views:
         view.axes.set_autoscale_on(False)  # A fall off the map must not shrink it.
@@ -65,11 +70,14 @@ def _routes(runs: Sequence[Recording], arena: Arena) -> bytes:
     return buffer.getvalue()
 
 
-def _clip(runs: Sequence[Recording], arena: Arena) -> bytes:
-    """The run of median length, which is neither its best nor its worst."""
+def _clip(runs: Sequence[Recording], arena: Arena) -> tuple[bytes, bytes]:
+    """The run of median length, which is neither its best nor its worst, and a still from its middle."""
+    from vrena_evaluation.filming.clip import Clip, Settings
+
     run = sorted(runs, key=lambda run: run.duration_s)[len(runs) // 2]
+    opening = run[: np.searchsorted(run.time, run.time[0] + CLIP_S, side="right")]
+    clip, still = Clip([(opening, arena)], Settings("chase", CLIP_SIZE, CLIP_FPS)), io.BytesIO()
+    Image.fromarray(clip.picture(len(clip) // 2)).save(still, "webp")
     with tempfile.TemporaryDirectory(prefix="vrena-clip-") as folder:
-        path = Path(folder, "clip.mp4")
-        opening = run[: np.searchsorted(run.time, run.time[0] + CLIP_S, side="right")]
-        film(opening, path, arena=arena, camera="chase", size=CLIP_SIZE, fps=CLIP_FPS)
-        return path.read_bytes()
+        clip.write(Path(folder, "clip.mp4"))
+        return Path(folder, "clip.mp4").read_bytes(), still.getvalue()

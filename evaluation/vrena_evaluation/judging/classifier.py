@@ -8,9 +8,6 @@ from scipy import stats
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from scipy.special import expit, logit
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_limits
 
 FOLDS = 5
 RESAMPLES = 1000
@@ -28,12 +25,11 @@ def held_out_scores(
     """
     ranks, scores = _ranks(values), np.empty(len(values))
     folds = _folds(is_candidate, _paired(ranks, is_candidate, groups) if pair else groups, rng)
-    with threadpool_limits(1):  # More threads are slower at this size, and would change the last digits.
-        for fold in np.unique(folds):
-            tested = folds == fold
-            sides = [np.flatnonzero(~tested & (is_candidate == side)) for side in (False, True)]
-            taught = np.concatenate([rng.permutation(side)[:_MOST_TRAINING_WINDOWS] for side in sides])
-            scores[tested] = _fit_and_score(ranks[taught], is_candidate[taught], ranks[tested])
+    for fold in np.unique(folds):
+        tested = folds == fold
+        sides = [np.flatnonzero(~tested & (is_candidate == side)) for side in (False, True)]
+        taught = np.concatenate([rng.permutation(side)[:_MOST_TRAINING_WINDOWS] for side in sides])
+        scores[tested] = _fit_and_score(ranks[taught], is_candidate[taught], ranks[tested])
     return scores
 
 
@@ -108,6 +104,10 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 
 
 def _fit_and_score(taught: np.ndarray, labels: np.ndarray, tested: np.ndarray) -> np.ndarray:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.linear_model import LogisticRegression
+    from threadpoolctl import threadpool_limits
+
     trees = HistGradientBoostingClassifier(
         max_iter=40,
         learning_rate=0.2,
@@ -120,8 +120,9 @@ def _fit_and_score(taught: np.ndarray, labels: np.ndarray, tested: np.ndarray) -
     )
     linear = LogisticRegression(C=0.03, class_weight="balanced", max_iter=300, tol=1e-3)
     # Both give the odds for sides of equal size, so that scores from different folds can be compared.
-    odds = trees.fit(_binned(taught), labels).decision_function(_binned(tested)) - logit(labels.mean())
-    odds += linear.fit(_centred(taught), labels).decision_function(_centred(tested))
+    with threadpool_limits(1):  # More threads are slower at this size, and would change the last digits.
+        odds = trees.fit(_binned(taught), labels).decision_function(_binned(tested)) - logit(labels.mean())
+        odds += linear.fit(_centred(taught), labels).decision_function(_centred(tested))
     return expit(odds / 2)
 
 

@@ -84,4 +84,6 @@ def _spans(run: Recording, trace: _Trace, every_s: float) -> np.ndarray:
 
 def _changes(spans: np.ndarray, trace: _Trace) -> np.ndarray:
     keys = spans.reshape(len(spans), -1, 3)
-    return length(keys - keys[:, :1]).max(axis=1) > trace.least_change
+    changes = length(keys - keys[:, :1]).max(axis=1) > trace.least_change
+    # A gaze that only turns from side to side has too little shape not to match by chance.
+    return changes & (np.ptp(keys[..., 1], axis=1) > 3 * trace.within) if trace is _GAZE else changes

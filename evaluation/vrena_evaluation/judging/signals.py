@@ -12,7 +12,7 @@ from vrena_env.arena.arena import Arena
 from vrena_env.engine.queries import clearance
 from vrena_evaluation.judging.windows import Tracks
 from vrena_evaluation.sampling import angle_deg, length
-from vrena_policies.directions import to_angles, unit, wrap
+from vrena_policies.directions import to_angles, wrap
 
 _MOVING_MPS, _TURNING_DPS = 1.0, 5.0
 _FLAT = np.array([1.0, 0.0, 1.0])
@@ -78,7 +78,7 @@ def _body(tracks: Tracks, velocity: np.ndarray, step_s: float, arena: Arena | No
 
 
 def _gaze(tracks: Tracks, velocity: np.ndarray, step_s: float) -> Iterator[Signal]:
-    gaze = unit(tracks["head_forward"])
+    gaze = tracks["head_forward"]
     yaw, pitch = np.moveaxis(to_angles(gaze), -1, 0)
     yaw_dps, pitch_dps = np.degrees(wrap(np.diff(yaw))) / step_s, np.degrees(_rate(pitch, step_s))
     turn = _turn_dps(gaze, step_s)
@@ -99,11 +99,9 @@ def _gaze(tracks: Tracks, velocity: np.ndarray, step_s: float) -> Iterator[Signa
 
 def _posture(offset: np.ndarray, step_s: float) -> Iterator[Signal]:
     drift = _rate(offset, step_s)
-    yield Signal(
-        "head_offset", "m", 0.01, "holds its head {far} from its body's axis", length(offset * _FLAT)
-    )
-    yield Signal("head_height", "m", 0.01, "holds its head {high}", offset[..., 1])
     yield Signal("head_sway", "m/s", 0.02, "sways {fast}", length(drift))
+    yield Signal("head_offset", "m", 0.01, "leans {far} off centre", length(offset * _FLAT))
+    yield Signal("head_height", "m", 0.01, "holds its head {high}", offset[..., 1])
     yield Signal(
         "head_lurch", "m/s²", 0.2, "starts and stops swaying {sharply}", length(_rate(drift, step_s))
     )
@@ -123,7 +121,7 @@ def _reach(tracks: Tracks, step_s: float) -> Iterator[Signal]:
 
 
 def _pointing(tracks: Tracks, step_s: float) -> Iterator[Signal]:
-    pointing = unit(tracks["hand_forward"])
+    pointing = tracks["hand_forward"]
     yield Signal("hand_turn", "°/s", 2, "turns its hands {fast}", _turn_dps(pointing, step_s))
     yield Signal("hand_twitch", "°/s²", 20, "starts and stops its hands {sharply}", _twitch(pointing, step_s))
     yield Signal("hand_tilt", "°", 0.5, "rolls its wrists {far}", _lean_deg(tracks["hand_lean"]))
@@ -156,11 +154,11 @@ def _shots(tracks: Tracks, velocity: np.ndarray, step_s: float) -> Iterator[Sign
     if "hooked" in tracks:
         yield Signal("hook_misses", "/s", 0, "misses {often}", _per_s(press & ~tracks["hooked"], step_s))
     if "hand_forward" in tracks:
-        turn = _turn_dps(unit(tracks["hand_forward"]), step_s)
+        turn = _turn_dps(tracks["hand_forward"], step_s)
         yield Signal("hook_snap", "°/s", 2, "turns its hand {fast}, when it fires", _when(press[:, 1:], turn))
         yield Signal("hook_steadiness", "°/s", 2, "turns a busy hand {fast}", _when(button[:, 1:], turn))
     if "head_forward" in tracks:
-        turn = _when(fires[:, 1:], _turn_dps(unit(tracks["head_forward"]), step_s))
+        turn = _when(fires[:, 1:], _turn_dps(tracks["head_forward"], step_s))
         yield Signal("hook_head_turn", "°/s", 2, "turns its head {fast}, when it fires", turn)
 
 

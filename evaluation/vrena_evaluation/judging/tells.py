@@ -11,6 +11,7 @@ from vrena_evaluation.judging.features import Feature, FeatureTable
 
 MOST_TELLS = 6
 _MOST_OF_ONE_PART = 3
+_SAME_HABIT = {"head_offset": "head_sway", "head_lurch": "head_sway", "hand_jolt": "hand_speed"}
 _LEAST_WINDOWS = 5
 _LEAST_DISTANCE = 0.15
 _BINS = 24
@@ -74,8 +75,9 @@ def top_tells(distances: dict[Feature, FeatureDistance]) -> list[FeatureDistance
     parts: Counter[str] = Counter()
     for feature, gap in real:
         part = feature.signal.partition("_")[0]
-        if feature.signal not in tells and parts[part] < _MOST_OF_ONE_PART:
-            tells[feature.signal] = gap
+        habit = _SAME_HABIT.get(feature.signal, feature.signal)
+        if habit not in tells and parts[part] < _MOST_OF_ONE_PART:
+            tells[habit] = gap
             parts[part] += 1
     return list(tells.values())[:MOST_TELLS]
 

@@ -46,6 +46,8 @@ class Verdict:
     """The name of the feature behind each tell."""
     features: tuple[FeatureDistance, ...]
     """The furthest apart first."""
+    mean_distance: float
+    """Over all features. It still orders candidates whose AUCs have all reached 1."""
     copy_share: float
     trained_on_reference: int
     """How many of the reference's recordings the candidate learned from."""
@@ -113,6 +115,7 @@ def judge(
         tells=tuple(tell.words for tell in tells),
         tell_features=tuple(tell.name for tell in tells),
         features=tuple(distances.values()),
+        mean_distance=float(np.mean([gap.distance for gap in distances.values()] or [0])),
         copy_share=copies.share,
         trained_on_reference=overlap,
         reference=described[0],

@@ -121,7 +121,8 @@ def _usual_duration_s(runs: Sequence[Recording]) -> float:
 def _resample(run: Recording, rows: slice, count: int, sampling: Sampling) -> Tracks:
     time, position = run.time[rows], run.position[rows]
     times = time[0] + sampling.read_every_s * np.arange(count * sampling.block).reshape(count, -1)
-    smooth, tracks = {"position": position}, {}
+    smooth = {"position": position}
+    tracks: Tracks = {}
     for name in sampling.channels[1:]:
         values, part = run.need(name)[rows], name.partition("_")[0]
         if name in _SWITCHES:
@@ -133,9 +134,10 @@ def _resample(run: Recording, rows: slice, count: int, sampling: Sampling) -> Tr
             x, y, z, w = np.moveaxis(rotation, -1, 0)
             smooth[f"{part}_forward"] = forward(rotation)
             smooth[f"{part}_lean"] = 2 * (x * y + z * w)  # How far its right side points up.
-    return tracks | {
-        name: _averaged(between(time, values, times), sampling.mixed) for name, values in smooth.items()
-    }
+    for name, values in smooth.items():
+        averaged = _averaged(between(time, values, times), sampling.mixed)
+        tracks[name] = unit(averaged) if name.endswith("forward") else averaged
+    return tracks
 
 
 def _averaged(readings: np.ndarray, twice: bool) -> np.ndarray:

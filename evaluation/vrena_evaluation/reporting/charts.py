@@ -56,13 +56,14 @@ def auc_of(standing: Standing) -> Estimate | None:
 
 @mpl.rc_context(_STYLE)
 def skill_against_believability(standings: Mapping[str, Standing]) -> bytes:
-    """Success and time, each against the judge's AUC. Points carry their places on the leaderboard."""
+    """Success against the AUC, and time against feature distance. Points carry their leaderboard places."""
     figure = Figure(figsize=(11, 4.3), layout="constrained")
-    panels = figure.subplots(1, 2, sharey=True)
+    panels = figure.subplots(1, 2)
     for axes, metric in zip(panels, ("success", "time_s"), strict=True):
-        axes.axhline(0.5, color="#56637a", linewidth=0.8, linestyle=(0, (4, 3)))
         for number, (name, standing) in enumerate(standings.items()):
             across, up = standing.metrics.get(metric), auc_of(standing)
+            if metric == "time_s" and standing.mean_distance is not None:
+                up = Estimate(value=standing.mean_distance)
             if across and up:
                 depth = 3 + 1 / (number + 1)
                 axes.errorbar(
@@ -77,9 +78,12 @@ def skill_against_believability(standings: Mapping[str, Standing]) -> bytes:
     panels[0].set(xlim=(-0.05, 1.05), ylim=(1.04, lowest - 0.08), xlabel="Reaches the flag →")
     panels[0].set_ylabel("Judge's AUC (more like the reference →)")
     panels[0].xaxis.set_major_formatter(PercentFormatter(1))
+    panels[0].axhline(0.5, color="#56637a", linewidth=0.8, linestyle=(0, (4, 3)))
     panels[0].text(-0.03, 0.495, "cannot be told apart", color="#56637a", va="bottom")
     panels[1].set_xlabel("Time to the flag in seconds (faster →)")
-    panels[1].invert_xaxis()
+    panels[1].set_ylabel("Feature distance (more like the reference →)")
+    panels[1].margins(0.08)
+    panels[1].set(xlim=panels[1].get_xlim()[::-1], ylim=(panels[1].get_ylim()[1], 0))
     if len(standings) <= _MOST_NAMED:
         figure.legend(loc="outside right center", frameon=False, markerscale=0.7, handletextpad=0.2)
     return _svg(figure)

@@ -1,0 +1,232 @@
+import base64
+import json
+import re
+import shlex
+import sys
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+from vrena_env.arena.loading import load_arena
+from vrena_env.errors import InputError
+from vrena_env.recording.loading import load_recordings
+from vrena_evaluation.comparing.comparison import compare
+from vrena_evaluation.comparing.results import load_comparison
+from vrena_evaluation.comparing.sweeps import Trainer, parse_sweep, variants_of
+from vrena_policies.catalogue import load_policy
+
+HOSTILE = "=<script>document.title='$x^'</script>"
+USERS_FILE = """
+import threading, time
+import numpy as np
+from vrena_policies.policy import Policy
+
+class Restless(Policy):
+    def act(self, observations, rng):
+        self.calls = getattr(self, "calls", 0) + 1
+        return np.sin(self.calls + np.random.normal(size=(len(observations), 8)))
+
+class Unpicklable(Restless):
+    def __init__(self, arena):
+        super().__init__(arena)
+        self.lock = threading.Lock()
+
+class Raises(Policy):
+    def act(self, observations, rng):
+        raise KeyError("no such move")
+
+class Hangs(Policy):
+    def act(self, observations, rng):
+        time.sleep(600)
+
+class Nan(Policy):
+    def act(self, observations, rng):
+        return np.full((len(observations), 8), np.nan)
+
+def broken(arena):
+    return 1 / 0
+"""
+
+
+@pytest.fixture
+def users_folder(tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text(USERS_FILE)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(scope="module")
+def full(tmp_path_factory, pilot_runs):
+    """A small comparison with everything in it."""
+    out, dice = tmp_path_factory.mktemp("compare") / "out", load_policy("random")
+    dice.name = HOSTILE
+    comparison = compare(
+        [dice, "lookup", "planner"],
+        out,
+        episodes=8,
+        reference=pilot_runs[:12],
+        train=pilot_runs[8:],
+        sweep={"difficulty": ["0..3", "7..10"]},
+        robustness=True,
+        time_limit_s=12,
+        jobs=1,
+    )
+    return SimpleNamespace(out=out, comparison=comparison, episodes=pd.read_parquet(out / "episodes.parquet"))
+
+
+def repeatable(folder):
+    results = json.loads((folder / "comparison.json").read_text())
+    for standing in results["policies"].values():
+        del standing["decision_us"], standing["compute_ms_per_s"]
+    return results, (folder / "episodes.csv").read_bytes()
+
+
+def test_every_policy_plays_the_same_seeds_in_every_condition(full):
+    seeds = full.episodes.groupby(["policy", "condition"])["seed"].apply(tuple)
+    assert (len(seeds), seeds.nunique(), len(set(seeds.iloc[0]))) == (12, 1, 8)
+    paths = full.episodes.query("policy == 'planner'").groupby("condition")["path_m"].sum()
+    assert paths.nunique() == 3
+    table = pd.read_csv(full.out / "episodes.csv")
+    pd.testing.assert_frame_equal(table.drop(columns="policy"), full.episodes.drop(columns="policy"))
+    assert table["policy"][0] == f"'{HOSTILE}"
+
+
+def test_the_results_follow_from_the_episodes(full):
+    policies = full.comparison.policies
+    planner, plain = policies["planner"], full.episodes.query("condition == 'plain'").set_index("policy")
+    assert next(iter(policies)) == "planner"
+    assert (planner.success_rate, policies[HOSTILE].success_rate) == (1, 0)
+    assert planner.metrics["time_s"].value == pytest.approx(plain.loc["planner", "time_s"].mean())
+    assert "time_s" not in policies[HOSTILE].metrics
+    assert planner.judge_auc > 0.9
+    assert planner.decision_us > 0
+    runs = load_recordings(full.out / planner.recordings)
+    assert [run.path_m for run in runs] == plain.loc["planner", "path_m"].tolist()
+    test = next(
+        t for t in full.comparison.tests if (t.metric, t.first, t.second) == ("success", HOSTILE, "planner")
+    )
+    assert (test.difference.value, test.p_value, test.p_holm) == pytest.approx((-1, 2 / 256, 6 * 2 / 256))
+    assert "trained on 4 of the 12" in policies["lookup@difficulty=7..10"].warnings[0]
+    assert load_comparison(full.out) == full.comparison
+
+
+def test_the_report_is_whole_without_a_network(full, browser):
+    page, asked = browser.new_page(), []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto((full.out / "report.html").as_uri())
+    assert [url for url in asked if not url.startswith("data:")] == [page.url]
+    assert page.locator("script").count() == 0
+    board = page.locator("#leaderboard tbody th").all_inner_texts()
+    assert len(board) == 5
+    assert any(HOSTILE in name for name in board)
+    assert page.locator("#robustness tbody tr").count() == 4
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 7
+    assert page.locator(".tells svg").count() >= 12
+    clips = page.evaluate("[...document.querySelectorAll('video')].map(video => video.src)")
+    assert [base64.b64decode(clip.partition(",")[2])[4:8] for clip in clips] == [b"ftyp"] * 5
+    assert "not people's play" in page.inner_text("header")
+    assert "--sweep difficulty=0..3,7..10" in page.inner_text("pre")
+    page.close()
+
+
+def test_policies_that_raise_hang_or_give_nan_fail_and_the_others_finish(vrena, users_folder):
+    names = [f"mine:{name}" for name in ("Raises", "Nan", "broken", "Unpicklable", "Hangs")]
+    quick = "--episodes", 3, "--time-limit", 1, "--timeout", 4, "--no-clips", "--jobs", 1
+    run = vrena("compare", "random", "random", *names, *quick, "--out", "out", "--json")
+    policies = run.json["policies"]
+    assert [name for name in policies if policies[name]["status"] == "ok"] == [
+        "random",
+        "random #2",
+        names[3],
+    ]
+    errors = {"Raises": "no such move", "Nan": "NaN", "broken": "ZeroDivisionError", "Hangs": "hung"}
+    for name, error in errors.items():
+        assert error in policies[f"mine:{name}"]["error"]
+        assert policies[f"mine:{name}"]["success_rate"] is None
+        assert f"mine:{name} failed" in (users_folder / "out/report.html").read_text()
+    assert "mine.py" in policies["mine:Hangs"]["traceback"]
+    assert "mine" not in sys.modules
+    again = vrena(*shlex.split(run.json["command"])[1:-1], "out")
+    assert (again.code, "--force" in again.err) == (2, True)
+
+
+def test_an_interrupted_comparison_resumes_and_a_cluster_agrees_with_it(users_folder, dask_cluster, caplog):
+    policies = ["mine:Restless", "random"]
+    settings = {"episodes": 160, "time_limit_s": 1, "clips": False}
+
+    def interrupt(done, total):
+        if done == len(policies) + 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        compare(policies, "local", jobs=1, progress=interrupt, **settings)
+    written = {path: path.stat().st_mtime_ns for path in users_folder.glob("local/unfinished/*/*.json")}
+    assert len(written) == 3
+
+    def check_untouched(done, total):
+        assert done == total or all(path.stat().st_mtime_ns == at for path, at in written.items())
+
+    with caplog.at_level("INFO", "vrena"):
+        compare(policies, "local", jobs=2, progress=check_untouched, **settings)
+    assert "Resuming: 3 of 8" in caplog.text
+    assert not (users_folder / "local/unfinished").exists()
+
+    def sabotage(done, total):
+        if done == len(policies):
+            (users_folder / "mine.py").unlink()  # The workers can have it only from the job.
+        if done == len(policies) + 1:
+            dask_cluster.workers[0].kill()
+
+    found = compare(policies, "cluster", cluster=dask_cluster.address, progress=sabotage, **settings)
+    assert dask_cluster.workers[0].poll() is not None
+    assert [standing.status for standing in found.policies.values()] == ["ok", "ok"]
+    assert repeatable(users_folder / "cluster") == repeatable(users_folder / "local")
+
+
+def test_a_sweep_trains_what_it_must_and_leaves_other_policies_alone(pilot_runs):
+    sweep = parse_sweep(["Unit-Size=5, 20", "recordings=3;9", "difficulty=7..10"])
+    variants = variants_of(["random", "lookup"], sweep)
+    trainer = Trainer(load_arena("contrast"), pilot_runs, seed=0)
+    dice, *bots = map(trainer.policy, variants)
+    assert (dice.name, bots[1].name) == ("random", "lookup@unit_m=5,recordings=9,difficulty=7..10")
+    assert [(bot.table.grid.unit_m, len(bot.trained_on)) for bot in bots] == [
+        (5, 3),
+        (5, 9),
+        (20, 3),
+        (20, 9),
+    ]
+    assert set(bots[0].trained_on) < set(bots[1].trained_on)
+    assert bots[0].difficulty == (7, 10)
+    with pytest.raises(InputError, match="from 1 to 30"):
+        trainer.policy(variants_of(["lookup"], {"recordings": [31]})[0])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["lokup"], "There is no policy 'lokup'"),
+        (["lookup", "--sweep", "size=3"], "They can sweep: difficulty, recordings, unit_m"),
+        (["lookup", "--sweep", "unit_m"], "give a name and its values"),
+        (["lookup", "--sweep", f"unit_m={','.join(map(str, range(1, 70)))}"], "from 1 to 64"),
+        (["random", "--engine", "havok"], "There is no engine"),
+        (["random", "--reference", "nowhere"], "nowhere: no such file"),
+    ],
+)
+def test_bad_input_is_refused_and_nothing_is_written(vrena, users_folder, arguments, message):
+    run = vrena("compare", *arguments, "--out", "out")
+    assert (run.code, (users_folder / "out").exists()) == (2, False)
+    assert message in run.err
+
+
+def test_force_never_replaces_a_folder_of_other_files(vrena, users_folder):
+    assert vrena("compare", "random", "--out", ".", "--force").code == 2
+    assert (users_folder / "mine.py").exists()
+
+
+def test_stored_results_open_and_newer_ones_are_refused(stored, tmp_path):
+    assert load_comparison(stored / "comparison-v1").policies["planner"].success_rate == 1
+    text = (stored / "comparison-v1/comparison.json").read_text()
+    (tmp_path / "comparison.json").write_text(re.sub(r'"version": 1', '"version": 2', text))
+    with pytest.raises(InputError, match="Upgrade Vrena"):
+        load_comparison(tmp_path)

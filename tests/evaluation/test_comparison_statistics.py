@@ -1,0 +1,83 @@
+from contextlib import closing
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from vrena_env.flag_run.vector import FlagRunVectorEnv
+from vrena_env.recording.recording import Recording, RecordingInfo
+from vrena_evaluation.comparing.disturbances import SHOVE_MPS, Jitter, Shoves
+from vrena_evaluation.comparing.metrics import route, route_spreads_m, stuck_share
+from vrena_evaluation.comparing.statistics import (
+    bootstrap_means,
+    holm,
+    mcnemar_p,
+    wilcoxon_p,
+    wilson_interval,
+)
+
+
+def walk(time, x, z=0.0):
+    return Recording(
+        RecordingInfo(source="synthetic", player="a"), time, np.column_stack([x, 0 * x, z + 0 * x])
+    )
+
+
+def test_tests_give_their_textbook_values():
+    assert holm(np.array([0.01, 0.04, 0.03, 0.005])) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+    assert mcnemar_p(np.array([1] * 9 + [-1] + [0] * 40)) == pytest.approx(22 / 1024)
+    assert wilcoxon_p(np.array([1.0, 2, 3, 4, 5, 6, 0])) == pytest.approx(2 / 64)
+    assert mcnemar_p(np.zeros(9)) == wilcoxon_p(np.zeros(9)) == 1
+    assert wilson_interval(20, 20) == pytest.approx((0.8389, 1), abs=1e-4)
+
+
+def test_bootstrap_intervals_match_scipys_and_skip_what_is_missing():
+    rng = np.random.default_rng(0)
+    sample = rng.exponential(size=200)
+    values = np.column_stack([sample, np.where(sample == sample[0], 7, np.nan), np.full(200, np.nan)])
+    found = bootstrap_means(values, np.ones_like(values), rng)
+    expected = stats.bootstrap([sample], np.mean, method="percentile", random_state=1).confidence_interval
+    assert found[0] == pytest.approx([sample.mean(), *expected], abs=0.015)
+    np.testing.assert_array_equal(found[1:], [[7, np.nan, np.nan], [np.nan] * 3])
+    assert bootstrap_means(np.array([[0.0], [1]]), np.array([[1.0], [3]]), rng)[0, 0] == 0.75
+
+
+def test_a_short_rest_is_not_being_stuck_and_a_long_one_is():
+    time = np.arange(1001) * 0.02
+    assert stuck_share(walk(time, 10 * (time - (time - 5).clip(0, 2)))) == 0
+    assert stuck_share(walk(time, 10 * (time - (time - 5).clip(0, 10)))) == pytest.approx(0.5, abs=0.03)
+
+
+def test_route_variety_is_about_where_and_not_when():
+    time = np.linspace(0, 10, 100)
+    steady, late, aside = (
+        route(each) for each in (walk(time, 10 * time), walk(time, time**2), walk(time, 10 * time, 8))
+    )
+    assert route_spreads_m(np.array([steady, late]), np.ones(2, bool)) == pytest.approx([0, 0], abs=1e-6)
+    spreads = route_spreads_m(np.array([steady, aside, 5 * aside]), np.array([True, True, False]))
+    np.testing.assert_allclose(spreads, [4, 4, np.nan])
+
+
+def test_shoves_come_in_flight_and_follow_from_the_seed():
+    with closing(FlagRunVectorEnv(3)) as env:
+        env.reset(seed=0)
+        env.batch.worlds["ticks"], env.batch.players["grounded"][:, 0] = 250, (False, False, True)
+        shoves = Shoves([5, 5, 5])
+        for _ in range(2):
+            shoves(env, np.zeros((3, 8)))
+        first, second, standing = env.batch.players["velocity"][:, 0]
+    assert np.linalg.norm(first) == pytest.approx(SHOVE_MPS)
+    assert (first == second).all()
+    assert not standing.any()
+
+
+@pytest.mark.parametrize("ticks_per_step", [1, 5])
+def test_jitter_delays_actions_and_keeps_their_order(ticks_per_step):
+    sent_s = np.arange(0, 1500, ticks_per_step) * 0.02
+    with closing(FlagRunVectorEnv(4, ticks_per_step=ticks_per_step)) as env:
+        jitter = Jitter(range(4))
+        arrived_s = np.array([jitter(env, np.full(4, now)) for now in sent_s])
+    lag_s = sent_s[:, None] - arrived_s
+    assert (np.diff(arrived_s, axis=0) >= 0).all()
+    assert (lag_s.min(), lag_s.max()) == pytest.approx((0, 0.1))
+    assert lag_s.mean() == pytest.approx(0.05, abs=0.015)

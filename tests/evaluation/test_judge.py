@@ -1,0 +1,226 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.spatial.transform import Rotation, Slerp
+from sklearn.metrics import roc_auc_score
+
+from vrena_env.errors import InputError
+from vrena_env.recording.importing.importer import import_logs
+from vrena_env.recording.parquet import save_recording
+from vrena_env.recording.recording import Recording, RecordingInfo
+from vrena_evaluation.judging.agreement import agreement
+from vrena_evaluation.judging.classifier import auc_with_interval
+from vrena_evaluation.judging.copies import find_copies
+from vrena_evaluation.judging.features import Feature
+from vrena_evaluation.judging.tells import in_words
+from vrena_evaluation.judging.verdict import judge
+from vrena_evaluation.judging.windows import stretches
+from vrena_evaluation.sampling import between, held
+from vrena_policies.catalogue import load_policy, train
+from vrena_policies.directions import rotation_of
+from vrena_policies.rollout import episode_seeds, play_batch
+
+
+def stroll(seed, player=None, turning=1.0, pace=1.0, seconds=20):
+    """Someone who wanders and looks about, logged at 25 Hz with a position and a gaze."""
+    rng, time = np.random.default_rng(seed), np.arange(seconds * 25) / 25
+
+    def wave():
+        return np.sin(time[:, None] * rng.uniform(0.3, 2, 6) + rng.uniform(0, 7, 6)).mean(axis=1)
+
+    position = pace * 8 * np.column_stack([wave(), 0 * time, wave()])
+    gaze = rotation_of(np.column_stack([turning * wave(), 0 * time]))
+    info = RecordingInfo(source="synthetic", player=player or f"walker-{seed}")
+    return Recording(info, time, position, head_rotation=gaze)
+
+
+def strolls(first, count=20, **traits):
+    return [stroll(seed, **traits) for seed in range(first, first + count)]
+
+
+def at_rate(run, hz):
+    times, channels = np.arange(0, run.time[-1], 1 / hz), {}
+    for name, values in run.channels().items():
+        if name.endswith("rotation"):
+            parts = values.reshape(len(run), -1, 4).swapaxes(0, 1)
+            turned = [Slerp(run.time, Rotation.from_quat(part.copy()))(times).as_quat() for part in parts]
+            channels[name] = np.stack(turned, axis=1).reshape(-1, *values.shape[1:])
+        else:
+            read = held if values.dtype == bool or name == "anchor" else between
+            channels[name] = read(run.time, values, times)
+    return replace(run, **channels)
+
+
+def test_two_cohorts_of_one_population_score_about_half(pilot_runs):
+    others = play_batch(load_policy("pilot@cohort=1"), episode_seeds(1, 30, "tests"))
+    verdict = judge(pilot_runs, others)
+    assert verdict.auc == pytest.approx(0.5, abs=0.15)
+    assert verdict.auc_interval[0] < 0.5 < verdict.auc_interval[1]
+    assert (verdict.reference.split_by, verdict.tells, verdict.warnings) == ("player", (), ())
+    assert verdict.copy_share < 0.02
+
+
+def test_halves_of_a_population_score_half_on_average():
+    verdicts = [judge(strolls(first), strolls(first + 20, player="one")) for first in (0, 100, 200, 300)]
+    assert np.mean([verdict.auc for verdict in verdicts]) == pytest.approx(0.5, abs=0.07)
+    assert verdicts[0].candidate.split_by == "recording"
+    assert not any(verdict.tells for verdict in verdicts)
+
+
+@pytest.mark.parametrize("hz", [10, 30, 60])
+def test_the_same_play_at_another_rate_scores_about_half(pilot_runs, hz):
+    verdict = judge(pilot_runs, [at_rate(run, hz) for run in pilot_runs])
+    assert verdict.auc == pytest.approx(0.5, abs=0.06)
+    assert verdict.copy_share > 0.9
+
+
+def test_the_same_play_in_shorter_clips_scores_about_half(pilot_runs):
+    anonymous = [replace(run, info=run.info.model_copy(update={"player": "?"})) for run in pilot_runs]
+    clips = [run[start : start + 250] for run in anonymous for start in range(0, len(run), 250)]
+    assert judge(anonymous, clips).auc == pytest.approx(0.5, abs=0.07)
+
+
+def test_players_are_held_out_whole():
+    """Each player has a pace of their own, which would give them away to a judge that had met them."""
+    paces = np.geomspace(0.2, 5, 12)
+    runs = [stroll(10 * n + k, f"walker-{n}", pace=pace) for n, pace in enumerate(paces) for k in range(3)]
+    sides = [[run for number, run in enumerate(runs) if number // 3 % 2 == side] for side in (0, 1)]
+    verdict = judge(*sides)
+    assert (verdict.reference.groups, verdict.candidate.groups) == (6, 6)
+    assert verdict.auc < 0.62
+
+
+def test_a_planted_tell_is_found_and_named():
+    verdict = judge(strolls(0, 40), strolls(100, 40, turning=3))
+    assert verdict.auc > 0.9
+    named = r"^turns its head (three|2\.[5-9]|3\.[0-5]) times as fast as the reference"
+    assert any(re.match(named, tell) for tell in verdict.tells), verdict.tells
+    assert all(name.startswith("head") for name in verdict.tell_features)
+
+
+def test_a_channel_that_one_side_lacks_is_not_used():
+    headless = [replace(run, head_rotation=None) for run in strolls(100, turning=3)]
+    verdict = judge(strolls(0), headless)
+    assert verdict.channels == ("position",)
+    assert verdict.auc < 0.65
+
+
+def test_it_warns_of_a_bot_trained_on_the_reference(pilot_runs):
+    runs = play_batch(load_policy(train("lookup", pilot_runs[:20])), range(10), time_limit_s=12)
+    verdict = judge(pilot_runs[10:], runs)
+    assert verdict.trained_on_reference == 10
+    assert "trained on 10 of the 20 reference recordings" in verdict.warnings[0]
+    assert verdict.copy_share > 0.05
+    assert verdict.auc > 0.9
+
+
+def test_it_measures_how_much_is_a_copy():
+    reference, own = strolls(0, 6), strolls(100, 6)
+    copied = [replace(run[100:], time=run.time[100:] + 7) for run in reference[3:]]
+    copies = find_copies(reference, [run[100:] for run in own[:3]] + copied)
+    assert copies.share == pytest.approx(0.5, abs=0.1)
+    assert copies.twins == {3: 3, 4: 4, 5: 5}
+    assert find_copies(reference, own).share < 0.02
+
+
+def test_quakeworlds_bots_are_told_from_its_people(shared_data):
+    files = sorted((shared_data / "quakeworld").glob("*.csv.gz"))
+    runs = import_logs(files, preset="quake", source_column="label").recordings
+    verdict = judge(*([run for run in runs if run.info.source == source] for source in ("human", "policy")))
+    assert (verdict.reference.split_by, verdict.candidate.split_by) == ("player", "player")
+    assert verdict.auc >= 0.9
+    assert "head" in verdict.tells[0]
+
+
+def test_teleports_and_pauses_are_not_movement():
+    run = stroll(0)
+    later = np.arange(len(run))
+    broken = replace(
+        run, position=run.position + 30 * (later >= 100)[:, None], time=run.time + 5 * (later >= 300)
+    )
+    assert stretches(broken) == [slice(0, 100), slice(100, 300), slice(300, 500)]
+
+
+def test_the_auc_is_the_usual_one_and_its_interval_counts_groups():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(20), 50)
+    labels = groups >= 10
+    scores = (rng.normal(size=20)[groups] + 0.3 * rng.normal(size=1000) + labels).round(1)
+    auc, (low, high) = auc_with_interval(scores, labels, groups, rng)
+    naive = auc_with_interval(scores, labels, np.arange(1000), rng)[1]
+    assert auc == pytest.approx(roc_auc_score(labels, scores))
+    assert high - low > 4 * (naive[1] - naive[0])
+
+
+@pytest.mark.parametrize(
+    ("statistic", "factor", "sentence"),
+    [
+        ("mean", 0.5, "moves half as fast as the reference when it fires (5 m/s against 10 m/s)"),
+        ("mean", 1.2, "moves faster than the reference when it fires (12 m/s against 10 m/s)"),
+        (
+            "peak",
+            2.5,
+            "at its peak, moves 2.5 times as fast as the reference when it fires (25 m/s against 10 m/s)",
+        ),
+        (
+            "spread",
+            2,
+            "varies more than the reference in how fast it moves when it fires (20 m/s against 10 m/s)",
+        ),
+    ],
+)
+def test_tells_read_as_sentences(statistic, factor, sentence):
+    feature, speeds = (
+        Feature("speed", statistic, "m/s", 0.1, "moves {fast}, when it fires"),
+        np.array([9, 11.0]),
+    )
+    assert in_words(feature, speeds, factor * speeds) == sentence
+
+
+def test_agreement_is_spearmans_over_the_rated_clips():
+    scores, ratings = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 30).T
+    found = agreement(
+        {str(n): x for n, x in enumerate(scores[:25])}, {str(n): x for n, x in enumerate(ratings)}
+    )
+    assert found.spearman == pytest.approx(stats.spearmanr(scores[:25], ratings[:25]).statistic)
+    assert (found.clips, found.unmatched_clips) == (25, 5)
+    assert 0 < found.interval[0] < found.spearman < found.interval[1]
+    assert found.p_value < 0.01
+    assert agreement(dict.fromkeys("abcd", 1), dict(zip("abcd", range(4), strict=True))).spearman is None
+    with pytest.raises(InputError, match="Only 0 of the study's 1"):
+        agreement({}, {"a": 1})
+
+
+@pytest.mark.parametrize(
+    ("candidate", "message"),
+    [
+        ([stroll(50)], "give two or more"),
+        ([stroll(50), stroll(50)], "give two or more"),
+        ([stroll(50)[:5], stroll(51)[:1]], "no recording on its side lasts"),
+        ([stroll(50)[::30], stroll(51)], "needs two a second"),
+    ],
+)
+def test_too_little_to_judge_is_a_clear_error(candidate, message):
+    with pytest.raises(InputError, match=message):
+        judge(strolls(0, 5), candidate)
+
+
+def test_the_command_sets_scores_beside_a_studys_ratings(vrena, tmp_path, monkeypatch):
+    sides = {"reference": strolls(0, 8), "candidate": strolls(100, 8, turning=4)}
+    for side, runs in sides.items():
+        for number, run in enumerate(runs):
+            save_recording(run, tmp_path / side / f"{number}.parquet")
+    made_up = {run.fingerprint: float(side == "reference") for side, runs in sides.items() for run in runs}
+    monkeypatch.setattr("vrena_survey.clip_ratings", lambda study: made_up)
+    command = "judge", "--reference", tmp_path / "reference", "--candidate", tmp_path / "candidate"
+    found = vrena(*command, "--study", tmp_path, "--json").json
+    assert found["auc_interval"][0] <= found["auc"] <= found["auc_interval"][1]
+    assert "head" in found["tells"][0]
+    assert found["features"][0]["distance"] > 0.7
+    assert found["agreement"]["spearman"] > 0.8
+    text = vrena(*command, "--study", tmp_path).out
+    assert found["tells"][0] in text
+    assert "ratings of 16 clips" in text
