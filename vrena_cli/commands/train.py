@@ -37,7 +37,8 @@ def command(
     arena: Annotated[
         str | None,
         typer.Option(
-            help="A built-in arena, or a level's file. By default the recordings' own, or contrast (foundry for falcon)."
+            help="A built-in arena, or a level's file. By default the recordings' own, "
+            "or else contrast, or foundry for falcon."
         ),
     ] = None,
     settings: Annotated[
