@@ -44,7 +44,7 @@ def sways(recording: Recording, arena: Arena) -> Count:
     offset = between(time, (recording.head_position - recording.position)[:, [0, 2]], times)
     sliding = length(offset[lag:] - offset[:-lag]) > SWAY_M
     if recording.hooked is not None:
-        free = ~held(time, recording.hooked.any(axis=1), times)
+        free = held(time, recording.hooked, times).sum(axis=1) == 0
         sliding &= free[lag:] | free[:-lag]
     starts = np.diff(np.flatnonzero(sliding), prepend=-np.inf) > lag
     return Count(float(starts.sum()), recording.duration_s / 60)
@@ -56,7 +56,7 @@ def inside_walls(recording: Recording, arena: Arena) -> Count:
     if not parts:
         return Count()
     places = np.hstack([part.reshape(len(recording), -1, 3) for part in parts])
-    inside = ~can_see(arena, recording.position[:, None], places, margin_m=0.02).all(axis=1)
+    inside = (~can_see(arena, recording.position[:, None], places, margin_m=0.02)).max(axis=1)
     return Count(float(np.diff(recording.time) @ inside[:-1]), recording.duration_s)
 
 

@@ -135,16 +135,16 @@ def _pointing(tracks: Tracks, step_s: float) -> Iterator[Signal]:
 def _shots(tracks: Tracks, velocity: np.ndarray, step_s: float) -> Iterator[Signal]:
     button = tracks["button"]
     press, release, any_down = _begins(button), _begins(~button), button.any(axis=2)
-    fires = press.any(axis=2)
+    fires = press.max(axis=2)
     yield Signal("hook_shots", "/s", 0, "fires {often}", _per_s(press, step_s))
     yield Signal("hook_held", "share", 0, "holds a hook {often}", any_down.mean(axis=1))
     yield Signal("hook_both", "share", 0, "holds both hooks {often}", button.all(axis=2).mean(axis=1))
     yield Signal("hook_left", "share", 0, "holds its left hook {often}", button[..., 0].mean(axis=1))
     yield Signal("hook_hold", "s", 0, "holds on {long}", _when(release, _since(press) * step_s))
-    rest = _since(release.any(axis=2)) * step_s
+    rest = _since(release.max(axis=2)) * step_s
     yield Signal("hook_rest", "s", 0, "waits {long}, between hooks", _when(fires, rest))
     yield Signal("hook_speed", "m/s", 0.1, "is moving {fast}, when it fires", _when(fires, length(velocity)))
-    leaving = _when(release.any(axis=2), length(velocity))
+    leaving = _when(release.max(axis=2), length(velocity))
     yield Signal("hook_release_speed", "m/s", 0.1, "is moving {fast}, when it lets go", leaving)
     if "grounded" in tracks:
         grounded = tracks["grounded"]
