@@ -21,12 +21,13 @@ from vrena_env.match.senses import OTHERS, as_records
 from vrena_env.match.state import NOBODY
 from vrena_env.match.weapons import WEAPONS
 from vrena_env.sim.player import PLAYER
-from vrena_policies.bot import Bot
+from vrena_policies.bot import Bot, Manifest
 from vrena_policies.directions import unit
 from vrena_policies.fighting import reflexes
 from vrena_policies.fighting.fighter import Fighter
 from vrena_policies.fighting.navigating import Navigating
 from vrena_policies.learned import LearnedPolicy
+from vrena_policies.policy import Policy
 
 Reaction = Annotated[float, Field(ge=0.1, le=2)]
 REACTION_S = 0.25
@@ -203,7 +204,7 @@ class LearnedCombatant(Combatant, LearnedPolicy):
         adaptive: bool = False,
     ) -> None:
         super().__init__(arena, navigator, reaction_s, adaptive)
-        made = [bot.manifest, *([self.navigating.policy] if self.navigating else [])]
+        made: list[Manifest | Policy] = [bot.manifest, *([self.navigating.policy] if self.navigating else [])]
         self.bot = bot
         self.learned_from = tuple(sorted({source for each in made for source in each.learned_from}))
         self.trained_on = tuple(run for each in made for run in each.trained_on)

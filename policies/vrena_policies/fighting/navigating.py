@@ -20,7 +20,7 @@ class Navigating:
     """The navigator drives in stints of 2 s, and sits one out when it got no nearer to the goal.
 
     Most navigators know only the way to the arena's flag, so they drive where that is the fighter's way too.
-    A neural one, or one with a true `follows_goals`, reads the goal from its observations and drives anywhere.
+    A neural one, or one with a true `follows_goals`, observes the goal, and so drives anywhere.
     """
 
     def __init__(self, arena: Arena, navigator: str) -> None:

@@ -149,7 +149,7 @@ class Falcon(LearnedCombatant):
         self._was_fighting = fighting
         if not due.any():
             return
-        armed = view.sensed["weapon"].any(axis=1)
+        armed = view.sensed["weapon"].max(axis=1) > 0
         states = np.where(
             awake, tactics.state_of(fighting, view.distance_m, view.sensed["health"], armed), -1
         )
@@ -192,7 +192,7 @@ class Falcon(LearnedCombatant):
         self._used_ticks += shooting
 
     def _target(self, view: View, shooting: np.ndarray) -> None:
-        """The hand follows where the enemy is believed to be, which lags. The assists go by where it is."""
+        """The hand follows a belief about the enemy, which lags. The assists go by where it is."""
         weapon, sensed, eyes = self.weapon(view), view.sensed, np.array([0, self.arena.physics.eye_m, 0])
         believed = line_of_fire(
             self.minds["enemy_at"] - view.position - eyes, self.minds["enemy_velocity"], weapon
@@ -214,7 +214,7 @@ class Falcon(LearnedCombatant):
         seed: int,
         progress: Progress,
     ) -> Bot:
-        """It duels a skilled duellist. Lives often begin with a random weapon, so that it tries each enough."""
+        """It duels a skilled duellist. Lives often begin with random weapons, so that it tries them all."""
         blank = _arrays(
             np.zeros((STATES, len(MODES))), np.zeros((STATES, len(MODES))), FalconNetwork.empty(2)
         )

@@ -34,7 +34,7 @@ class Targeting:
         lines: np.ndarray,
         rng: np.random.Generator,
     ) -> np.ndarray:
-        """`line` leads to the chosen enemy. `lines` lead to each of the others, or are zero for the unseen."""
+        """`line` leads to the chosen enemy. `lines` lead to all enemies, or are zero for the unseen."""
         # Sticky: the hand slows while it is over the enemy, and so stays there longer.
         self._error = drifted(self._error, rng, np.where(self._over & self._sticky, _STICKY_PACE, 1)[:, None])
         aim = turned(frame(pointing), self._error * error_deg[:, None])

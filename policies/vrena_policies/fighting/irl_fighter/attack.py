@@ -1,4 +1,4 @@
-"""The attack policy: 12 states of health and distance, 4 actions, and a reward that explains a player's choices."""
+"""The attack policy: 12 states of health and distance, 4 actions, and a reward that explains the choices."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,7 @@ def state_of(health: np.ndarray, distance_m: np.ndarray) -> np.ndarray:
 
 
 def count(lives: Sequence[Encounters]) -> tuple[np.ndarray, np.ndarray]:
-    """How often each action was taken in each state, and how often each state followed: (12, 4), (12, 4, 12)."""
+    """How often each action was taken in each state, (12, 4), and each state followed, (12, 4, 12)."""
     choices, outcomes = np.zeros((STATES, len(ACTIONS)), int), np.zeros((STATES, len(ACTIONS), STATES), int)
     for life in lives:
         states, rows = state_of(life["health"], life.distance_m), np.arange(len(life.run))[:, None]

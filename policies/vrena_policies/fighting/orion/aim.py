@@ -1,4 +1,4 @@
-"""A feed-forward network that turns a hand and pulls its trigger, from where the enemy is and how it moves."""
+"""A feed-forward network that turns a hand and pulls its trigger, from the enemy's place and motion."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ _MAD_TO_SD = 1.4826
 def features(
     aim: np.ndarray, offset: np.ndarray, velocity: np.ndarray, enemy_velocity: np.ndarray
 ) -> np.ndarray:
-    """In the hand's frame: degrees to the enemy, their change in a tick, its speed across, and its distance."""
+    """In the hand's frame: degrees to the enemy, their last change, its speed across, and its distance."""
     axes = frame(aim)
     degrees = degrees_to(axes, offset)
     change = degrees - degrees_to(axes, offset - (enemy_velocity - velocity) * TICK_S)
@@ -38,7 +38,7 @@ def features(
 
 
 def examples(lives: Sequence[Encounters]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The weapon, the features, and the turn and trigger that followed, for each tick of a hand that fights."""
+    """The weapon, the features, and the turn and trigger that followed, for each tick of a gun hand."""
     weapons, inputs, outputs = [], [], []
     for life in lives:
         trigger, aim = life["trigger"], unit(life["aim"].astype(float))

@@ -162,10 +162,11 @@ class Orion(LearnedCombatant):
             )
         if (steps := sum(map(len, spells))) < _LEAST_STEPS:
             raise InputError(
-                f"Too little close combat: the recordings have {steps} steps within {settings.close_m:g} m of an "
+                f"Too little close combat: there are {steps} steps within {settings.close_m:g} m of an "
                 f"enemy, and orion needs {_LEAST_STEPS}. Record more matches, or set a larger close_m."
             )
-        arrays, fits, total = {}, [], len(WEAPON_NAMES) + settings.restarts
+        arrays: dict[str, np.ndarray] = {}
+        fits, total = [], len(WEAPON_NAMES) + settings.restarts
         rare = np.bincount(weapons, minlength=len(WEAPON_NAMES)) < _LEAST_EXAMPLES
         for kind, name in enumerate(WEAPON_NAMES):
             own = (weapons == kind) | rare[kind]
