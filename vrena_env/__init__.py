@@ -1,11 +1,10 @@
-"""Arenas, physics, the Gymnasium environment and recordings."""
-
-from typing import TYPE_CHECKING, Any
+"""Arenas, physics, the Gymnasium and PettingZoo environments, and recordings."""
 
 import gymnasium
+import lazy_loader
 
-if TYPE_CHECKING:
-    from vrena_env.match.parallel import ParallelMatch
+# The public names stand in the stub beside this file. Each loads at its first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 gymnasium.register(
     "Vrena/FlagRun-v0",
@@ -19,14 +18,3 @@ for _name, _mode in ("CaptureTheFlag", "ctf"), ("Deathmatch", "deathmatch"):
         vector_entry_point="vrena_env.match.env:MatchVectorEnv",
         kwargs={"mode": _mode},
     )
-
-
-def parallel_env(mode: str = "ctf", players: int = 4, **options: Any) -> "ParallelMatch":
-    """A match of `ctf` or `deathmatch` for 2 to 8 players, as a PettingZoo environment.
-
-    The options are `arena`, `engine`, `actions`, `ticks_per_step`, `time_limit_s`, `score_limit`
-    and `render_mode`.
-    """
-    from vrena_env.match.parallel import ParallelMatch
-
-    return ParallelMatch(mode, players, **options)

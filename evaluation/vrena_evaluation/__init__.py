@@ -1,1 +1,6 @@
-"""Comparisons, the judge, videos and reports."""
+"""Comparisons, the judge, tournaments, videos and reports."""
+
+import lazy_loader
+
+# The public names stand in the stub beside this file. Each loads at its first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

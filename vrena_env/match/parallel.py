@@ -76,3 +76,12 @@ class ParallelMatch(ParallelEnv):
     def _infos(self) -> Info:
         facts = (facts_of(self.batch, slot) for slot in range(self.batch.slots))
         return self._each({name: values.item() for name, values in own.items()} for own in facts)
+
+
+def parallel_env(mode: str = "ctf", players: int = 4, **options: Any) -> ParallelMatch:
+    """A match of `ctf` or `deathmatch` for 2 to 8 players, as a PettingZoo environment.
+
+    The options are `arena`, `engine`, `actions`, `ticks_per_step`, `time_limit_s`, `score_limit`
+    and `render_mode`.
+    """
+    return ParallelMatch(mode, players, **options)

@@ -1,0 +1,9 @@
+from .arena_check.problems import check_arena as check_arena
+from .comparing.comparison import compare as compare
+from .giveaways import giveaway_rates as giveaway_rates
+from .judging.verdict import judge as judge
+from .tournament import run_tournament as run_tournament
+from .video import film as film
+from .video import film_many as film_many
+from .video import film_side_by_side as film_side_by_side
+from .visualizer import show as show

@@ -1,0 +1,9 @@
+from .bot import Bot as Bot
+from .bot import load_bot as load_bot
+from .catalogue import load_fighter as load_fighter
+from .catalogue import load_policy as load_policy
+from .catalogue import train as train
+from .fighting.fighter import Fighter as Fighter
+from .fighting.matches import play_matches as play_matches
+from .policy import Policy as Policy
+from .rollout import play as play
