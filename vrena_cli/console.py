@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console, RenderableType
 
-Arena = Annotated[str, typer.Option(help="A built-in arena (contrast, testmap), or a level's file.")]
+Arena = Annotated[str, typer.Option(help="A built-in arena (contrast, testmap, foundry), or a level's file.")]
 ArenaOfRecordings = Annotated[
     str | None,
     typer.Option(help="A built-in arena, or a level's file.", show_default="the recording's own"),

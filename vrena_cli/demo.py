@@ -16,7 +16,6 @@ from vrena_survey import build_study
 
 CLIP_SIZE = 640, 360
 _FILMED = "pilot", "lookup", "casebased"
-_CLIP_S = 20
 
 
 def run_demo(
@@ -54,6 +53,13 @@ def run_demo(
         film_many([each[0] for each in runs.values()], videos, size=CLIP_SIZE, force=force, progress=progress)
     report, study = results / "report.html", out / "study"
     with stage("Building the study") as progress:
-        setting = {"clips": 2, "size": CLIP_SIZE, "max_seconds": _CLIP_S, "report": report, "seed": seed}
+        setting = {
+            "clips": 2,
+            "size": CLIP_SIZE,
+            "match_lengths": True,
+            "examples": 1,
+            "report": report,
+            "seed": seed,
+        }
         build_study(study, runs, force=force, progress=progress, **setting)
     return {"report": report, "videos": videos, "study": study, "coverage": out / "coverage.png"}
