@@ -1,4 +1,4 @@
-"""The baseline of every speed figure: the PyBullet loop that a user would write. Run alone, it prints its rate."""
+"""The baseline of every speed figure: the PyBullet loop that a user would write."""
 
 import math
 import time

@@ -1,6 +1,9 @@
 from .arena_check.problems import check_arena as check_arena
 from .comparing.comparison import compare as compare
+from .comparing.results import Comparison as Comparison
+from .comparing.results import load_comparison as load_comparison
 from .giveaways import giveaway_rates as giveaway_rates
+from .judging.verdict import Verdict as Verdict
 from .judging.verdict import judge as judge
 from .tournament import run_tournament as run_tournament
 from .video import film as film

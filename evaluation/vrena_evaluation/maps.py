@@ -34,7 +34,9 @@ class View:
         self.axes.add_collection(LineCollection([self.flatten(path) for path in paths], **style))
 
     def dots(self, points: Any, **style: Any) -> None:
-        self.axes.scatter(*self.flatten(np.reshape(points, (-1, 3))).T, **{"zorder": 4} | style)
+        style.setdefault("zorder", 4)
+        across, up = self.flatten(np.reshape(points, (-1, 3))).T
+        self.axes.scatter(across, up, **style)
 
     def grid(self, sectors: SectorGrid) -> None:
         across, up = (

@@ -112,9 +112,9 @@ def draw_table(bot: Bot, arena: Arena) -> tuple[Figure, dict[str, int]]:
     figure.colorbar(
         density, ax=[view.axes for view in views], label=label, shrink=0.7, ticks=MaxNLocator(integer=True)
     )
-    covered = len(playable) - len(empty)
+    covered, sources = len(playable) - len(empty), " and ".join(bot.manifest.learned_from)
     figure.suptitle(
-        f"{arena.name}: {len(table.success)} sections of {' and '.join(bot.manifest.learned_from)} play cover "
+        f"{arena.name}: {len(table.success)} sections of {sources} play cover "
         f"{covered} of the {len(playable)} sectors of {table.grid.unit_m:g} m where a player can stand",
         parse_math=False,
     )

@@ -59,14 +59,14 @@ def load_policy(policy: PolicyLike, arena: ArenaLike = "contrast") -> Policy:
 
     Options follow an `@`, as in `lookup@difficulty=7..10`.
     """
-    if isinstance(policy, str) and _split(policy)[0].lower() in FIGHTER_KINDS:
+    if isinstance(policy, str) and split_options(policy)[0].lower() in FIGHTER_KINDS:
         raise InputError(f"{policy} is a fighter, and does not run to the flag. Use `vrena match`.")
     return _load(policy, arena, SCRIPTED)
 
 
 def load_fighter(fighter: PolicyLike, arena: ArenaLike = "contrast") -> Fighter:
     """Like `load_policy`, for a bot that plays matches."""
-    named = _split(fighter)[0].lower() if isinstance(fighter, str) else ""
+    named = split_options(fighter)[0].lower() if isinstance(fighter, str) else ""
     runs_only = named in SCRIPTED.keys() - FIGHTERS or (
         named in KINDS and not issubclass(kind_of(named), Fighter)
     )
@@ -86,17 +86,17 @@ def _load(policy: PolicyLike, arena: ArenaLike, scripted: Mapping[str, str]) -> 
     if isinstance(policy, Bot):
         return _named(kind_of(policy.manifest.kind, policy.label)(arena, policy), policy.manifest.kind)
     spec = os.fspath(policy)
-    target, options = _split(spec)
+    target, options = split_options(spec)
     if isinstance(policy, str) and target.lower() in scripted:
-        made = _call(_own(scripted[target.lower()]), [arena], options, spec)
+        made = call_with_options(_own(scripted[target.lower()]), [arena], options, spec)
     elif isinstance(policy, str) and target.lower() in ALL_KINDS:
-        made = _call(kind_of(target), [arena, _default_bot(target.lower(), arena)], options, spec)
+        made = call_with_options(kind_of(target), [arena, _default_bot(target.lower(), arena)], options, spec)
     elif Path(target).exists():
         bot = load_bot(target)
-        made = _call(kind_of(bot.manifest.kind, bot.label), [arena, bot], options, spec)
+        made = call_with_options(kind_of(bot.manifest.kind, bot.label), [arena, bot], options, spec)
         spec = Path(target).resolve().name + spec.removeprefix(target)
     else:
-        made = _call(_users_factory(target, scripted), [arena], options, spec)
+        made = call_with_options(_users_factory(target, scripted), [arena], options, spec)
     if not isinstance(made, Policy):
         raise InputError(
             f"{spec} gave a {type(made).__name__}. It must give an instance of vrena_policies.Policy."
@@ -187,7 +187,7 @@ def _named(policy: Policy, name: str) -> Policy:
     return policy
 
 
-def _split(spec: str) -> tuple[str, dict[str, str]]:
+def split_options(spec: str) -> tuple[str, dict[str, str]]:
     match = re.fullmatch(r"(.+)@(\w[\w-]*=[^@]*)", spec)
     if not match or Path(spec).exists():
         return spec, {}
@@ -196,7 +196,9 @@ def _split(spec: str) -> tuple[str, dict[str, str]]:
     }
 
 
-def _call(factory: Callable[..., Any], arguments: list[Any], options: dict[str, str], spec: str) -> Any:
+def call_with_options(
+    factory: Callable[..., Any], arguments: list[Any], options: dict[str, str], spec: str
+) -> Any:
     """Call a factory with options, each converted to the type of its parameter."""
     if not options:
         return factory(*arguments)

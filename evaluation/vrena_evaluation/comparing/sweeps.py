@@ -15,7 +15,16 @@ from vrena_env.documents import fold
 from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording
 from vrena_policies.bot import Bot, load_bot
-from vrena_policies.catalogue import KINDS, SCRIPTED, PolicyLike, _call, _split, kind_of, load_policy, train
+from vrena_policies.catalogue import (
+    KINDS,
+    SCRIPTED,
+    PolicyLike,
+    call_with_options,
+    kind_of,
+    load_policy,
+    split_options,
+    train,
+)
 from vrena_policies.learned import DEFAULT_RECORDINGS, default_recordings
 from vrena_policies.pilot.pilot import Pilot
 from vrena_policies.policy import Policy
@@ -40,15 +49,15 @@ class Variant:
 
     @property
     def builtin(self) -> str | None:
-        name = _split(self.policy)[0].lower() if isinstance(self.policy, str) else None
+        name = split_options(self.policy)[0].lower() if isinstance(self.policy, str) else None
         return name if name in KINDS or name in SCRIPTED else None
 
     @property
     def is_users_code(self) -> bool:
-        return bool(self.spec and not self.builtin and not Path(_split(self.spec)[0]).exists())
+        return bool(self.spec and not self.builtin and not Path(split_options(self.spec)[0]).exists())
 
     def swept_spec(self, spec: str) -> str:
-        target, options = _split(spec)
+        target, options = split_options(spec)
         return _joined(target, options | self.varied)
 
 
@@ -102,13 +111,13 @@ class Trainer:
         spec, kind = variant.swept_spec(variant.spec), variant.builtin
         if kind is None or kind not in KINDS:
             return load_policy(spec if variant.varied else variant.policy, self._arena)
-        taught, options = _taught(kind), _split(spec)[1]
+        taught, options = _taught(kind), split_options(spec)[1]
         training = {taught[fold(name)]: value for name, value in options.items() if fold(name) in taught}
         if not training and not (self._given and RECORDINGS in taught):
             return load_policy(spec, self._arena)
         bot = self._bot(kind, tuple(training.items()))
         options = {name: value for name, value in options.items() if fold(name) not in taught}
-        policy = _call(kind_of(kind), [self._arena, bot], options, spec)
+        policy = call_with_options(kind_of(kind), [self._arena, bot], options, spec)
         policy.name = spec
         return policy
 
@@ -141,14 +150,14 @@ class Trainer:
 def _sweepable(variant: Variant) -> dict[str, str]:
     """The names that a policy takes, by their folded form."""
     if variant.is_users_code:  # It is not run to find out. It takes the options that it is written with.
-        return {fold(name): name for name in _split(str(variant.spec))[1]}
+        return {fold(name): name for name in split_options(str(variant.spec))[1]}
     if variant.spec is None or variant.builtin == "random":
         return {}
     if variant.builtin == "pilot":
         return _options(Pilot, skip=1)
     if variant.builtin:
         return _taught(variant.builtin) | _options(kind_of(variant.builtin), skip=2)
-    bot = load_bot(_split(variant.spec)[0])
+    bot = load_bot(split_options(variant.spec)[0])
     return _options(kind_of(bot.manifest.kind, bot.label), skip=2)
 
 

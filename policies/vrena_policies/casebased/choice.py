@@ -52,7 +52,7 @@ class Chooser:
         self._claims = np.zeros(len(self._rows), np.int32)
 
     def claim(self, rows: np.ndarray, change: int) -> None:
-        """Note that a run will play on from each row, or no longer will. Other runs then prefer other cases."""
+        """Note that a run will play on from each row, or no longer will. The others avoid those rows."""
         for row in rows:
             self._claims[row : row + self._rows["rows_left"][row] + 1] += change
 
@@ -81,7 +81,7 @@ class Chooser:
         return np.where(best["misfit"] + dislike[:, 0] < staying, best, present)
 
     def improvise(self, moment: Moment, rng: np.random.Generator) -> np.ndarray:
-        """Where no case fits: the timing and gestures of cases from elsewhere, aimed afresh toward the goal."""
+        """Where no case fits: the timing and gestures of cases from elsewhere, aimed toward the goal."""
         player = moment.player
         found = self._cases.ready_to_fire(player["velocity"], player["grounded"], _BORROWED)
         dislike = 0.6 * self._dislike(moment, found) + _WHIM * rng.gumbel(size=found.shape)

@@ -77,7 +77,7 @@ class CaseBased(LearnedPolicy):
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         senses, physics = Senses.read(observations, self.arena), self.arena.physics
-        busy = senses.button.any(axis=1)
+        busy = senses.button[:, 0] | senses.button[:, 1]
         shot_over = ~busy & self._busy
         self._idle_ticks = np.where(busy, 0, self._idle_ticks + self._begun)
         most_change = 1.2 * (senses.hooked.sum(axis=1) * physics.pull_mps2 + physics.gravity_mps2) * TICK_S
@@ -145,7 +145,7 @@ class CaseBased(LearnedPolicy):
         limbs.move(rows, *self._turns(senses, rows))
         offset, angles = limbs.clear_of_walls(senses.position), limbs.pose[..., 3:]
         rotation = rotation_of(angles, angles[..., 2]) * rows["tracked"][..., None]
-        self._fired = (rows["button"] > senses.button).any(axis=1)
+        self._fired[:] = (rows["button"] > senses.button).any(axis=1)
         self.row += rows["rows_left"] > 0
         self._due -= 1
         return body_action(

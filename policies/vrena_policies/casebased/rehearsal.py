@@ -1,7 +1,8 @@
 """Rehearsing a case: playing its next shot in the arena's physics, from where the bot really is.
 
 A rehearsal's misfit says how differently from the recording it went, on a scale where 1 is hardly to be
-noticed and 5 is a blunder. The weights were set by trial, on other seeds and pilots than the published figures.
+noticed and 5 is a blunder. The weights were set by trial, on other seeds and pilots than those of the
+published figures.
 """
 
 import math
