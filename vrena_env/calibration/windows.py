@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.arena.physics import TICK_S, Constants, Physics
-from vrena_env.engine.interface import Engine, Scene
+from vrena_env.arena.physics import TICK_S, Physics
+from vrena_env.engine.interface import Engine
 from vrena_env.engine.queries import clearance
-from vrena_env.engine.vectors import load, store
 from vrena_env.recording.recording import Recording
-from vrena_env.sim.motion import travel
+from vrena_env.recording.replay import follow_hooks
 from vrena_env.sim.player import PLAYER
 
 WINDOW_TICKS, MOST_WINDOWS = 100, 80
@@ -57,7 +56,7 @@ class Windows(NamedTuple):
     def _misses(self, engine: Engine, physics: Physics, velocity: np.ndarray) -> np.ndarray:
         players, path = np.zeros(len(velocity), PLAYER), np.empty((len(velocity), WINDOW_TICKS + 2, 3))
         players["position"], players["velocity"] = self.position[:, 0], velocity
-        engine.run(_fly, len(players), physics.constants(), players, self.hooked, self.anchor, path)
+        engine.run(follow_hooks, len(players), physics.constants(), players, self.hooked, self.anchor, path)
         window, tick, share = np.arange(len(path))[:, None], self.tick.astype(int), self.tick[..., None] % 1
         return self.position - (path[window, tick] * (1 - share) + path[window, tick + 1] * share)
 
@@ -100,23 +99,3 @@ def _window(part: Recording) -> tuple[np.ndarray, ...]:
     velocity = guess if part.velocity is None else part.velocity[0]
     hooks = part.need("hooked")[row], part.need("anchor")[row]
     return *hooks, tick[samples], part.position[samples], velocity, np.array(part.velocity is None)
-
-
-def _fly(
-    scene: Scene,
-    physics: Constants,
-    players: np.ndarray,
-    hooked: np.ndarray,
-    anchor: np.ndarray,
-    path: np.ndarray,
-    start: int,
-    stop: int,
-) -> None:
-    for window in range(start, stop):
-        player = players[window]
-        for tick in range(path.shape[1]):
-            store(path[window, tick], load(player["position"]))
-            for hand in range(2):
-                player["hooked"][hand] = hooked[window, tick, hand]
-                store(player["anchor"][hand], load(anchor[window, tick, hand]))
-            travel(scene, physics, player)

@@ -53,12 +53,12 @@ def drift(recording: Recording, engine: Engine, physics: Constants) -> Drift:
     if recording.velocity is not None:
         player["velocity"] = recording.velocity[0]
     path = np.empty((len(ticks), 3))
-    engine.run(_follow, 1, physics, player, hooked[row], anchor[row], path)
+    engine.run(follow_hooks, 1, physics, player, hooked[None, row], anchor[None, row], path[None])
     position = np.column_stack([np.interp(at_tick.round(6), ticks, axis) for axis in path.T])
     return Drift(position, np.linalg.norm(position - recording.position, axis=1))
 
 
-def _follow(
+def follow_hooks(
     scene: Scene,
     physics: Constants,
     players: np.ndarray,
@@ -68,10 +68,12 @@ def _follow(
     start: int,
     stop: int,
 ) -> None:
-    player = players[0]
-    for tick in range(len(path)):
-        store(path[tick], load(player["position"]))
-        for hand in range(2):
-            player["hooked"][hand] = hooked[tick, hand]
-            store(player["anchor"][hand], load(anchor[tick, hand]))
-        travel(scene, physics, player)
+    """Move each player by its hooks' state on every tick, and fill `path` with its positions."""
+    for run in range(start, stop):
+        player = players[run]
+        for tick in range(path.shape[1]):
+            store(path[run, tick], load(player["position"]))
+            for hand in range(2):
+                player["hooked"][hand] = hooked[run, tick, hand]
+                store(player["anchor"][hand], load(anchor[run, tick, hand]))
+            travel(scene, physics, player)
