@@ -35,6 +35,11 @@ def record(lead):
     return f"{(lead > 0).sum()}–{(lead == 0).sum()}–{(lead < 0).sum()}"
 
 
+def p_value(first, second):
+    p = ttest_ind(first, second, equal_var=False).pvalue
+    return "< 0.001" if p < 0.001 else f"{p:.1g}"
+
+
 def duels():
     table("Won–drawn–lost in 100 duels of 60 s", "`random`", "`duellist@skill=casual`")
     for name in FIGHTER_KINDS:
@@ -69,7 +74,7 @@ def foraging():
     first = None
     for name, forager in foragers.items():
         packs = forage(forager, episode_seeds(0, 10, "foraging test"))[0]
-        p = "" if first is None else f"{ttest_ind(first, packs, equal_var=False).pvalue:.1g}"
+        p = "" if first is None else p_value(first, packs)
         row(name, f"{packs.mean():.1f}", f"{packs.std(ddof=1):.1f}", p)
         first = packs if first is None else first
 

@@ -29,7 +29,7 @@ from vrena_policies.rollout import episode_seeds
 
 _TURNS_BACK_CHANCE = 0.1  # In each window.
 _CIRCLE_RAD = 0.5
-_LEAST_CALM_TICKS = 50
+_LEAST_CALM_TICKS, _LEAST_CALM_S = 50, 30.0  # Of one spell, and of all together.
 
 
 class IrlFighterSettings(IrlSettings):
@@ -121,7 +121,9 @@ class IrlFighter(LearnedCombatant):
         calm = [
             life.run[rows] for life in lives for rows in spells(~life.sees) if len(rows) >= _LEAST_CALM_TICKS
         ]
-        explored = learn_exploring(arena, calm, settings, seed, progress, or_else=recordings)
+        # In a small room the enemy is hardly ever out of sight, and the fights have to show the way about.
+        enough = sum(run.duration_s for run in calm) >= _LEAST_CALM_S
+        explored = _learn_exploring(arena, calm if enough else recordings, settings, seed, progress)
         arrays = {
             "attack_policy": table,
             "attack_rewards": rewards,
@@ -163,21 +165,19 @@ class IrlFighter(LearnedCombatant):
 
 def retaught(bot: Bot, arena: Arena, recordings: Sequence[Recording]) -> Bot:
     """A bot that fights like `bot`, and explores like the recordings."""
-    settings = IrlFighterSettings()
-    arrays = {**bot.arrays, **learn_exploring(arena, recordings, settings, 0, silent)}
-    return Bot.made("irl-fighter", arena, recordings, arrays, settings=settings.model_dump())
+    settings, before = IrlFighterSettings(), bot.manifest
+    arrays = {**bot.arrays, **_learn_exploring(arena, recordings, settings, 0, silent)}
+    made = Bot.made("irl-fighter", arena, recordings, arrays, settings=settings.model_dump()).manifest
+    origin = {
+        "learned_from": tuple(sorted({*before.learned_from, *made.learned_from})),
+        "trained_on": before.trained_on + made.trained_on,
+    }
+    return Bot(made.model_copy(update=origin), arrays)
 
 
-def learn_exploring(
-    arena: Arena,
-    runs: Sequence[Recording],
-    settings: IrlSettings,
-    seed: int,
-    progress: Progress,
-    or_else: Sequence[Recording] = (),
+def _learn_exploring(
+    arena: Arena, runs: Sequence[Recording], settings: IrlSettings, seed: int, progress: Progress
 ) -> dict[str, np.ndarray]:
-    """The `irl` navigator's grid and policies. With under 30 s of `runs`, they come from `or_else`."""
-    if or_else and sum(run.duration_s for run in runs) < 30:
-        runs = or_else
+    """The `irl` navigator's grid and policies."""
     learned = InverseRL.train(arena, runs, settings, seed, progress).arrays
     return {name: learned[name] for name in ("places", "moves", "policies", "starts")}
