@@ -18,6 +18,7 @@ from vrena_env.arena.loading import ArenaLike, arena_of, load_arena
 from vrena_env.documents import Schema, fold, validate
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike
+from vrena_env.match.recording import MatchRun
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.loading import RecordingsLike, load_recordings
 from vrena_policies.bot import Bot, load_bot
@@ -47,7 +48,9 @@ FIGHTER_KINDS = {
     "falcon": "fighting.falcon.falcon:Falcon",
 }
 """Kinds that play matches alone."""
-ALL_KINDS = KINDS | FIGHTER_KINDS
+MATCH_FORMS = {"casebased": "casebased-fighter"}
+"""What a navigator's name stands for in a match, and when it is trained on matches."""
+ALL_KINDS = KINDS | FIGHTER_KINDS | {"casebased-fighter": "casebased.fighter:CaseBasedFighter"}
 
 
 def builtin_policies() -> list[str]:
@@ -59,7 +62,7 @@ def load_policy(policy: PolicyLike, arena: ArenaLike = "contrast") -> Policy:
 
     Options follow an `@`, as in `lookup@difficulty=7..10`.
     """
-    if isinstance(policy, str) and split_options(policy)[0].lower() in FIGHTER_KINDS:
+    if isinstance(policy, str) and split_options(policy)[0].lower() in ALL_KINDS.keys() - KINDS:
         raise InputError(f"{policy} is a fighter, and does not run to the flag. Use `vrena match`.")
     return _load(policy, arena, SCRIPTED)
 
@@ -68,13 +71,13 @@ def load_fighter(fighter: PolicyLike, arena: ArenaLike = "contrast") -> Fighter:
     """Like `load_policy`, for a bot that plays matches."""
     named = split_options(fighter)[0].lower() if isinstance(fighter, str) else ""
     runs_only = named in SCRIPTED.keys() - FIGHTERS or (
-        named in KINDS and not issubclass(kind_of(named), Fighter)
+        named in KINDS.keys() - MATCH_FORMS and not issubclass(kind_of(named), Fighter)
     )
     made = None if runs_only else _load(fighter, arena, FIGHTERS)  # A default bot can take long to make.
     if not isinstance(made, Fighter):
         raise InputError(
             f"{getattr(made, 'name', '') or fighter} runs to the flag, and cannot fight. "
-            f"Give a vrena_policies.Fighter, such as: {', '.join(FIGHTERS | FIGHTER_KINDS)}."
+            f"Give a vrena_policies.Fighter, such as: {', '.join(FIGHTERS | FIGHTER_KINDS | MATCH_FORMS)}."
         )
     return made
 
@@ -90,7 +93,8 @@ def _load(policy: PolicyLike, arena: ArenaLike, scripted: Mapping[str, str]) -> 
     if isinstance(policy, str) and target.lower() in scripted:
         made = call_with_options(_own(scripted[target.lower()]), [arena], options, spec)
     elif isinstance(policy, str) and target.lower() in ALL_KINDS:
-        made = call_with_options(kind_of(target), [arena, _default_bot(target.lower(), arena)], options, spec)
+        kind = MATCH_FORMS.get(target.lower(), target.lower()) if scripted is FIGHTERS else target.lower()
+        made = call_with_options(kind_of(kind), [arena, _default_bot(kind, arena)], options, spec)
     elif Path(target).exists():
         bot = load_bot(target)
         made = call_with_options(kind_of(bot.manifest.kind, bot.label), [arena, bot], options, spec)
@@ -134,13 +138,15 @@ def train(
         home = "foundry" if kind in FIGHTER_KINDS else "contrast"
         return learner.train(load_arena(arena or home), (), chosen, seed, progress, **more)
     if not recordings:
-        maker = "match duellist --mode deathmatch --out duels" if kind in FIGHTER_KINDS else "record pilot"
+        maker = "record pilot" if kind in KINDS else "match duellist --mode deathmatch --out duels"
         raise InputError(f"{kind} learns from recordings. Name some, or make some with `vrena {maker}`.")
     runs = load_recordings(recordings)
     players = sorted({run.info.player for run in runs})
     if player is not None and player not in players:
         raise InputError(f"No recording is by {player!r}. The players are: {', '.join(players[:20])}.")
     runs = [run for run in runs if player in (None, run.info.player)]
+    if kind in MATCH_FORMS and any(isinstance(run, MatchRun) for run in runs):
+        learner = kind_of(MATCH_FORMS[kind])
     return learner.train(arena_of(runs, arena), runs, chosen, seed, progress)
 
 
@@ -218,7 +224,7 @@ def call_with_options(
 def _users_factory(target: str, scripted: Mapping[str, str]) -> Callable[..., Any]:
     module, _, name = target.rpartition(":")
     if not module or not name.isidentifier():
-        builtin = builtin_policies() if scripted is SCRIPTED else [*scripted, *FIGHTER_KINDS]
+        builtin = builtin_policies() if scripted is SCRIPTED else [*scripted, *FIGHTER_KINDS, *MATCH_FORMS]
         raise InputError(
             f"There is no policy {target!r}. Give a bot's folder, your own module:factory, "
             f"or one of: {', '.join(builtin)}."

@@ -114,8 +114,7 @@ class Combatant(Fighter):
         view = self._take_in(sensed, rng)
         orders["goal"], orders["still"], orders["fire"] = minds["goal"], False, False
         self.decide(view)
-        errand = minds["errand"]
-        on_duty = (errand == RAID) | (errand == RECOVER) | (errand == CARRY)
+        on_duty = self.on_duty()
         orders["goal"][on_duty], orders["still"][on_duty] = minds["goal"][on_duty], False
         orders["fire"] &= (minds["unseen_s"] < orders["reaction_s"]) & (
             view.distance_m > _SPLASH_M[self.weapon(view)]
@@ -130,6 +129,11 @@ class Combatant(Fighter):
             return actions
         calm = minds["awake"] & (minds["enemy"] == NOBODY) & (minds["alarm_age_s"] > 1) & ~orders["still"]
         return self.navigating.merged(actions, observations, orders["goal"], calm, rng)
+
+    def on_duty(self) -> np.ndarray:
+        """The rows whose errand comes before any order to move."""
+        errand = self.minds["errand"]
+        return (errand == RAID) | (errand == RECOVER) | (errand == CARRY)
 
     def choose_enemy(self, visible: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """For each row, which of the others to attend to: the nearest."""

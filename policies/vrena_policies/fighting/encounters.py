@@ -48,7 +48,7 @@ def encounters(kind: str, arena: Arena, recordings: Sequence[Recording]) -> list
                 f"{run.name} is not of a match, and {kind} learns from fights. Leave it out. "
                 "Record matches with `vrena play --mode deathmatch` or `vrena match duellist --out`."
             )
-        lives.append(_of(run, arena.physics.eye_m))
+        lives.append(encounters_of(run, arena.physics.eye_m))
     fighting_s = TICK_S * sum(int(life.fighting.sum()) for life in lives)
     if fighting_s < LEAST_FIGHTING_S:
         raise InputError(
@@ -64,7 +64,7 @@ def spells(mask: np.ndarray) -> list[np.ndarray]:
     return np.split(np.flatnonzero(mask), np.cumsum(np.bincount(numbers)[1:-1])) if count else []
 
 
-def _of(run: MatchRun, eye_m: float) -> Encounters:
+def encounters_of(run: MatchRun, eye_m: float) -> Encounters:
     match, ticks, rows = run.match, run.ticks, np.arange(len(run))
     offsets = match["position"][ticks] - (run.position + np.array([0, eye_m, 0]))[:, None]
     visible = match["sees"][ticks, run.slot, : match.info.slots] & (match.sides != match.sides[run.slot])
