@@ -1,5 +1,6 @@
 """The fighters of the three papers, in play and through the commands."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -160,6 +161,15 @@ def test_it_is_trained_by_the_command_and_then_plays(kind, vrena, tmp_path):
     assert (first["position"] == again["position"]).all() and np.ptp(
         first["position"][:, 0], axis=0
     ).max() > 1
+
+
+@EVERY_FIGHTER
+def test_a_tournaments_copies_of_a_fighter_share_no_state(kind):
+    fighter, other = (load_fighter(f"{kind}@navigator=ppo", ARENA) for _ in range(2))
+    copies, apart = (
+        duels(*pair, 1, 3, recorded=1)[0].recording for pair in (map(copy, [fighter] * 2), (fighter, other))
+    )
+    assert (copies["position"] == apart["position"]).all()
 
 
 @EVERY_FIGHTER

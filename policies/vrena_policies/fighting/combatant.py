@@ -1,6 +1,7 @@
 """What the papers' fighters share: a body with a person's reaction time, which takes orders."""
 
 from abc import abstractmethod
+from copy import copy
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -88,8 +89,8 @@ class Combatant(Fighter):
         self._bodies, self.in_sight_s = np.zeros((worlds, 2), PLAYER), np.zeros((worlds, OTHERS))
         self._aiming = np.full(worlds, NOBODY)
         if self.navigating:
-            self.navigating.policy.reset(worlds, rng)
-            self.navigating.reset(worlds)
+            self.navigating = copy(self.navigating)  # A tournament's copies of a fighter share no state.
+            self.navigating.reset(worlds, rng)
         self.prepare(worlds, rng)
         self.restart(self.rows, rng)
 

@@ -1,5 +1,7 @@
 """Handing a fighter's hooks to a navigator while no enemy is about."""
 
+from copy import copy
+
 import numpy as np
 
 from vrena_env.actions import to_commands
@@ -29,7 +31,9 @@ class Navigating:
         self.arena, self.policy = arena, load_policy(navigator, arena)
         self._anywhere = getattr(self.policy, "follows_goals", isinstance(self.policy, NeuralPolicy))
 
-    def reset(self, worlds: int) -> None:
+    def reset(self, worlds: int, rng: np.random.Generator) -> None:
+        self.policy = copy(self.policy)
+        self.policy.reset(worlds, rng)
         self._tick, self._players = 0, np.zeros(worlds, PLAYER)
         self.driving, self._goals, self._to_go_m = (
             np.zeros(worlds, bool),

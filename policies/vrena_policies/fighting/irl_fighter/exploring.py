@@ -13,11 +13,11 @@ _CELLS_AHEAD, _ARRIVED_M, _PATIENCE_S = 4, 4.0, 15.0
 class Exploring:
     """It takes the policy that starts nearest, or at times any other, goes to its start and follows it."""
 
-    def __init__(self, arena: Arena, places: np.ndarray, onward: np.ndarray, starts: np.ndarray) -> None:
+    def __init__(
+        self, arena: Arena, places: np.ndarray, onward: np.ndarray, starts: np.ndarray, rows: int
+    ) -> None:
         """`onward` is (stretches, cells): where each stretch's policy leads from each cell."""
         self._arena, self._places, self._onward, self._starts = arena, places, onward, starts
-
-    def reset(self, rows: int) -> None:
         self._stretch, self._patience_s = np.full(rows, -1), np.zeros(rows)
         self._begun = np.zeros(rows, bool)
 

@@ -56,14 +56,14 @@ class IrlFighter(LearnedCombatant):
             self.indices("starts", len(places), None),
         )
         policies = self.indices("policies", len(STEPS) * bool(len(starts)), len(starts), len(places))
-        self._exploring = Exploring(arena, places, moves[np.arange(len(places)), policies], starts)
+        self._routes = places, moves[np.arange(len(places)), policies], starts
         self._table = self.indices("attack_policy", len(ACTIONS), STATES)
         self._mean_deg, self._spread_deg = (
             bot.array(name, bands, 2) for name in ("aim_mean_deg", "aim_spread_deg")
         )
 
     def prepare(self, worlds: int, rng: np.random.Generator) -> None:
-        self._exploring.reset(worlds)
+        self._exploring = Exploring(self.arena, *self._routes, worlds)
         self._pursuit, self._error = Pursuit(worlds), rng.standard_normal((worlds, 2))
         self._action, self._goal, self._way_round = (
             np.zeros(worlds, int),

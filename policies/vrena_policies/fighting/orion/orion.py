@@ -22,7 +22,7 @@ from vrena_policies.fighting.combatant import REACTION_S, LearnedCombatant, Reac
 from vrena_policies.fighting.encounters import encounters
 from vrena_policies.fighting.orion import aim, footwork, iohmm
 from vrena_policies.fighting.orion.footwork import INPUTS, MOVES, STAND, STEP_TICKS
-from vrena_policies.fighting.orion.tree import action, condition, every, selector, sequence
+from vrena_policies.fighting.orion.tree import Node, action, condition, every, selector, sequence
 from vrena_policies.learned import SHIPPED
 
 _LEAST_EXAMPLES, _LEAST_STEPS = 300, 10
@@ -64,11 +64,14 @@ class Orion(LearnedCombatant):
             self.chances("transitions", *lead, settings.states),
             self.chances("emissions", *lead, len(MOVES)),
         )
+        self._learning = learning
+
+    def _grow_tree(self) -> Node:
         fighting = condition(lambda view: view.fighting)
         close = condition(lambda view: view.distance_m < self._close_m)
         online = every(STEP_TICKS, action(self._store)), every(_LEARNS_EVERY_TICKS, action(self._learn))
-        self._tree = sequence(
-            *(online if learning else ()),
+        return sequence(
+            *(online if self._learning else ()),
             selector(
                 sequence(fighting, close, action(self._dodge), action(self._aim_and_shoot)),
                 sequence(fighting, action(self._break_off), action(self._aim_and_shoot)),
@@ -77,6 +80,7 @@ class Orion(LearnedCombatant):
         )
 
     def prepare(self, worlds: int, rng: np.random.Generator) -> None:
+        self._tree = self._grow_tree()  # Here, so that a copy's nodes act on the copy.
         self.close_combat = self._saved
         self._state, self._move = np.full((2, worlds), -1)
         self._goal, self._nerve = np.zeros((worlds, 3)), np.ones(worlds)
