@@ -22,12 +22,13 @@ from vrena_policies.difficulty import HARDEST, Difficulty, difficulty_range
 from vrena_policies.directions import from_angles, rotation_of, to_angles, wrap
 from vrena_policies.learned import LearnedPolicy
 
-_FITS = 2.0
+_FITS = 2.5
 """A sequence is played on for as long as its misfit stays below this."""
 _LOST = 8.0
-_TRUSTED_ROPE_M, _ROPE_TICKS = 6.0, 18
+_AIMING_TICKS, _ROPE_TICKS, _LOWERING_TICKS = 22, 9, 11  # How quickly a hand takes up a correction.
+_HAND_ALONE = np.radians(4)
 _PATIENCE = 1.5  # How much worse than when it was chosen a case may get, before its shot is over.
-_SCATTER_M = 0.3  # No one hits the same spot twice.
+_SCATTER_M = 0.15  # No one hits the same spot twice.
 # A world's tolerance is the misfit that it will put up with, or one of these.
 _LEAVE, _RECONSIDER, _COMMITTED = -np.inf, 0.0, np.inf
 
@@ -70,7 +71,7 @@ class CaseBased(LearnedPolicy):
         self._shift, self._aim_turn = rng.normal(0, _SCATTER_M, (worlds, 3)), np.zeros((worlds, 2, 2))
         self._tolerance, self._velocity = np.zeros(worlds), np.zeros((worlds, 3))
         self._over, self._fired, self._busy = np.zeros((3, worlds), bool)
-        self._begun = False
+        self._begun, self._body = False, np.zeros((worlds, 2))
 
     def retire(self, over: np.ndarray) -> None:
         self._over = over
@@ -142,6 +143,9 @@ class CaseBased(LearnedPolicy):
     def _play(self, senses: Senses) -> np.ndarray:
         """One tick of each world's case. A hook leaves wherever its hand has come to point."""
         rows, limbs = self.rows[self.row], self._limbs
+        ending = np.flatnonzero(rows["rows_left"] == 1)
+        if ending.size:  # The limbs coast on when the recording stops.
+            limbs.switch(ending, self.row[ending])
         limbs.move(rows, *self._turns(senses, rows))
         offset, angles = limbs.clear_of_walls(senses.position), limbs.pose[..., 3:]
         rotation = rotation_of(angles, angles[..., 2]) * rows["tracked"][..., None]
@@ -157,21 +161,21 @@ class CaseBased(LearnedPolicy):
             hand_rotation=rotation[:, :HEAD],
         )
 
-    def _turns(self, senses: Senses, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """How far each part should be turned from the case's pose, and in how many ticks."""
+    def _turns(self, senses: Senses, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """How far each part and the body should be turned from the case's pose, and in how many ticks."""
         holding = senses.hooked & (rows["hooked"] > 0)
-        aiming = (self._due >= 0) & ~holding
+        planned = (self._due >= 0) & ~holding
         own_rope = rows["target"] - rows["position"][:, None] - rows["offset"][:, :HEAD]
-        rope = senses.anchor - senses.position[:, None] - self._limbs.offset[:, :HEAD]
-        # A rope that swings past overhead points anywhere, so there the case's own gesture is left alone.
-        trust = (
-            np.minimum(*(np.hypot(each[..., 0], each[..., 2]) for each in (rope, own_rope))) / _TRUSTED_ROPE_M
+        to_rope = wrap(
+            to_angles(senses.anchor - senses.position[:, None] - self._limbs.offset[:, :HEAD])
+            - to_angles(own_rope)
         )
-        to_rope = wrap(to_angles(rope) - to_angles(own_rope)) * trust.clip(max=1)[..., None] ** 2
-        hands = np.where(holding[..., None], to_rope, self._aim_turn * aiming[..., None])
-        # The whole body comes round with a busy hand, which keeps the pose as it was recorded.
-        busy = aiming | holding
-        body = hands.sum(axis=1, keepdims=True) / busy.sum(axis=1).clip(1)[:, None, None]
-        turn = np.hstack([np.where(busy[..., None], hands, body * (1, 0)), body * (1, 0.5)])
-        due = np.where(aiming, self._due + 1.0, np.where(holding, _ROPE_TICKS, np.inf))
-        return turn, due.min(axis=1).clip(4)
+        # A hand makes a small correction alone, hidden in its rise. For a large one the body comes round too.
+        wanted = (self._aim_turn * planned[..., None]).sum(axis=1) / planned.sum(axis=1).clip(1)[:, None]
+        wanted -= wanted.clip(-_HAND_ALONE, _HAND_ALONE)
+        self._body = np.where(holding.any(axis=1)[:, None], 0.97 * self._body, wanted)
+        aiming = planned & (self._due < _AIMING_TICKS)
+        hands = np.where(aiming[..., None], self._aim_turn, self._body[:, None] * (1, 0))
+        turn = np.hstack([np.where(holding[..., None], to_rope, hands), self._body[:, None] * (1, 0.7)])
+        due = np.where(aiming, self._due + 1.0, np.where(holding, _ROPE_TICKS, _LOWERING_TICKS)).clip(4)
+        return turn, self._body[:, 0], np.column_stack([due, np.full(len(due), _AIMING_TICKS)])

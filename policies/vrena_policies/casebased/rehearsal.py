@@ -41,7 +41,7 @@ _MOST_TICKS = 200
 _COAST_TICKS = 12  # Past the end of a recording.
 _NEAREST_ANCHOR_M = 4.0
 _WALL_CHECK_TICKS = 4
-_GOOD_ENOUGH = 0.7
+_GOOD_ENOUGH = 0.9
 _NUDGES = np.array([(1, 0, 0), (0, 1, 0), (-1, 0, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]) * 1.2
 
 
@@ -140,7 +140,7 @@ def _fire(
         pitch = math.atan2(aim[1], math.hypot(aim[0], aim[2])) - row["angles"][hand, 1]
         trial["press_tick"][hand], trial["turn"][hand, 0], trial["turn"][hand, 1] = tick, yaw, pitch
         still_to_turn = math.hypot(_wrapped(yaw - trial["lead"][hand, 0]), pitch - trial["lead"][hand, 1])
-        faults += 2 * still_to_turn * (1 + 600 / (tick + 4) ** 2)
+        faults += 3 * still_to_turn * (1 + 600 / (tick + 4) ** 2)
     if distance < math.inf:
         anchor, eye = along(muzzle, aim, distance), add(centre, load(row["offset"][HEAD]))
         store(player["anchor"][hand], anchor)

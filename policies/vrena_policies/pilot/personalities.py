@@ -52,6 +52,8 @@ def population(personalities: list[str], cohort: int) -> tuple[list[str], np.nda
     for personality in personalities:
         for number in range(first, first + PLAYERS_PER_PERSONALITY):
             names.append(f"{personality}-{number}")
-            own = np.random.default_rng(zlib.crc32(names[-1].encode())).normal(0, _INDIVIDUALITY, len(TRAITS))
+            own = np.random.default_rng(zlib.crc32(names[-1].encode())).normal(
+                0, _INDIVIDUALITY, len(fields(Personality))
+            )
             traits.append(tuple(np.exp(own) * astuple(PERSONALITIES[personality])))
     return names, np.array(traits, TRAITS)
