@@ -34,6 +34,12 @@ def between(time: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarr
     return values[before] + share * (values[after] - values[before])
 
 
+def known_mean(values: np.ndarray) -> np.ndarray:
+    """The mean of each row without its NaNs, and NaN for a row of nothing else."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=1) / (~np.isnan(values)).sum(axis=1)
+
+
 def angle_deg(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The angle between vectors of any length, precise also when it is small."""
     (x, y, z), (u, v, w) = np.moveaxis(a, -1, 0), np.moveaxis(b, -1, 0)

@@ -14,6 +14,10 @@ _REPEAT = "a file or a folder. Repeat the flag for more."
 def command(
     reference: Annotated[list[Path], typer.Option(help=f"The play to resemble: {_REPEAT}")],
     candidate: Annotated[list[Path], typer.Option(help=f"The play to judge: {_REPEAT}")],
+    player: Annotated[
+        str | None,
+        typer.Option(help="Judge only this player of the candidate's, such as one side of a match."),
+    ] = None,
     study: Annotated[
         Path | None, typer.Option(help="A finished study of these recordings, to set beside the scores.")
     ] = None,
@@ -38,7 +42,9 @@ def command(
 
         ratings = clip_ratings(study)
     with console.stderr.status("Judging"):
-        verdict = judge(reference, candidate, arena=arena, window_s=window, ratings=ratings, seed=seed)
+        verdict = judge(
+            reference, candidate, player=player, arena=arena, window_s=window, ratings=ratings, seed=seed
+        )
     for warning in verdict.warnings:
         console.stderr.print(f"Warning: {warning}", soft_wrap=True)
     console.finish(as_json, verdict.to_json(), *_lines(verdict))

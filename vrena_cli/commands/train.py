@@ -26,7 +26,8 @@ def command(
         str,
         typer.Argument(
             help="From recordings: casebased, lookup, bc, neuralgas or irl. "
-            "From matches: casebased, orion or irl-fighter. Without: planner, ppo, qlearning, sarsa or falcon."
+            "From matches: casebased, orion or irl-fighter. "
+            "Without: planner, ppo, qlearning, sarsa or falcon."
         ),
     ],
     out: Annotated[Path, typer.Option(help="The folder for the bot.")],

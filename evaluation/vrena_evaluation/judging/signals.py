@@ -11,7 +11,7 @@ import numpy as np
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.queries import clearance
 from vrena_evaluation.judging.windows import Tracks
-from vrena_evaluation.sampling import angle_deg, length
+from vrena_evaluation.sampling import angle_deg, known_mean, length
 from vrena_policies.directions import to_angles, wrap
 
 _MOVING_MPS, _TURNING_DPS = 1.0, 5.0
@@ -46,6 +46,8 @@ def signals(tracks: Tracks, step_s: float, arena: Arena | None) -> Iterator[Sign
         yield from _shots(tracks, velocity, step_s)
     if "hooked" in tracks and "anchor" in tracks:
         yield from _ropes(tracks, velocity)
+    if "combat_error" in tracks:
+        yield from _combat({name.removeprefix("combat_"): values for name, values in tracks.items()})
 
 
 def _body(tracks: Tracks, velocity: np.ndarray, step_s: float, arena: Arena | None) -> Iterator[Signal]:
@@ -182,6 +184,23 @@ def _ropes(tracks: Tracks, velocity: np.ndarray) -> Iterator[Signal]:
         bent = angle_deg(rope - tracks.get("hand_offset", 0), tracks["hand_forward"])[:, 1:-1]
         bent = _when(hooked[:, :-2] & hooked[:, 1:-1] & hooked[:, 2:], bent)
         yield Signal("rope_bend", "°", 1, "points its hand {far} off its rope", bent)
+
+
+def _combat(fight: Tracks) -> Iterator[Signal]:
+    yield Signal("aim_error", "°", 0.1, "aims {far} off its enemy, when it shoots", fight["error"])
+    yield Signal("aim_tracking", "°", 0.1, "strays {far} off its enemy, as it follows one", fight["tracking"])
+    yield Signal("aim_hits", "share", 0, "hits {often}", known_mean(fight["hits"]))
+    yield Signal("reaction_aim", "s", 0.02, "takes {long}, to aim at a new enemy", fight["acquiring"])
+    yield Signal("reaction_shot", "s", 0.02, "takes {long}, to shoot at a new enemy", fight["first_shot"])
+    yield Signal("fight_shots", "/s", 0, "shoots {often}, with an enemy in sight", known_mean(fight["shots"]))
+    yield Signal(
+        "fight_blind", "share", 0, "shoots {often}, with no enemy in sight", known_mean(fight["blind"])
+    )
+    yield Signal("fight_range", "m", 0.2, "is {far} from its enemy, when it shoots", fight["range"])
+    yield Signal("fight_gaze", "°", 0.5, "looks {far} away from its enemy", fight["gaze"])
+    yield Signal("fight_approach", "m/s", 0.1, "closes in {fast}", fight["approach"])
+    yield Signal("fight_retreat", "m/s", 0.1, "backs away {fast}", fight["retreat"])
+    yield Signal("fight_strafe", "m/s", 0.1, "crosses its enemy's view {fast}", fight["strafe"])
 
 
 def _rate(values: np.ndarray, step_s: float) -> np.ndarray:

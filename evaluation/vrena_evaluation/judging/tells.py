@@ -12,6 +12,13 @@ from vrena_evaluation.judging.features import Feature, FeatureTable
 MOST_TELLS = 6
 _MOST_OF_ONE_PART = 3
 _SAME_HABIT = {"head_offset": "head_sway", "head_lurch": "head_sway", "hand_jolt": "hand_speed"}
+_SAME_HABIT |= {"aim_tracking": "aim_error", "reaction_aim": "reaction_shot"}
+_INHUMAN = {
+    "aim_error": (0.5, "has a perfect aim"),
+    "reaction_aim": (0.12, "reacts instantly"),
+    "reaction_shot": (0.12, "reacts instantly"),
+}
+"""A signal that usually lies below its limit, and below half of the reference's, is named for what it is."""
 _LEAST_WINDOWS = 5
 _LEAST_DISTANCE = 0.15
 _BINS = 24
@@ -71,6 +78,7 @@ def top_tells(distances: dict[Feature, FeatureDistance]) -> list[FeatureDistance
     """One for each signal, in its plainest form that is nearly the strongest, and not all of one part."""
     real = [pair for pair in distances.items() if pair[1].significant and pair[1].distance >= _LEAST_DISTANCE]
     real.sort(key=lambda pair: -round(pair[1].distance * _PLAINEST_FIRST[pair[0].statistic], 2))
+    real.sort(key=lambda pair: not _inhuman(pair[0], pair[1].reference_mean, pair[1].candidate_mean))
     tells: dict[str, FeatureDistance] = {}
     parts: Counter[str] = Counter()
     for feature, gap in real:
@@ -88,6 +96,8 @@ def in_words(feature: Feature, reference: np.ndarray, candidate: np.ndarray) -> 
     before, adverb, after = re.split("[{}]", sentence)
     theirs, ours = float(reference.mean()), float(candidate.mean())
     figures = f"({_figure(ours, feature.unit)} against {_figure(theirs, feature.unit)})"
+    if named := _inhuman(feature, theirs, ours):
+        return f"{named}: it {before}less {adverb}{after} than the reference{occasion} {figures}"
     habit = f"how {adverb} it {before.strip()}{after}{occasion}"
     if abs(ours - theirs) <= 0.15 * max(reference.std(), candidate.std()):
         steadier = "less" if candidate.std() < reference.std() else "more"
@@ -99,6 +109,11 @@ def in_words(feature: Feature, reference: np.ndarray, candidate: np.ndarray) -> 
         return f"{opening}{before}{ratio} as {adverb}{after} as the reference{occasion} {figures}"
     more, less = _COMPARATIVES.get(adverb, (f"more {adverb}", f"less {adverb}"))
     return f"{opening}{before}{more if ours > theirs else less}{after} than the reference{occasion} {figures}"
+
+
+def _inhuman(feature: Feature, theirs: float, ours: float) -> str | None:
+    limit, name = _INHUMAN.get(feature.signal, (-np.inf, None))
+    return name if feature.statistic in ("mean", "median") and ours < min(limit, theirs / 2) else None
 
 
 def _distance(

@@ -10,6 +10,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike, arena_of
 from vrena_env.errors import InputError
+from vrena_env.match.recording import MatchRun
 from vrena_env.recording.loading import RecordingsLike, load_recordings
 from vrena_env.recording.recording import Recording
 from vrena_evaluation.judging.agreement import Agreement, agreement
@@ -73,6 +74,7 @@ def judge(
     reference: RecordingsLike,
     candidate: RecordingsLike,
     *,
+    player: str | None = None,
     arena: ArenaLike | None = None,
     window_s: float | None = None,
     ratings: Mapping[str, float] | None = None,
@@ -80,9 +82,10 @@ def judge(
 ) -> Verdict:
     """Test whether a classifier can tell two sets of recordings apart, and say how.
 
+    With `player`, the candidate is that player's recordings alone.
     `ratings` are people's, by fingerprint and higher for more human, as from `vrena_survey.clip_ratings`.
     """
-    sides = _distinct(load_recordings(reference)), _distinct(load_recordings(candidate))
+    sides = _distinct(load_reference(reference)), _distinct(_candidate(candidate, player))
     sampling = common_sampling(sides, window_s)
     shared_arena = _shared_arena([*sides[0], *sides[1]], arena)
     tables = [feature_table(runs, sampling, shared_arena) for runs in sides]
@@ -120,13 +123,31 @@ def judge(
         trained_on_reference=overlap,
         reference=described[0],
         candidate=described[1],
-        channels=sampling.channels,
+        channels=sampling.channels + ("combat",) * sampling.combat,
         rate_hz=1 / sampling.step_s,
         window_s=sampling.window_s,
         scores=scores,
         agreement=None if ratings is None else agreement(scores, ratings, seed),
         warnings=tuple(_warnings(sides, described, overlap, copies.share, sampling.window_s, window_s)),
     )
+
+
+def load_reference(reference: RecordingsLike) -> list[Recording]:
+    """Its recordings, less the lives of the bots in matches, if people play in any."""
+    runs = load_recordings(reference)
+    if any(isinstance(run, MatchRun) and run.info.source == "human" for run in runs):
+        return [run for run in runs if not isinstance(run, MatchRun) or run.info.source == "human"]
+    return runs
+
+
+def _candidate(candidate: RecordingsLike, player: str | None) -> list[Recording]:
+    runs = load_recordings(candidate)
+    players = sorted({run.info.player for run in runs})
+    if player is not None and player not in players:
+        raise InputError(
+            f"No candidate recording is by {player!r}. The players are: {', '.join(players[:20])}."
+        )
+    return [run for run in runs if player in (None, run.info.player)]
 
 
 def _distinct(runs: Sequence[Recording]) -> list[Recording]:
@@ -183,6 +204,7 @@ def _warnings(
     asked_window_s: float | None,
 ) -> list[str]:
     arenas = [_listed({run.info.arena for run in runs}) for runs in sides]
+    modes = [{run.match.info.mode for run in runs if isinstance(run, MatchRun)} for runs in sides]
     fewest = min(side.groups for side in described)
     warnings = {
         f"The candidate was trained on {overlap} of the {len(sides[0])} reference recordings, so a low AUC "
@@ -191,6 +213,8 @@ def _warnings(
         "nothing.": copy_share >= NOTABLE_COPY_SHARE,
         f"The reference was played in {arenas[0]}, and the candidate in {arenas[1]}. A map shapes movement, "
         "so the judge may be telling the maps apart.": arenas[0] != arenas[1],
+        "The two sides do not play the same game (runs, deathmatch or capture the flag), so the judge may be "
+        "telling the games apart.": modes[0] != modes[1],
         f"One side has only {fewest} independent players or recordings, so the interval is unreliable, and a "
         "low AUC may only mean too little to learn from.": fewest < FOLDS,
         f"The recordings are short, so windows last {window_s:.2g} s. Shorter windows give lower AUCs.": (

@@ -12,9 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import convolve1d
 
+from vrena_env.arena.physics import TICK_S
 from vrena_env.errors import InputError
+from vrena_env.match.recording import MatchRun
 from vrena_env.recording.recording import Recording
-from vrena_evaluation.sampling import between, length, nearest, step_s
+from vrena_evaluation.judging.combat import combat_readings
+from vrena_evaluation.sampling import between, known_mean, length, nearest, step_s
 from vrena_policies.directions import forward, unit
 
 WINDOW_S = 4.0
@@ -42,6 +45,8 @@ class Sampling:
     """In a window."""
     mixed: bool
     """Whether the recordings have different or irregular rates, whose traces must be blurred."""
+    combat: bool = False
+    """Whether they are all lives in matches, with a row for each tick."""
 
     @property
     def step_s(self) -> float:
@@ -79,7 +84,8 @@ def common_sampling(sides: Sequence[Sequence[Recording]], window_s: float | None
     channels = tuple(name for name in _JUDGED if all(getattr(run, name) is not None for run in runs))
     block = max(block, 2) if mixed and every_s < 0.15 else block
     samples = max(int(window_s / (every_s * block) + 1e-6), _LEAST_SAMPLES)
-    return Sampling(channels, every_s, block, samples, mixed)
+    combat = every_s == TICK_S and not mixed and all(isinstance(run, MatchRun) for run in runs)
+    return Sampling(channels, every_s, block, samples, mixed, combat)
 
 
 def windows_of(runs: Sequence[Recording], sampling: Sampling) -> Iterator[tuple[int, Tracks]]:
@@ -93,6 +99,8 @@ def windows_of(runs: Sequence[Recording], sampling: Sampling) -> Iterator[tuple[
                 continue
             if any(getattr(run, name) is None for name in sampling.channels):
                 continue  # It is just too short to have had a say in the channels.
+            if sampling.combat and not isinstance(run, MatchRun):
+                continue
             spare = count - sampling.samples
             starts = np.linspace(0, spare, round(spare * sampling.step_s / hop_s) + 1).round().astype(int)
             taken = starts[:, None] + np.arange(sampling.samples)
@@ -137,6 +145,9 @@ def _resample(run: Recording, rows: slice, count: int, sampling: Sampling) -> Tr
     for name, values in smooth.items():
         averaged = _averaged(between(time, values, times), sampling.mixed)
         tracks[name] = unit(averaged) if name.endswith("forward") else averaged
+    if sampling.combat and isinstance(run, MatchRun):
+        for name, values in combat_readings(run).items():
+            tracks[f"combat_{name}"] = known_mean(nearest(time, values[rows], times))
     return tracks
 
 

@@ -1,0 +1,83 @@
+"""The judge on matches, with a perfect aim and an instant reaction planted in an ordinary fighter."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from vrena_env.arena.loading import load_arena
+from vrena_env.errors import InputError
+from vrena_evaluation.judging.combat import combat_readings
+from vrena_evaluation.judging.verdict import judge, load_reference
+from vrena_evaluation.judging.windows import common_sampling
+from vrena_policies.fighting.combatant import Combatant
+from vrena_policies.fighting.matches import play_matches
+from vrena_policies.fighting.sights import drifted, frame, line_of_fire, turned
+
+
+class Marksman(Combatant):
+    def __init__(self, reaction_s, error_deg):
+        super().__init__(load_arena("foundry"), reaction_s=reaction_s)
+        self.error_deg = error_deg
+
+    def prepare(self, worlds, rng):
+        self.error = rng.standard_normal((worlds, 2))
+
+    def decide(self, view):
+        self.draw_strongest(view)
+        self.error = drifted(self.error, view.rng)
+        line = line_of_fire(view.offset, view.enemy_velocity, self.weapon(view))
+        self.orders["aim"], self.orders["fire"] = turned(frame(line), self.error_deg * self.error), view.seen
+
+
+@cache
+def lives(seed, reaction_s=0.35, error_deg=3.0):
+    fighters, seeds = [Marksman(reaction_s, error_deg)] * 2, range(10 * seed, 10 * seed + 8)
+    results = play_matches(fighters, seeds, mode="deathmatch", time_limit_s=20, recorded=len(seeds))
+    return [life for result in results for life in result.recording.lives()]
+
+
+def named(verdict):
+    return [tell.partition(":")[0] for tell in verdict.tells if ":" in tell]
+
+
+def test_the_readings_find_a_known_error_and_reaction_time():
+    readings = [combat_readings(life) for life in lives(0)]
+    error, delay = (
+        np.nanmedian(np.hstack([each[name] for each in readings])) for name in ("error", "first_shot")
+    )
+    assert error == pytest.approx(3.0 * np.sqrt(2 * np.log(2)), rel=0.15)  # Rayleigh's median
+    assert delay == pytest.approx(0.35, abs=0.07)
+
+
+def test_the_same_fighter_has_no_tell():
+    verdict = judge(lives(0), lives(1))
+    assert "combat" in verdict.channels and "aim_error_mean" in {each.name for each in verdict.features}
+    assert verdict.auc_interval[0] <= 0.5 and not verdict.tells
+    assert not any(":" in each.words for each in verdict.features)
+
+
+def test_a_perfect_aim_is_named():
+    verdict = judge(lives(0), lives(2, error_deg=0.0))
+    assert named(verdict) == ["has a perfect aim"] and verdict.tell_features[0].startswith("aim_error")
+
+
+def test_an_instant_reaction_is_named():
+    verdict = judge(lives(0), lives(3, reaction_s=0.01))
+    assert named(verdict) == ["reacts instantly"] and verdict.tell_features[0].startswith("reaction")
+
+
+def test_combat_is_left_out_unless_both_sides_are_matches(pilot_runs):
+    assert not common_sampling([lives(0), pilot_runs]).combat
+
+
+def test_bots_that_played_against_people_are_no_part_of_a_reference():
+    person, bot = lives(0)[:2]
+    person = replace(person, info=person.info.model_copy(update={"source": "human"}))
+    assert load_reference([person, bot]) == [person] and load_reference([bot]) == [bot]
+
+
+def test_an_unknown_player_is_refused_with_the_names():
+    with pytest.raises(InputError, match="The players are: Marksman"):
+        judge(lives(0), lives(1), player="ada")
