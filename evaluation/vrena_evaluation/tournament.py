@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from copy import copy
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from vrena_env.match.batch import ARENAS, TIME_LIMIT_S, MatchBatch, check_mode
 from vrena_env.match.parquet import save_match
 from vrena_env.match.recording import MatchRecording
 from vrena_env.progress import Progress, silent
+from vrena_env.recording.loading import RecordingsLike
+from vrena_env.recording.recording import Recording
 from vrena_env.spreadsheet import write_csv
 from vrena_evaluation.jobs import Failure, Workers
 from vrena_evaluation.ratings import rate
@@ -30,10 +32,14 @@ from vrena_policies.fighting.fighter import Fighter
 from vrena_policies.fighting.matches import MatchResult, play_matches
 from vrena_policies.rollout import episode_seeds
 
+if TYPE_CHECKING:
+    from vrena_evaluation.comparing.reviews import Review
+
 VERSION = 1
 SUMMARY = "tournament.json"
 PLAYERS = {"ctf": 4, "deathmatch": 2}
 MOST_FIGHTERS = 32
+RECORDED, RECORDED_FOR_JUDGE = 2, 10
 _BATCH_SIZE = 100
 _BATCH_S = 30_000  # Of players' time. With every match recorded, a batch then takes about 600 MB.
 
@@ -75,6 +81,8 @@ class Tournament:
     standings: dict[str, Standing]
     """The best first."""
     bouts: list[Bout]
+    reviews: dict[str, "Review"] = field(default_factory=dict)
+    """What the judge made of each fighter, if there was a reference."""
 
     def summary(self) -> dict[str, Any]:
         ends = Counter(
@@ -83,8 +91,23 @@ class Tournament:
         )
         return self.setting | {
             "matches": len(self.bouts),
-            "policies": {name: asdict(standing) for name, standing in self.standings.items()},
+            "policies": {
+                name: asdict(standing) | self._believability(name)
+                for name, standing in self.standings.items()
+            },
             "side_wins": {"first": ends["first"], "second": ends["second"], "draws": ends["draws"]},
+        }
+
+    def _believability(self, name: str) -> dict[str, Any]:
+        if name not in self.reviews:
+            return {}
+        verdict = self.reviews[name].verdict
+        return {
+            "judge_auc": verdict and verdict.auc,
+            "judge_auc_interval": verdict and verdict.auc_interval,
+            "mean_distance": verdict and verdict.mean_distance,
+            "tells": verdict.tells if verdict else (),
+            "warnings": self.reviews[name].warnings,
         }
 
 
@@ -100,7 +123,8 @@ def run_tournament(
     score_limit: int | None = None,
     seed: int = 0,
     out: PathLike | None = None,
-    recorded: int = 2,
+    recorded: int | None = None,
+    reference: RecordingsLike | None = None,
     force: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
@@ -109,12 +133,15 @@ def run_tournament(
     """Each pair plays `matches`, and a lone fighter plays a copy of itself.
 
     The folder `out` gets the summary, a table of the matches, and the first `recorded` of each pair.
+    With a `reference`, the judge sees each fighter's lives in those, and `out` gets a report too.
     """
     mode = check_mode(mode)
     arena, players = load_arena(arena or ARENAS[mode]), PLAYERS[mode] if players is None else players
     check_count("The number of fighters", len(fighters), MOST_FIGHTERS)
     check_count("matches", matches, 100_000, least=2)
+    recorded = (RECORDED_FOR_JUDGE if reference else RECORDED) if recorded is None else recorded
     check_count("recorded", recorded, 100_000, least=0)
+    references = _references(reference, out, recorded) if reference else []
     trial = MatchBatch(1, mode, players, arena, engine, time_limit_s=time_limit_s, score_limit=score_limit)
     trial.engine.close()
     if matches % 2:
@@ -140,8 +167,12 @@ def run_tournament(
             for number, result in workers.run(tasks, timeout_s=24 * 3600):
                 played[number] = _bouts(rounds[number], result, folder)
                 progress(sum(map(len, played.values())), total)
-        bouts = [bout for number in sorted(played) for bout in played[number]]
-        tournament = Tournament(setting, _standings(entrants, bouts, seed), bouts)
+            bouts = [bout for number in sorted(played) for bout in played[number]]
+            tournament = Tournament(setting, _standings(entrants, bouts, seed), bouts)
+            if references and folder:
+                from vrena_evaluation.tournament_report import write_report
+
+                tournament = write_report(tournament, folder, arena, references, workers)
         if folder:
             (folder / SUMMARY).write_text(
                 json.dumps({"version": VERSION} | tournament.summary(), indent=2) + "\n"
@@ -150,6 +181,20 @@ def run_tournament(
                 folder / "matches.csv", [list(vars(bouts[0])), *(list(vars(bout).values()) for bout in bouts)]
             )
     return tournament
+
+
+def _references(reference: RecordingsLike, out: PathLike | None, recorded: int) -> list[Recording]:
+    from vrena_evaluation.judging.verdict import load_reference
+
+    if not (out and recorded):
+        raise InputError(
+            "The judge needs the matches' recordings. Give --out, and --recordings of 1 or more."
+        )
+    runs = load_reference(reference)
+    for run in runs:
+        if run.path and run.path.resolve().is_relative_to(Path(out).resolve()):
+            raise InputError(f"{run.path} is part of the reference, and lies in {out}. Choose another --out.")
+    return runs
 
 
 @dataclass(frozen=True)

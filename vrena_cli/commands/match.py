@@ -32,7 +32,20 @@ def command(
         float, typer.Option(min=0.1, max=3600, help="The seconds that a match may last.")
     ] = 180.0,
     out: Annotated[Path | None, typer.Option(help="A folder for the results and the recordings.")] = None,
-    recordings: Annotated[int, typer.Option(min=0, help="How many of each pair's matches --out keeps.")] = 2,
+    recordings: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            help="How many of each pair's matches --out keeps.",
+            show_default="2, or 10 with --reference",
+        ),
+    ] = None,
+    reference: Annotated[
+        list[Path] | None,
+        typer.Option(
+            help="Matches to judge each fighter against, for a report in --out. Repeat it for more."
+        ),
+    ] = None,
     engine: console.Engine = "numba",
     seed: console.Seed = 0,
     jobs: parallel.Jobs = None,
@@ -62,19 +75,25 @@ def command(
             seed=seed,
             out=out,
             recorded=recordings,
+            reference=reference,
             force=force,
             jobs=jobs,
             cluster=cluster,
             progress=progress,
         )
     figures = "Rating", "95% interval", "Won", "Drawn", "Lost", "Kills", "Deaths"
-    columns = (Column(name, justify="right", no_wrap=True) for name in figures)
+    summary = tournament.summary()
+    columns = (Column(name, justify="right", no_wrap=True) for name in [*figures, *["AUC"] * bool(reference)])
     table = Table(Column("Fighter", overflow="fold"), *columns, box=None, pad_edge=False)
     for name, each in tournament.standings.items():
         interval = " to ".join(f"{end:.0f}" for end in each.rating_interval)
         counts = each.wins, each.draws, each.losses, each.kills, each.deaths
-        table.add_row(Text(name), f"{each.rating:.0f}", interval, *map(str, counts))
-    summary = tournament.summary()
+        auc = summary["policies"][name].get("judge_auc")
+        judged = ["–" if auc is None else f"{auc:.2f}"] if reference else []
+        table.add_row(Text(name), f"{each.rating:.0f}", interval, *map(str, counts), *judged)
+    for name, review in tournament.reviews.items():
+        for warning in review.warnings:
+            console.stderr.print(Text(f"Warning: {name}: {warning}"), soft_wrap=True)
     wins, sides = (
         summary["side_wins"],
         ("Blue", "red") if summary["mode"] == "ctf" else ("Even slots", "odd ones"),
@@ -86,4 +105,5 @@ def command(
         f"{summary['matches']} matches of {summary['mode']} in {summary['arena']}. "
         f"{sides[0]} won {wins['first']}, {sides[1]} {wins['second']}, and {wins['draws']} were drawn.",
         *([f"Saved the results in {out}."] if out else []),
+        *([f"The report is {out / 'report.html'}."] if out and reference else []),
     )

@@ -13,6 +13,7 @@ from vrena_env.arena.arena import Arena
 from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording
 from vrena_evaluation.comparing.metrics import played_in
+from vrena_evaluation.highlights import highlight_start_s
 from vrena_evaluation.judging.verdict import Verdict, judge
 
 DRAWN_ROUTES = 50
@@ -73,9 +74,10 @@ def _routes(runs: Sequence[Recording], arena: Arena) -> bytes:
 def _clip(runs: Sequence[Recording], arena: Arena) -> tuple[bytes, bytes]:
     """The run of median length, which is neither its best nor its worst, and a still from its middle."""
     from vrena_evaluation.filming.clip import Clip, Settings
+    from vrena_evaluation.video import excerpt
 
     run = sorted(runs, key=lambda run: run.duration_s)[len(runs) // 2]
-    opening = run[: np.searchsorted(run.time, run.time[0] + CLIP_S, side="right")]
+    opening = excerpt(run, highlight_start_s(run, CLIP_S), CLIP_S)
     clip, still = Clip([(opening, arena)], Settings("chase", CLIP_SIZE, CLIP_FPS)), io.BytesIO()
     Image.fromarray(clip.picture(len(clip) // 2)).save(still, "webp")
     with tempfile.TemporaryDirectory(prefix="vrena-clip-") as folder:

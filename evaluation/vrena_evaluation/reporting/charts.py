@@ -65,15 +65,7 @@ def skill_against_believability(standings: Mapping[str, Standing]) -> bytes:
             if metric == "time_s" and standing.mean_distance is not None:
                 up = Estimate(value=standing.mean_distance)
             if across and up:
-                depth = 3 + 1 / (number + 1)
-                axes.errorbar(
-                    across.value, up.value, _arms([up]), _arms([across]), color=colour(number), alpha=0.5
-                )
-                label = f"{number + 1}  {name}" if metric == "success" else None
-                dot = {"markeredgecolor": "white", "markersize": 14, "zorder": depth, "label": label}
-                axes.plot(across.value, up.value, "o", color=colour(number), **dot)
-                digits = {"ha": "center", "va": "center_baseline", "fontsize": 8, "zorder": depth + 1e-4}
-                axes.text(across.value, up.value, str(number + 1), color="white", **digits)
+                _place(axes, number, name if metric == "success" else None, across, up)
     lowest = min([0.5, *(each.judge_auc or 1 for each in standings.values())])
     panels[0].set(xlim=(-0.05, 1.05), ylim=(1.04, lowest - 0.08), xlabel="Reaches the flag →")
     panels[0].set_ylabel("Judge's AUC (more like the reference →)")
@@ -85,6 +77,32 @@ def skill_against_believability(standings: Mapping[str, Standing]) -> bytes:
     panels[1].margins(0.08)
     panels[1].set(xlim=panels[1].get_xlim()[::-1], ylim=(panels[1].get_ylim()[1], 0))
     if len(standings) <= _MOST_NAMED:
+        figure.legend(loc="outside right center", frameon=False, markerscale=0.7, handletextpad=0.2)
+    return _svg(figure)
+
+
+@mpl.rc_context(_STYLE)
+def rating_against_believability(ratings: Mapping[str, Estimate], aucs: Mapping[str, Estimate]) -> bytes:
+    """Points carry their places in `ratings`. A fighter without an AUC has none."""
+    figure = Figure(figsize=(11, 4.3), layout="constrained")
+    axes = figure.subplots()
+    for number, (name, rating) in enumerate(ratings.items()):
+        if name in aucs:
+            _place(axes, number, name, rating, aucs[name])
+    axes.set(
+        ylim=(1.04, min(0.5, *(each.value for each in aucs.values())) - 0.08), xlabel="Rating (stronger →)"
+    )
+    axes.set_ylabel("Judge's AUC (more like the reference →)")
+    axes.axhline(0.5, color="#56637a", linewidth=0.8, linestyle=(0, (4, 3)))
+    axes.text(
+        0.01,
+        0.495,
+        "cannot be told apart",
+        color="#56637a",
+        va="bottom",
+        transform=axes.get_yaxis_transform(),
+    )
+    if len(ratings) <= _MOST_NAMED:
         figure.legend(loc="outside right center", frameon=False, markerscale=0.7, handletextpad=0.2)
     return _svg(figure)
 
@@ -110,6 +128,16 @@ def sweep_chart(swept: str, values: Sequence[str], series: Sequence[Series]) -> 
         *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
     )
     return _svg(figure)
+
+
+def _place(axes: Axes, number: int, name: str | None, across: Estimate, up: Estimate) -> None:
+    """A numbered dot with its intervals. With a name, it is in the legend."""
+    depth, label = 3 + 1 / (number + 1), name and f"{number + 1}  {name}"
+    axes.errorbar(across.value, up.value, _arms([up]), _arms([across]), color=colour(number), alpha=0.5)
+    dot: Any = {"markeredgecolor": "white", "markersize": 14, "zorder": depth, "label": label}
+    axes.plot(across.value, up.value, "o", color=colour(number), **dot)
+    digits: Any = {"ha": "center", "va": "center_baseline", "fontsize": 8, "zorder": depth + 1e-4}
+    axes.text(across.value, up.value, str(number + 1), color="white", **digits)
 
 
 def _sweep_line(axes: Axes, metric: str, values: Sequence[str], line: Series, ink: str, nudge: float) -> None:

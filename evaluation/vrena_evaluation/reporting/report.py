@@ -22,14 +22,6 @@ def report_html(
     comparison: Comparison, seen: Mapping[str, Review], reference_seen: Review | None, order: Sequence[str]
 ) -> str:
     """`order` is that in which the policies were named, which is also the order of a sweep's values."""
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters |= {"embedded": _embedded, "steps": _steps, "short": _short}
     finished = {name: each for name, each in comparison.policies.items() if each.status == "ok"}
     judged = {name: each for name, each in finished.items() if each.judge_auc is not None}
     working = [
@@ -37,7 +29,7 @@ def report_html(
         for name, each in finished.items()
         if each.source == "policy" and (each.success_rate or 0) >= WORKING_SUCCESS_RATE
     ]
-    return pages.get_template("report.html.jinja").render(
+    return template("report.html.jinja").render(
         comparison=comparison,
         finished=finished,
         judged=judged,
@@ -48,7 +40,7 @@ def report_html(
         sweeps=dict(_sweeps({name: finished[name] for name in order if name in finished})),
         tests=_both_ways(comparison),
         drops={(each.policy, each.condition, each.metric): each for each in comparison.robustness_tests},
-        histograms={name: _histograms(each) for name, each in seen.items()},
+        histograms={name: histograms_of(each) for name, each in seen.items()},
         working_rate=WORKING_SUCCESS_RATE,
         most_in_matrix=MOST_IN_MATRIX,
         charts=charts,
@@ -56,6 +48,18 @@ def report_html(
         metrics=metrics,
         reviews=reviews,
     )
+
+
+def template(name: str) -> jinja2.Template:
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"embedded": _embedded, "steps": _steps, "short": _short}
+    return pages.get_template(name)
 
 
 def _sweeps(standings: Mapping[str, Standing]) -> Iterator[tuple[str, bytes]]:
@@ -80,7 +84,7 @@ def _both_ways(comparison: Comparison) -> dict[tuple[str, str, str], dict[str, A
     return cells
 
 
-def _histograms(review: Review) -> list[tuple[FeatureDistance, bool]]:
+def histograms_of(review: Review) -> list[tuple[FeatureDistance, bool]]:
     """The tells' features, filled up with the furthest apart. Each comes with whether it is a tell."""
     if not (verdict := review.verdict):
         return []
