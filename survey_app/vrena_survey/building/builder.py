@@ -12,11 +12,12 @@ from vrena_env.arena.loading import arena_of
 from vrena_env.documents import read_text
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike, check_folder, writing_folder
+from vrena_env.match.recording import MatchRun
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.recording import Recording
 from vrena_survey.building.casting import Footage, cast
 from vrena_survey.building.leaks import leaks
-from vrena_survey.building.settings import Settings, read_settings
+from vrena_survey.building.settings import FOR_MATCHES, Settings, read_settings
 from vrena_survey.building.videos import encode_again, probe
 from vrena_survey.hosting.launcher import write_launcher
 from vrena_survey.hosting.secret import write_secret
@@ -58,6 +59,9 @@ def build_study(
     report = read_text(chosen.report, _REPORT_LIMIT_MB) if chosen.report else None
 
     rated, examples, examples_are_bots = cast(chosen)
+    if any(isinstance(role.footage, MatchRun) for role in rated):
+        unset = FOR_MATCHES.keys() - chosen.model_fields_set
+        chosen = chosen.model_copy(update={name: FOR_MATCHES[name] for name in unset})
     longest_s = chosen.max_seconds
     if chosen.match_lengths:
         longest_s = min(longest_s, *(role.footage.duration_s for role in rated))
@@ -152,9 +156,10 @@ def _make_clips(
 def _film(
     recordings: dict[str, Recording], folder: Path, longest_s: float, chosen: Settings, progress: Progress
 ) -> None:
+    from vrena_evaluation.highlights import highlight_start_s
     from vrena_evaluation.video import excerpt, film_many
 
-    starts = [excerpt(recording, duration_s=longest_s) for recording in recordings.values()]
+    starts = [excerpt(each, highlight_start_s(each, longest_s), longest_s) for each in recordings.values()]
     film_many(
         starts,
         [folder / f"{name}.mp4" for name in recordings],

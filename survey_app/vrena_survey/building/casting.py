@@ -9,9 +9,10 @@ from random import Random
 from typing import NamedTuple
 
 from vrena_env.errors import InputError
+from vrena_env.match.recording import MatchRun
 from vrena_env.recording.loading import load_recordings
 from vrena_env.recording.recording import Recording, Source
-from vrena_survey.building.settings import LEAST_SECONDS, Settings
+from vrena_survey.building.settings import LEAST_SECONDS, Condition, Settings
 from vrena_survey.building.videos import SUFFIXES, Video, probe, videos_in
 from vrena_survey.study import Clip, Truth, reference_truth
 
@@ -86,6 +87,8 @@ def _pools(settings: Settings) -> dict[str, list[Role]]:
             raise InputError(
                 f"{called} is {role.clip.truth} play, and the rest of {name!r} is {pool[0].clip.truth}. "
                 "Give each kind a condition of its own."
+                + " For a match, name the condition after its player."
+                * isinstance(role.footage, MatchRun)
             )
         identity = _identity(role.footage)
         if homes.get(identity, name) != name:
@@ -114,7 +117,7 @@ def _roles(settings: Settings) -> Iterator[Role]:
             for video in videos_in(condition.videos):
                 yield Role(video, Clip(truth=condition.truth, policy=name, origin=video.path.name))
             continue
-        for recording in load_recordings(condition.recordings):
+        for recording in _recordings_of(name, condition):
             if condition.truth not in (None, _TRUTHS[recording.info.source]):
                 raise InputError(
                     f"{recording.name} has the source {recording.info.source!r}, so it is not "
@@ -123,7 +126,25 @@ def _roles(settings: Settings) -> Iterator[Role]:
             yield _role(recording, name)
     for recording in load_recordings(settings.recordings) if settings.recordings else []:
         info = recording.info
-        yield _role(recording, {"human": "people", "synthetic": "pilots"}.get(info.source, info.player))
+        synthetic = "duellists" if isinstance(recording, MatchRun) else "pilots"
+        yield _role(recording, {"human": "people", "synthetic": synthetic}.get(info.source, info.player))
+
+
+def _recordings_of(name: str, condition: Condition) -> list[Recording]:
+    """A match has several players. A condition takes its `player`, or else the one that it is named after."""
+    recordings = load_recordings(condition.recordings)
+    players, player = sorted({each.info.player for each in recordings}), condition.player
+    if player is None and any(isinstance(each, MatchRun) for each in recordings):
+        people = [each for each in recordings if each.info.source == "human"]
+        if people and (condition.truth == "human" or name == "people"):
+            return people
+        player = name if name in players else None
+    if player not in (None, *players):
+        raise InputError(
+            f"The condition {name!r} has no recording by {player!r}. "
+            f"Its players are: {', '.join(players[:20])}."
+        )
+    return [each for each in recordings if player in (None, each.info.player)]
 
 
 def _role(recording: Recording, policy: str) -> Role:

@@ -6,6 +6,7 @@ from statistics import median
 
 import numpy as np
 
+from vrena_env.match.recording import MatchRun
 from vrena_env.recording.recording import Recording
 from vrena_survey.building.casting import Footage, Role
 from vrena_survey.study import reference_truth
@@ -83,6 +84,12 @@ def _tracking(footage: Footage) -> str | None:
     return f"own {' and '.join(own)}" if own else "a modelled body"
 
 
+def _game(footage: Footage) -> str | None:
+    if isinstance(footage, MatchRun):
+        return footage.match.info.mode
+    return "a run to the flag" if isinstance(footage, Recording) else None
+
+
 def _picture(footage: Footage) -> str:
     return "filmed here" if isinstance(footage, Recording) else "{}x{} video".format(*footage.size)
 
@@ -90,5 +97,6 @@ def _picture(footage: Footage) -> str:
 _TRAITS: list[tuple[str, Callable[[Footage], str | None]]] = [
     ("The input device", _device),
     ("What the input device tracks", _tracking),
+    ("The game", _game),
     ("The picture", _picture),
 ]

@@ -33,6 +33,12 @@ _INSTRUCTIONS = (
     "Players cross an arena by firing a grappling hook from either hand. "
     "Watch how each one moves, and judge whether a person or a bot is playing."
 )
+FOR_MATCHES = {
+    "camera": "chase",
+    "instructions": "Players fight in an arena, with a grappling hook and a weapon in either hand. "
+    "Watch the one that the camera follows, and judge whether a person or a bot is playing it.",
+}
+"""The defaults of a study that shows matches. The monitor camera seldom has the enemy in its picture."""
 
 
 def _listed(value: Any) -> Any:
@@ -56,6 +62,8 @@ Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, ma
 
 class Condition(Schema):
     recordings: Sources = ()
+    player: str | None = None
+    """Keeps this player's recordings alone, since a match holds the lives of all its players."""
     videos: Paths = ()
     truth: Annotated[Truth | None, BeforeValidator(_lowered)] = None
 
@@ -63,6 +71,8 @@ class Condition(Schema):
     def _check_kind(self) -> Self:
         if bool(self.recordings) == bool(self.videos):
             raise ValueError("give either recordings or videos")
+        if self.videos and self.player is not None:
+            raise ValueError("player chooses among recordings. Leave it out for videos")
         if self.videos and self.truth is None:
             raise ValueError('a video cannot tell who plays in it. Add truth = "human", "bot" or "synthetic"')
         return self
