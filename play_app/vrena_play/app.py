@@ -14,24 +14,28 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 
+from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
 from vrena_env.errors import InputError
 from vrena_play import protocol, scenery
 from vrena_play.hall import Hall
 from vrena_play.librarian import Librarian
 from vrena_play.library import Library, Unavailable
+from vrena_play.lobby import Lobby
 from vrena_play.solo import Course
 
 
-def build_app(course: Course, librarian: Librarian) -> Starlette:
+def build_app(arena: Arena, consent: str, venue: Course | Lobby, librarian: Librarian | None) -> Starlette:
+    """A server of matches has no librarian, and serves nothing from its folder."""
     mimetypes.add_type("text/javascript", ".js")  # Windows may call it plain text, which no browser will run.
-    hall = Hall(course)
-    level = scenery.level_bytes(course.arena)
+    hall = Hall(venue)
+    level = scenery.level_bytes(arena)
     game = {
         "version": protocol.VERSION,
         "tick_s": TICK_S,
-        "consent": course.settings.consent,
-        "arena": scenery.describe(course.arena),
+        "consent": consent,
+        "arena": scenery.describe(arena),
+        "match": venue.describe() if isinstance(venue, Lobby) else None,
     }
 
     def fixed(path: str, make: Callable[[], Response]) -> Route:
@@ -42,7 +46,8 @@ def build_app(course: Course, librarian: Librarian) -> Starlette:
 
     def asking(path: str, verb: str, method: Callable[..., Any], *, seeded: bool = False) -> Route:
         async def endpoint(request: Request) -> Response:
-            seed = [next(course.seeds)] if seeded else []
+            assert librarian and isinstance(venue, Course)
+            seed = [next(venue.seeds)] if seeded else []
             return await _answer(librarian, method, *request.path_params.values(), *seed)
 
         return Route(path, endpoint, methods=[verb])
@@ -53,18 +58,22 @@ def build_app(course: Course, librarian: Librarian) -> Starlette:
         yield
         clock.cancel()
         # Here, because after a SIGTERM nothing that follows the server's loop is run.
-        course.archive.close()
-        librarian.close()
+        venue.close()
+        if librarian:
+            librarian.close()
 
-    routes = [
-        WebSocketRoute("/play", hall.host),
-        fixed("/api/game", lambda: JSONResponse(game)),
-        fixed("/api/level", lambda: Response(level, media_type="application/octet-stream")),
+    library = [
         asking("/api/library", "GET", Library.listing),
         asking("/api/runs/{fingerprint}", "GET", Library.run_track),
         asking("/api/policies/{place:int}/run", "POST", Library.policy_track, seeded=True),
         asking("/api/coverage", "GET", Library.coverage),
         asking("/api/refine", "POST", Library.refine),
+    ]
+    routes = [
+        WebSocketRoute("/play", hall.host),
+        fixed("/api/game", lambda: JSONResponse(game)),
+        fixed("/api/level", lambda: Response(level, media_type="application/octet-stream")),
+        *(library if librarian else []),
         Mount("/", _Files(directory=Path(__file__).parent / "static", html=True)),
     ]
     return Starlette(routes=routes, lifespan=lifespan)

@@ -1,4 +1,4 @@
-"""Putting finished runs on disk, whole, without making the game wait."""
+"""Putting finished runs and matches on disk, whole, without making the game wait."""
 
 import logging
 import secrets
@@ -10,10 +10,18 @@ from pathlib import Path
 import numpy as np
 
 from vrena_env.errors import InputError
+from vrena_env.match.parquet import save_match
+from vrena_env.match.recording import MatchRecording
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording, RecordingInfo
 
 _log = logging.getLogger("vrena")
+_Play = Recording | MatchRecording
+
+
+def new_name(run: _Play) -> str:
+    kind = "match" if isinstance(run, MatchRecording) else "run"
+    return f"{kind}-{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(4)}-{run.info.outcome}.parquet"
 
 
 class Archive:
@@ -29,29 +37,33 @@ class Archive:
                 f"{folder}: runs cannot be saved there ({error.strerror}). Give another folder with --out."
             ) from None
         self.folder, self.saved = folder, 0
-        self._unsaved: list[tuple[Path, Recording]] = []
+        self._unsaved: list[tuple[Path, _Play]] = []
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="vrena-archive")
 
-    def save(self, run: Recording) -> Future[bool]:
+    def save(self, run: _Play, name: str | None = None) -> Future[bool]:
         """Tells whether the run is on disk. If not, it is tried again with the next run and at the end."""
-        name = f"run-{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(4)}-{run.info.outcome}.parquet"
-        return self._writer.submit(self._write, (self.folder / name, run))
+        return self._writer.submit(self._write, (self.folder / (name or new_name(run)), run))
 
     def close(self) -> None:
         self._writer.shutdown()
         if not self._write():
             _log.error("%d runs could not be saved in %s, and are lost.", len(self._unsaved), self.folder)
 
-    def _write(self, *new: tuple[Path, Recording]) -> bool:
+    def _write(self, *new: tuple[Path, _Play]) -> bool:
         self._unsaved += new
         while self._unsaved:
             path, run = self._unsaved[0]
             try:
-                save_recording(run, path)
+                if isinstance(run, MatchRecording):
+                    save_match(run, path)
+                else:
+                    save_recording(run, path)
             except OSError as error:
                 _log.error("%s cannot be saved (%s). Mend that before you stop the server.", path, error)
                 return False
             del self._unsaved[0]
             self.saved += 1
-            _log.info("Saved %s: %.2f s by %r.", path, run.duration_s, run.info.player)
+            seats = run.info.seats if isinstance(run, MatchRecording) else [run.info]
+            people = dict.fromkeys(repr(seat.player) for seat in seats if seat.source == "human")
+            _log.info("Saved %s: %.2f s by %s.", path, run.duration_s, ", ".join(people))
         return True

@@ -3,6 +3,9 @@
 A page sends `join` once. Each `start` is answered by `spawned`, which names the run and its avatars. The
 run begins with the first `command` that names it. From then on each tick sends a `state`, with a row for
 every avatar, until `ended`. That is sent only when the run is on disk.
+
+At a server of matches, a `start` is answered by `waiting`, and by `spawned` once there is a slot. The match
+does not wait for commands. Its last state is sent as `final`, and `roster` tells of a change of players.
 """
 
 import time
@@ -20,6 +23,7 @@ START_COST = 15
 """A `start` counts as this many messages."""
 
 BAD_MESSAGE, TRY_LATER = 1008, 1013
+FULL = "The server is full. Try again in a few minutes."
 
 _Number = Annotated[float, Field(ge=-100, le=100)]
 Direction = tuple[_Number, _Number, _Number]
@@ -84,6 +88,8 @@ class Command(_Strict):
     buttons: tuple[bool, bool]
     head: Pose
     hands: tuple[Pose | None, Pose | None] = (None, None)
+    triggers: tuple[bool, bool] = (False, False)
+    """The weapons', in a match. `buttons` are the hooks'."""
 
 
 class Stop(_Strict):

@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 
 from vrena_env.arena.arena import Arena
+from vrena_env.arena.physics import TICK_S
+from vrena_env.match.batch import MatchBatch
+from vrena_env.match.weapons import WEAPON_NAMES
 
 _FLAT_COS = 0.97
 
@@ -14,9 +17,22 @@ def describe(arena: Arena) -> dict[str, Any]:
         "name": arena.name,
         "physics": arena.physics.model_dump(),
         "bounds": arena.bounds.tolist(),
-        "goal": arena.goal.tolist(),
+        "goal": (arena.goal if arena.flags else arena.bounds.mean(axis=0)).tolist(),
         "start": arena.standing_at(arena.starts[len(arena.starts) // 2].position).tolist(),
         "flags": [flag.model_dump() for flag in arena.flags],
+    }
+
+
+def describe_match(batch: MatchBatch) -> dict[str, Any]:
+    return {
+        "mode": batch.mode,
+        "score_limit": batch.setting.score_limit,
+        "time_limit_s": batch.setting.most_ticks * TICK_S,
+        "weapons": WEAPON_NAMES,
+        "pickups": [
+            {"kind": each.kind, "position": batch.arena.standing_at(each.position).tolist()}
+            for each in batch.arena.pickups
+        ],
     }
 
 

@@ -15,17 +15,19 @@ import uvicorn
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import arena_of, load_arena
 from vrena_env.errors import InputError
+from vrena_env.match.batch import ARENAS, check_mode
 from vrena_env.recording.loading import load_recordings
 from vrena_play.access import Access, Gate, is_loopback
 from vrena_play.app import build_app
 from vrena_play.archive import Archive
 from vrena_play.librarian import Librarian
 from vrena_play.library import Library
+from vrena_play.lobby import Lobby
 from vrena_play.protocol import MAX_MESSAGE_BYTES
+from vrena_play.ring import Ring
 from vrena_play.settings import PlaySettings
 from vrena_play.solo import Course
 from vrena_play.wire import MeteredWebSocket
-from vrena_play.worlds import Worlds
 
 MOST_SECTORS = 200_000
 
@@ -39,15 +41,22 @@ class PlayServer:
     def __init__(self, settings: PlaySettings) -> None:
         access, arena = Access.of(settings), _arena_of(settings)
         _check(settings, arena)
+        _check_match(settings)
         with ExitStack() as opened:
             self._socket = opened.enter_context(_listen(settings.host, settings.port))
-            librarian = Librarian(arena, settings)
-            opened.callback(librarian.close)
-            if settings.policies:
-                librarian.submit(Library.check_policies).result()
-            worlds = Worlds(arena, settings.max_players, settings.time_limit_s)
-            self._archive = Archive(Path(settings.out))
-            course = Course(arena, settings, self._archive, _seeds(settings.seed), worlds)
+            librarian, seeds = None, _seeds(settings.seed)
+            venue: Course | Lobby
+            if settings.mode is None:
+                librarian = Librarian(arena, settings)
+                opened.callback(librarian.close)
+                if settings.policies:
+                    librarian.submit(Library.check_policies).result()
+                self._archive = Archive(Path(settings.out))
+                venue = Course(arena, settings, self._archive, seeds)
+            else:
+                ring = Ring(arena, settings)
+                self._archive = Archive(Path(settings.out))
+                venue = Lobby(ring, settings, self._archive, seeds)
             opened.pop_all()
         self.url = access.link(self._socket.getsockname()[1])
         if self.url.startswith("http:") and not is_loopback(settings.host):
@@ -55,7 +64,7 @@ class PlayServer:
                 "Without --certificate the link is not encrypted, and headsets will not enter VR."
             )
         config = uvicorn.Config(
-            Gate(build_app(course, librarian), access),
+            Gate(build_app(arena, settings.consent, venue, librarian), access),
             ws=MeteredWebSocket,
             ws_max_size=MAX_MESSAGE_BYTES,
             ws_per_message_deflate=False,
@@ -70,7 +79,7 @@ class PlayServer:
 
     @property
     def saved(self) -> int:
-        """How many runs this server has saved."""
+        """How many runs or matches this server has saved."""
         return self._archive.saved
 
     def run(self) -> None:
@@ -88,6 +97,8 @@ class PlayServer:
 
 
 def _arena_of(settings: PlaySettings) -> Arena:
+    if settings.mode is not None:
+        return load_arena(settings.arena or ARENAS[check_mode(settings.mode)])
     shown = load_recordings(settings.watch) if settings.watch else []
     return arena_of(shown, settings.arena) if shown else load_arena(settings.arena or "contrast")
 
@@ -107,6 +118,30 @@ def _check(settings: PlaySettings, arena: Arena) -> None:
                 f"{settings.certificate}: the certificate cannot be used ({error.strerror}). "
                 "Give a PEM file, and with --key its PEM key, which must have no password."
             ) from None
+
+
+def _check_match(settings: PlaySettings) -> None:
+    if settings.mode is None:
+        names = "players", "people", "score_limit"
+        changed = any(getattr(settings, name) != getattr(PlaySettings, name) for name in names)
+        if changed or tuple(settings.bots) != PlaySettings.bots:
+            raise InputError(
+                "--players, --people, --bot and --score-limit are for matches. "
+                "Add --mode deathmatch or --mode ctf."
+            )
+        return
+    if settings.policies or settings.watch or settings.unit_m is not None:
+        raise InputError(
+            "--policy, --watch and --unit-size are for runs to the flag. Give a match its bots with --bot."
+        )
+    if isinstance(settings.bots, str) or not 1 <= len(settings.bots) <= settings.players:
+        raise InputError(f"Give a list of 1 to {settings.players} bots, or raise --players.")
+    most = min(settings.players, settings.max_players)
+    if not 1 <= settings.people_needed <= most:
+        raise InputError(
+            f"A match cannot wait for {settings.people_needed} people, since it has room for {most}. "
+            "Change --people, --players or --max-players."
+        )
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -17,7 +17,7 @@ class PlaySettings:
     out: PathLike
     """The folder that runs collect in. Those that are already there stay."""
     arena: ArenaLike | None = None
-    """By default, that of the recordings in `watch`, or else Contrast."""
+    """By default, that of the recordings in `watch`, or else Contrast, or for a deathmatch Foundry."""
     host: str = "127.0.0.1"
     port: int = 8765
     """0 takes any free port."""
@@ -39,3 +39,16 @@ class PlaySettings:
     max_players: int = 32
     seed: int | None = None
     """Repeats the order of spawns and of the policies' runs."""
+    mode: str | None = None
+    """`deathmatch` or `ctf`. Without one, each player runs to the flag alone, and the rest is not used."""
+    players: int = 4
+    """A match's slots. Bots fill those that people do not."""
+    people: int | None = None
+    """How many people a match waits for. By default 1."""
+    bots: Sequence[str] = ("duellist",)
+    """The fighters, which share the slots evenly."""
+    score_limit: int | None = None
+
+    @property
+    def people_needed(self) -> int:
+        return 1 if self.people is None else self.people

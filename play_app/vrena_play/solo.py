@@ -11,22 +11,42 @@ from vrena_env.recording.recording import Recording
 from vrena_play.archive import Archive
 from vrena_play.connection import Connection
 from vrena_play.controls import Controls
-from vrena_play.protocol import TRY_LATER, Command, Join, Message, Refusal, Start, Stop
+from vrena_play.protocol import FULL, TRY_LATER, Command, Join, Message, Refusal, Start, Stop
 from vrena_play.settings import PlaySettings
 from vrena_play.worlds import State, Worlds
 
 SHORTEST_STOPPED_S = 1.0
 
 
-@dataclass(frozen=True)
 class Course:
     """What all players' runs share."""
 
-    arena: Arena
-    settings: PlaySettings
-    archive: Archive
-    seeds: Iterator[int]
-    worlds: Worlds
+    def __init__(self, arena: Arena, settings: PlaySettings, archive: Archive, seeds: Iterator[int]) -> None:
+        self.settings, self.archive, self.seeds = settings, archive, seeds
+        self.worlds = Worlds(arena, settings.max_players, settings.time_limit_s)
+        self.games: dict[int, Solo] = {}
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.games)
+
+    def admit(self, player: Join, connection: Connection) -> "Solo":
+        game = Solo(self, player, connection)
+        self.games[game.seat] = game
+        return game
+
+    def tick(self) -> None:
+        commands = {seat: command for seat, game in self.games.items() if (command := game.next_command())}
+        if commands:
+            for seat, state in self.worlds.step(commands).items():
+                self.games[seat].show(state)
+
+    def stop(self) -> None:
+        for game in self.games.values():
+            game.stop()
+
+    def close(self) -> None:
+        self.archive.close()
 
 
 @dataclass
@@ -42,7 +62,7 @@ class Solo:
         self._course, self._player, self._connection = course, player, connection
         seat = course.worlds.claim(self._finish)
         if seat is None:
-            raise Refusal("The server is full. Try again in a few minutes.", TRY_LATER)
+            raise Refusal(FULL, TRY_LATER)
         self.seat = seat
         self._run: _Run | None = None
         self._started = 0
@@ -67,6 +87,7 @@ class Solo:
         self._connection.send("state", run=self._started, **state)
 
     def leave(self) -> None:
+        del self._course.games[self.seat]
         self.stop()
         self._course.worlds.release(self.seat)
 

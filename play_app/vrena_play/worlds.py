@@ -12,9 +12,9 @@ from vrena_env.flag_run.batch import Batch
 from vrena_env.recording.recorder import Tape
 from vrena_env.recording.recording import Recording
 from vrena_play.avatars import avatar_rows
+from vrena_play.controls import body_actions
 from vrena_play.protocol import Command
 
-_UNTRACKED = (0.0,) * 7
 State = dict[str, Any]
 
 
@@ -48,16 +48,8 @@ class Worlds:
 
     def step(self, commands: Mapping[int, Command]) -> dict[int, State]:
         """Play one tick in each seat that has a command."""
-        seats, given = list(commands), commands.values()
-        poses = np.array([[*(hand or _UNTRACKED for hand in each.hands), each.head] for each in given])
-        self._actions[seats] = body_action(
-            [each.aims for each in given],
-            [each.buttons for each in given],
-            hand_offset=poses[:, :2, :3],
-            hand_rotation=poses[:, :2, 3:],
-            head_offset=poses[:, 2, :3],
-            head_rotation=poses[:, 2, 3:],
-        )
+        seats = list(commands)
+        self._actions[seats] = body_actions(commands.values())
         self._advance(seats)
         return self._states(seats)
 

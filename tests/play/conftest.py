@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 from websockets.sync.client import connect
 
+from vrena_env.match.parquet import load_match
 from vrena_env.recording.loading import load_recording
 from vrena_play import PlayServer, PlaySettings
 
@@ -120,3 +121,18 @@ def fetch():
         return response
 
     return request
+
+
+@pytest.fixture
+def serve_match(serve, monkeypatch):
+    """A server of matches in a small room. Its bots are harmless, and it bears with a slow test's silence."""
+    monkeypatch.setattr("vrena_play.bout.COUNTDOWN_S", 0.1)
+    monkeypatch.setattr("vrena_play.contestant.SILENT_S", PATIENCE_S)
+    monkeypatch.syspath_prepend(Path(__file__).parent)
+    usual = {"mode": "deathmatch", "arena": Path(__file__).parent / "pit.toml", "bots": ["idler:Idler"]}
+    return lambda **settings: serve(**usual | {"time_limit_s": 600} | settings)
+
+
+@pytest.fixture
+def matches_in(tmp_path):
+    return lambda: [load_match(path) for path in sorted((tmp_path / "runs").glob("match-*.parquet"))]

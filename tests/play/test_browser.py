@@ -2,7 +2,6 @@
 
 import io
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,17 +15,7 @@ from vrena_play import PlayServer, PlaySettings
 from vrena_play.scenery import level_bytes
 from vrena_policies.directions import wrap
 
-PATIENCE_MS = 120_000
-MARKUP = "<img src=x onerror=alert(1)>"
-IWER = Path(__file__).parents[2] / "node_modules" / "iwer" / "build" / "iwer.min.js"
-EMULATOR = """
-window.device = new IWER.XRDevice(IWER.metaQuest3, { stereoEnabled: true });
-device.installRuntime({ forceInstall: true });
-window.frames_ = async (count) => {
-  while (count--) await new Promise((done) => device.activeSession.requestAnimationFrame(done));
-};
-window.turnHead = (yaw) => device.quaternion.set(0, Math.sin(yaw / 2), 0, Math.cos(yaw / 2));
-"""
+from .driving import EMULATOR, IWER, MARKUP, PATIENCE_MS, Headset, Mouse, shows, visit
 
 
 @pytest.fixture(scope="module")
@@ -55,18 +44,6 @@ def page(browser, server):
     assert not faults
 
 
-def visit(page, url, pseudonym=None):
-    page.goto(url)
-    page.evaluate("async () => { window.app = (await import('./js/main.js')).app }")
-    if pseudonym:
-        page.fill("#pseudonym", pseudonym)
-        page.check("#consent")
-
-
-def shows(page, selector, text):
-    expect(page.locator(selector)).to_contain_text(text, timeout=PATIENCE_MS)
-
-
 def has(page, selector, attribute, value):
     expect(page.locator(selector)).to_have_attribute(attribute, value, timeout=PATIENCE_MS)
 
@@ -77,22 +54,6 @@ def picture(page):
 
 def yaw_of(rotation):
     return wrap(2 * np.arctan2(rotation[..., 1], rotation[..., 3]))
-
-
-class Mouse:
-    """Turns the view by moving the real pointer, until it looks along a heading."""
-
-    def __init__(self, page):
-        self.page, self.x = page, 0
-
-    def look(self, yaw):
-        for _ in range(20):
-            error = float(wrap(self.page.evaluate("app.desktop.yaw") - yaw))
-            if abs(error) < 0.005:
-                return
-            self.x += round(error / 0.0022)
-            self.page.mouse.move(self.x, 120)
-        pytest.fail("the view does not follow the mouse")
 
 
 def test_a_whole_run_by_mouse_is_saved_and_replays_exactly(page, server, folder, runs_in, until):
@@ -200,46 +161,6 @@ def test_runs_and_policies_can_be_watched_raced_and_refined(page, server, folder
     )
     until(lambda: page.evaluate("app.play.moment(0).scene.props.some((prop) => prop.opacity === 0.5)"))
     assert page.locator("img[src=x]").count() == 0
-
-
-class Headset:
-    def __init__(self, page, until):
-        self.page, self.until = page, until
-
-    def enter(self, url, pseudonym, *options):
-        visit(self.page, url, pseudonym)
-        self.page.click("#tab-options")
-        for option in options:
-            self.page.check(option)
-        self.page.click("#tab-play")
-        self.page.click("#enter-vr")
-        self.wait("app.play.running")
-
-    def do(self, script):
-        return self.page.evaluate(f"async () => {{ {script}; await frames_(2) }}")
-
-    def wait(self, condition):
-        return self.until(lambda: self.page.evaluate(condition))
-
-    def grip(self):
-        for value in 1, 0:
-            self.do(f"device.controllers.left.updateButtonValue('squeeze', {value})")
-
-    def record(self):
-        self.grip()
-        self.wait("app.play.running && app.play.session.run.tracks[0].rows.length > 1 && app.play.recorded")
-
-    def settle(self):
-        """Wait until the server has the head's present pose, and give the tick."""
-        return (
-            self.wait("""() => {
-            const { rows } = app.play.session.run.tracks[0], { position, rotation } = app.headset.head;
-            const near = (values, at) => values.every((v, i) => Math.abs(v - rows.at(-1)[at + i]) < 1e-3);
-            const turned = near(rotation, 29) || near(rotation.map((v) => -v), 29);
-            return near(position, 18) && turned && rows.length;
-        }""")
-            - 1
-        )
 
 
 @pytest.fixture

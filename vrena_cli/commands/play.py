@@ -9,10 +9,25 @@ from vrena_cli import console
 
 def command(
     out: Annotated[Path, typer.Option(help="The folder that runs collect in.")] = Path("recordings"),
+    mode: Annotated[
+        str | None, typer.Option(help="deathmatch or ctf.", show_default="each runs to the flag alone")
+    ] = None,
+    players: Annotated[int, typer.Option(min=2, max=8, help="A match's slots. Bots fill the free ones.")] = 4,
+    people: Annotated[
+        int | None, typer.Option(min=1, max=8, help="How many people a match waits for.", show_default="1")
+    ] = None,
+    bot: Annotated[
+        list[str] | None,
+        typer.Option(help="A fighter for matches. Repeat it for more.", show_default="duellist"),
+    ] = None,
+    score_limit: Annotated[
+        int | None,
+        typer.Option(min=1, max=200, help="The score that wins a match.", show_default="10, or 3 in ctf"),
+    ] = None,
     arena: Annotated[
         str | None,
         typer.Option(
-            help="A built-in arena, or a level's file.", show_default="that of --watch, or contrast"
+            help="A built-in arena, or a level's file.", show_default="that of --watch, or the mode's"
         ),
     ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
@@ -51,7 +66,7 @@ def command(
     ] = None,
     as_json: console.Json = False,
 ) -> None:
-    """Serve the game to browsers and VR headsets, and save each run as a human recording.
+    """Serve the game to browsers and VR headsets, and record people's runs or matches.
 
     Example: vrena play --port 8765 --out recordings
     """
@@ -73,11 +88,19 @@ def command(
         time_limit_s=time_limit,
         max_players=max_players,
         seed=seed,
+        mode=mode,
+        players=players,
+        people=people,
+        bots=bot or PlaySettings.bots,
+        score_limit=score_limit,
     )
-    server = PlayServer(settings)
+    server, kept = PlayServer(settings), "Matches" if mode else "Runs"
     console.finish(
-        as_json, {"url": server.url, "out": out}, f"Play at {server.url}", f"Runs go to {out}. Ctrl+C stops."
+        as_json,
+        {"url": server.url, "out": out},
+        f"Play at {server.url}",
+        f"{kept} go to {out}. Ctrl+C stops.",
     )
     sys.stdout.flush()
     server.run()
-    console.stderr.print(f"Runs saved in {out}: {server.saved}.", soft_wrap=True)
+    console.stderr.print(f"{kept} saved in {out}: {server.saved}.", soft_wrap=True)

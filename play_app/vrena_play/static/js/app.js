@@ -6,6 +6,7 @@ import { figure } from "./draw/figures.js";
 import { Headset } from "./headset.js";
 import { InHeadset } from "./in_headset.js";
 import { mascot } from "./mascot.js";
+import { Match } from "./match.js";
 import { OnScreen } from "./on_screen.js";
 import { notify } from "./page/elements.js";
 import { comfort, player } from "./page/form.js";
@@ -18,17 +19,20 @@ export class App {
   /** `world` has the game's description, the renderer, the solid level, the sound and the preferences. */
   constructor(world) {
     Object.assign(this, { world, headset: null, theatre: null });
-    this.play = new Play(world, {
+    this.armed = Boolean(world.game.match);
+    if (this.armed) document.body.dataset.match = world.game.match.mode;
+    if (world.game.match?.mode === "deathmatch") world.renderer.flags = [];
+    this.play = new (this.armed ? Match : Play)(world, {
       spawned: (yaw) => this.spawned(yaw),
       finished: (result) => (this.mode === "menu" ? notify(result.lines.at(-1)) : showResult(result)),
       saved: () => world.renderer.showNeed && this.refreshCoverage().catch(() => {}),
       lost: (reason) => this.lost(reason),
     });
     const { canvas } = world.renderer;
-    this.desktop = new Desktop(canvas, world.game.arena.physics.eye_m, world.preferences, {
+    this.desktop = new Desktop(canvas, world.game.arena.physics.eye_m, world.preferences, this.armed, {
       clicked: () => this.play.session.command(this.desktop.command()),
       pressed: (code) => {
-        if (code === "KeyR") this.start(this.play.recorded);
+        if (code === "KeyR" && !(this.armed && this.play.running)) this.start(this.play.recorded);
         if (code === "KeyC") this.toggleNeed();
       },
       left: () => this.toMenu(),
@@ -95,18 +99,19 @@ export class App {
 
   async playInHeadset() {
     const { world, play } = this;
-    this.player = player(false);
+    this.player = player(this.armed);
     world.sound.wake();
     this.headset = await Headset.enter(
       world.renderer.gl,
       world.game.arena.physics.eye_m,
       comfort(world.preferences),
+      this.armed,
       {
         frame: (frameS) => this.mode === "vr" && this.inHeadset.frame(frameS),
         gripped: () => this.gripped(),
         practise: () => !(play.running && play.recorded) && this.start(false),
         coverage: () => this.toggleNeed(),
-        hidden: () => play.session.stop(),
+        hidden: () => this.armed || play.session.stop(), // In a match, a bot stands in meanwhile.
         left: () => this.toMenu(),
       },
     );
@@ -129,6 +134,9 @@ export class App {
   start(recorded) {
     const device = this.headset ? { device: "vr", comfort: this.headset.comfort } : { device: "desktop" };
     this.play.start(this.player, { ...device, recorded });
+    if (!this.armed) return;
+    showResult(null);
+    if (this.headset) this.inHeadset.problem = null;
   }
 
   spawned(yaw) {
@@ -151,6 +159,7 @@ export class App {
   }
 
   toggleNeed() {
+    if (this.armed) return;
     const { renderer } = this.world;
     renderer.showNeed = !renderer.showNeed;
     notify(

@@ -15,7 +15,7 @@ export class CommandStream {
 
   push(nowS, command) {
     const { last, lastS, tickS } = this;
-    if (!last || command.buttons.some((down, hand) => down !== last.buttons[hand])) {
+    if (!last || held(command) !== held(last)) {
       this.send(command);
       this.dueS = Math.max(this.dueS, nowS - tickS) + tickS;
     } else {
@@ -28,11 +28,14 @@ export class CommandStream {
   }
 }
 
+const held = ({ buttons, triggers }) => String([buttons, triggers]);
+
 function between(before, after, share) {
   const pose = (a, b) =>
     a && b ? [...mix(a.slice(0, 3), b.slice(0, 3), share), ...blend(a.slice(3), b.slice(3), share)] : b;
   return {
     buttons: after.buttons,
+    triggers: after.triggers,
     aims: after.aims.map((aim, hand) => mix(before.aims[hand], aim, share)),
     head: pose(before.head, after.head),
     hands: after.hands.map((tracked, hand) => pose(before.hands[hand], tracked)),

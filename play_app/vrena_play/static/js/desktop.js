@@ -6,15 +6,18 @@ const RADIANS_PER_COUNT = 0.0022;
 const MOUSE_HANDS = { 0: 0, 2: 1 };
 const KEY_HANDS = { KeyA: 0, KeyD: 1 };
 
-/** Tells `listeners` of `clicked()`, `pressed(code)` and `left()`, while it holds the pointer. */
+/**
+ * Tells `listeners` of `clicked()`, `pressed(code)` and `left()`, while it holds the pointer.
+ * When `armed`, the mouse buttons shoot, and only the keys hook.
+ */
 export class Desktop {
-  constructor(canvas, eyeM, preferences, listeners) {
-    Object.assign(this, { canvas, eyeM, yaw: 0, pitch: 0, buttons: [false, false] });
+  constructor(canvas, eyeM, preferences, armed, listeners) {
+    Object.assign(this, { canvas, eyeM, yaw: 0, pitch: 0, buttons: [false, false], triggers: [false, false] });
     const whileLocked = (type, obey) =>
       document.addEventListener(type, (event) => this.locked && !event.repeat && obey(event));
-    const hold = (hand, down) => {
+    const hold = (hand, down, shoots = false) => {
       if (hand === undefined) return;
-      this.buttons[hand] = down;
+      (shoots ? this.triggers : this.buttons)[hand] = down;
       listeners.clicked();
     };
 
@@ -23,8 +26,8 @@ export class Desktop {
       this.yaw -= movementX * rate;
       this.pitch = clamp(this.pitch - movementY * rate * (preferences.invert ? -1 : 1), -1.55, 1.55);
     });
-    whileLocked("mousedown", (event) => hold(MOUSE_HANDS[event.button], true));
-    whileLocked("mouseup", (event) => hold(MOUSE_HANDS[event.button], false));
+    whileLocked("mousedown", (event) => hold(MOUSE_HANDS[event.button], true, armed));
+    whileLocked("mouseup", (event) => hold(MOUSE_HANDS[event.button], false, armed));
     whileLocked("keyup", (event) => hold(KEY_HANDS[event.code], false));
     whileLocked("keydown", (event) => {
       if (event.code === "Escape") this.unlock();
@@ -34,6 +37,7 @@ export class Desktop {
     whileLocked("contextmenu", (event) => event.preventDefault());
     document.addEventListener("pointerlockchange", () => {
       this.buttons = [false, false];
+      this.triggers = [false, false];
       if (!this.locked) listeners.left();
     });
   }
@@ -66,6 +70,7 @@ export class Desktop {
   command() {
     const aim = rotate(this.rotation, FORWARD);
     const head = [0, this.eyeM, 0, ...this.rotation];
-    return { aims: [aim, aim], buttons: [...this.buttons], head, hands: [null, null] };
+    const [buttons, triggers] = [[...this.buttons], [...this.triggers]];
+    return { aims: [aim, aim], buttons, triggers, head, hands: [null, null] };
   }
 }

@@ -14,7 +14,10 @@ export async function headsetProblem() {
   return supported ? null : "This browser has found no headset.";
 }
 
-/** Tells `listeners` of `frame(frameS)`, `gripped()`, `practise()`, `coverage()`, `hidden()` and `left()`. */
+/**
+ * Tells `listeners` of `frame(frameS)`, `gripped()`, `practise()`, `coverage()`, `hidden()` and `left()`.
+ * When `armed`, the triggers shoot, and the grips hook.
+ */
 export class Headset {
   static async enter(gl, ...rest) {
     const session = await navigator.xr.requestSession("immersive-vr");
@@ -32,8 +35,8 @@ export class Headset {
     }
   }
 
-  constructor(session, space, eyeM, comfort, listeners) {
-    Object.assign(this, { session, space, comfort, listeners, rig: new Rig(eyeM), lastMs: null });
+  constructor(session, space, eyeM, comfort, armed, listeners) {
+    Object.assign(this, { session, space, comfort, armed, listeners, rig: new Rig(eyeM), lastMs: null });
     this.adaptive = comfort.adaptive_rotation ? new AdaptiveRotation() : null;
     this.held = new Set();
     this.wantedYaw = 0;
@@ -94,8 +97,10 @@ export class Headset {
       if (down && !this.held.has(name)) act();
       this.held[down ? "add" : "delete"](name);
     };
-    this.buttons = pads.map((pad) => Boolean(pad?.buttons[TRIGGER]?.pressed));
-    onPress("grip", either(GRIP), this.listeners.gripped);
+    const each = (button) => pads.map((pad) => Boolean(pad?.buttons[button]?.pressed));
+    this.buttons = each(this.armed ? GRIP : TRIGGER);
+    this.triggers = this.armed ? each(TRIGGER) : [false, false];
+    onPress("grip", !this.armed && either(GRIP), this.listeners.gripped);
     onPress("lower", either(LOWER_BUTTON), this.listeners.practise);
     onPress("upper", either(UPPER_BUTTON), this.listeners.coverage);
 
@@ -111,7 +116,8 @@ export class Headset {
   command() {
     const row = (pose) => pose && [...pose.position, ...pose.rotation];
     const aims = this.hands.map((hand) => rotate((hand ?? this.head).rotation, FORWARD));
-    return { aims, buttons: this.buttons, head: row(this.head), hands: this.hands.map(row) };
+    const { buttons, triggers } = this;
+    return { aims, buttons, triggers, head: row(this.head), hands: this.hands.map(row) };
   }
 
   pulse(hand) {

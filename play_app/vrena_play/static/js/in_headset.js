@@ -1,10 +1,14 @@
 // Playing in a headset: tracked launchers, a pointer for each, the sign, and the veil.
 
+import { weapon } from "./draw/arms.js";
 import { HOOK_COLOURS } from "./draw/figures.js";
 import { ball, rod } from "./draw/props.js";
-import { add, along, ease, facing, length, rotate, unit, wrap, yawOf } from "./vectors.js";
+import { clock } from "./page/match_hud.js";
+import { nowS } from "./session.js";
+import { FORWARD, add, along, dot, ease, facing, length, rotate, sub, unit, wrap, yawOf } from "./vectors.js";
 
 const HOW_TO_S = 6;
+const FACING_COS = 0.9;
 
 export class InHeadset {
   constructor({ renderer, solid, game }, play, headset, consented) {
@@ -25,10 +29,11 @@ export class InHeadset {
     const props = headset.hands.flatMap((pose, hand) => {
       if (!pose || !moment) return [];
       const { position, rotation } = inWorld(pose);
-      const [aim, down] = [command.aims[hand], command.buttons[hand] && play.running];
+      const [aim, down] = [command.aims[hand], command.buttons[hand] && (moment.alive ?? play.running)];
       if (play.shots.follow(hand, down, position, aim, moment.me, frameS)) headset.pulse(hand);
       return [
         ...play.shots.props(hand, position, rotation),
+        ...(moment.weapons ? weapon(position, rotation, moment.weapons[hand]) : []),
         ...(down ? [] : this.pointer(hand, position, aim)),
       ];
     });
@@ -58,6 +63,7 @@ export class InHeadset {
 
   words(moment) {
     const { play } = this;
+    if (play.rules && !this.headset.calibrating) return this.matchWords(moment);
     if (this.problem) return ["Disconnected", this.problem, this.grip, "A or X: practise"];
     if (this.headset.calibrating) return ["Look around", "Turn your head quickly left and right."];
     if (play.result) return [play.result.title, ...play.result.lines, this.grip, "A or X: practise"];
@@ -66,6 +72,29 @@ export class InHeadset {
     const howTo =
       moment.timeS < HOW_TO_S ? ["Point high, hold a trigger, let go to fly.", "Reach the red flag."] : [];
     return [`Practice ${moment.timeS.toFixed(0)} s`, ...howTo, this.grip];
+  }
+
+  matchWords(moment) {
+    const { play } = this;
+    if (this.problem) return ["Disconnected", this.problem, "A or X: join again"];
+    if (!moment) return ["Waiting", "for the match to start"];
+    if (play.result) return [play.result.title, play.scoreLine(moment), ...play.result.lines, "A or X: play again"];
+    const team = play.ctf ? ` · you are ${play.roster[moment.you].team}` : "";
+    return [
+      `Health ${moment.state.health} · ${clock(play, moment.timeS)}`,
+      play.scoreLine(moment) + team,
+      play.alert(moment),
+      nowS() < play.startsAtS + HOW_TO_S ? "Grips hook. Triggers shoot." : play.effects.news.at(-1),
+      this.faced(moment),
+    ].filter(Boolean);
+  }
+
+  /** A headset shows no names over heads, so the sign names whoever is nearest the middle of the view. */
+  faced({ inSight, eye }) {
+    const gaze = rotate(this.headset.head.rotation, FORWARD);
+    const cos = ({ avatar }) => dot(gaze, unit(sub(avatar.position, eye)));
+    const [nearest] = inSight.filter((each) => cos(each) > FACING_COS).sort((a, b) => cos(b) - cos(a));
+    return nearest && `In view: ${nearest.name}`;
   }
 
   /** It trails the head, since text that is fixed to the eyes strains them. In flight it is small and low. */

@@ -1,6 +1,8 @@
 // Playing on a screen: the first-person view, with a launcher in each lower corner.
 
+import { weapon } from "./draw/arms.js";
 import { showPlay } from "./page/hud.js";
+import { showMatch, showWaiting } from "./page/match_hud.js";
 import {
   FORWARD,
   UNTURNED,
@@ -37,19 +39,22 @@ export class OnScreen {
     const command = desktop.command();
     play.session.command(command);
     const moment = play.moment(frameS);
-    if (!moment) return;
-    const { me, eye, scene } = moment;
+    if (!moment) return play.rules && showWaiting();
+    const { me, eye, scene, weapons, alive = play.running } = moment;
 
     const props = [0, 1].flatMap((hand) => {
-      play.shots.follow(hand, command.buttons[hand] && play.running, eye, command.aims[hand], me, frameS);
-      return play.shots.props(hand, ...this.handPose(hand, eye, frameS));
+      play.shots.follow(hand, command.buttons[hand] && alive, eye, command.aims[hand], me, frameS);
+      const pose = this.handPose(hand, eye, frameS);
+      return [...play.shots.props(hand, ...pose), ...(weapons ? weapon(...pose, weapons[hand]) : [])];
     });
     this.rush += (moment.rush - this.rush) * ease(frameS, 0.3);
     const fieldDeg = FIELD_DEG + (this.preferences.speedEffects ? RUSH_DEG * this.rush ** 2 : 0);
     const dust = this.preferences.speedEffects && play.running ? me.velocity : null;
     const camera = { position: eye, rotation: desktop.rotation, fieldDeg };
     this.renderer.drawOnScreen(camera, { ...scene, props: [...scene.props, ...props], dust }, frameS);
-    showPlay(play, moment, this.solid.cast(eye, command.aims[0]));
+    const aimedM = this.solid.cast(eye, command.aims[0]);
+    if (play.rules) showMatch(play, moment, camera, aimedM);
+    else showPlay(play, moment, aimedM);
   }
 
   /** A launcher stays with the view, so that it never lags, and leans toward its anchor. */

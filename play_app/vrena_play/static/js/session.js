@@ -5,7 +5,7 @@ import { Playout, Track } from "./track.js";
 
 export const nowS = () => performance.now() / 1000;
 
-/** Tells `listeners` of `spawned(run)`, `ended(run, ending)` and `lost(reason)`. */
+/** Tells `listeners` of `spawned(run)`, `ended(run, ending)` and `lost(reason)`, and of all else as `heard(message, run)`. */
 export class Session {
   constructor(game, listeners) {
     Object.assign(this, { game, listeners, socket: null, player: null, run: null });
@@ -54,16 +54,19 @@ export class Session {
   hear(message) {
     if (message.type === "spawned") this.unfinished.set(message.run, (this.run = this.newRun(message)));
     const run = this.unfinished.get(message.run);
-    if (!run) return;
-    if (message.type === "ended") {
+    if (run && message.type === "ended") {
       this.unfinished.delete(message.run);
       run.ending = message;
       return this.listeners.ended(run, message);
     }
-    const timeS = message.tick * this.game.tick_s;
-    message.avatars.forEach((row, seat) => run.tracks[seat].append(timeS, row));
-    if (message.type === "spawned") this.listeners.spawned(run);
-    else run.playout.arrived(timeS, nowS());
+    if (message.avatars) {
+      if (!run) return;
+      const timeS = message.tick * this.game.tick_s;
+      message.avatars.forEach((row, seat) => run.tracks[seat].append(timeS, row));
+      if (message.type === "spawned") this.listeners.spawned?.(run);
+      else run.playout.arrived(timeS, nowS());
+    }
+    this.listeners.heard?.(message, run);
   }
 
   newRun({ run, roster, you }) {

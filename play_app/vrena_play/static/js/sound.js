@@ -1,5 +1,8 @@
 // Every sound is synthesised: wind that rises with speed, and short tones for what happens.
 
+/** Each weapon's pitch in hertz, and its length in seconds. */
+const SHOTS = { pistol: [700, 0.08], railgun: [2200, 0.4], plasma: [1300, 0.1], rocket: [220, 0.4] };
+
 export class Sound {
   constructor(preferences) {
     this.preferences = preferences;
@@ -37,19 +40,34 @@ export class Sound {
     this.tone({ type: "sine", fromHz: 150, toHz: 90, lastsS: 0.12, pan: hand - 0.5 });
   }
 
+  shot(weapon, distanceM) {
+    const [fromHz, lastsS] = SHOTS[weapon];
+    const volume = 0.4 / (1 + distanceM / 8);
+    this.tone({ type: "sawtooth", fromHz, toHz: fromHz / 5, lastsS, volume });
+  }
+
+  hurt() {
+    this.tone({ type: "square", fromHz: 110, toHz: 60, lastsS: 0.15, volume: 0.6 });
+  }
+
+  pickedUp() {
+    this.tone({ type: "sine", fromHz: 500, toHz: 1200, lastsS: 0.25 });
+  }
+
   fanfare() {
     [523, 659, 784, 1047].forEach((hz, note) =>
       this.tone({ type: "triangle", fromHz: hz, toHz: hz, lastsS: 0.45, afterS: 0.09 * note }),
     );
   }
 
-  tone({ type, fromHz, toHz, lastsS, pan = 0, afterS = 0 }) {
+  tone({ type, fromHz, toHz, lastsS, pan = 0, afterS = 0, volume = 1 }) {
     const { audio } = this;
     if (!audio || !this.preferences.sound) return;
     const startS = audio.currentTime + afterS;
     const [wave, level] = [new OscillatorNode(audio, { type }), new GainNode(audio)];
     wave.frequency.setValueAtTime(fromHz, startS).exponentialRampToValueAtTime(toHz, startS + lastsS);
-    level.gain.setValueAtTime(0.16, startS).exponentialRampToValueAtTime(0.001, startS + lastsS);
+    level.gain.setValueAtTime(0.16 * volume, startS);
+    level.gain.exponentialRampToValueAtTime(0.001, startS + lastsS);
     wave.connect(level).connect(new StereoPannerNode(audio, { pan })).connect(audio.destination);
     wave.start(startS);
     wave.stop(startS + lastsS);

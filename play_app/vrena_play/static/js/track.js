@@ -18,6 +18,11 @@ export class Track {
     this.rows.push(row);
   }
 
+  forget(rows) {
+    this.times.splice(0, rows);
+    this.rows.splice(0, rows);
+  }
+
   at(timeS) {
     let [early, late] = [0, this.times.length - 1];
     while (late - early > 1) {

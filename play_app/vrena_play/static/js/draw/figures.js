@@ -30,7 +30,7 @@ const GHOST = { colour: [0.55, 1, 0.75], glow: 0.35, opacity: 0.5 };
 const MUZZLE_M = 0.07;
 
 /** Props in a part's own frame. */
-const partsAt = (place, rotation) => (shape, offset, size, look) =>
+export const partsAt = (place, rotation) => (shape, offset, size, look) =>
   prop(shape, add(place, rotate(rotation, offset)), rotation, size, look);
 
 export function launcher(place, rotation, hand, loaded) {
@@ -129,11 +129,18 @@ export function flag({ position, team }, timeS) {
   ];
 }
 
+/** A flag on its carrier's back. */
+export function pennant(head, team) {
+  const cloth = { colour: TEAM_COLOURS[team], glow: 0.8 };
+  const top = along(head, UP, 1.4);
+  return [rod(head, top, 0.05, SHELL), prop("box", add(top, [0.3, -0.3, 0.3]), facing(Math.PI / 4), [0.03, 0.6, 0.85], cloth)];
+}
+
 /** Shows through walls, at one size whatever the distance. */
-export function beacon(place, eye, timeS) {
+export function beacon(place, eye, timeS, paint = TEAM_COLOURS.red) {
   const sizeM = (0.03 + 0.002 * Math.sin(4 * timeS)) * length(sub(place, eye));
   const rotation = turn(lookingAlong(sub(place, eye)), [0, 0, Math.sin(Math.PI / 8), Math.cos(Math.PI / 8)]);
   const diamond = (share, colour) =>
     prop("box", place, rotation, scale([1, 1, 0.01], share * sizeM), { colour, glow: 1, onTop: true });
-  return [diamond(1, [1, 1, 1]), diamond(0.72, TEAM_COLOURS.red)];
+  return [diamond(1, [1, 1, 1]), diamond(0.72, paint)];
 }

@@ -13,7 +13,7 @@ export class Renderer {
     const gl = canvas.getContext("webgl2", { alpha: false, powerPreference: "high-performance" });
     if (!gl)
       throw new Error("This browser has no WebGL 2. Turn on its hardware acceleration, or try another.");
-    Object.assign(this, { gl, canvas, arena, showNeed: false });
+    Object.assign(this, { gl, canvas, flags: arena.flags, showNeed: false });
     this.level = new Level(gl, triangles, arena);
     this.props = new Props(gl);
     this.air = new Air(gl);
@@ -31,15 +31,15 @@ export class Renderer {
   }
 
   /** `subject` is the avatar whose hooks light the level. All but `eyes` may be left out. */
-  draw({ eyes, framebuffer = null, props = [], subject, reach, dust, veil = {}, sign }) {
-    const { gl, arena } = this;
+  draw({ eyes, framebuffer = null, props = [], flags = this.flags, subject, reach, dust, veil = {}, sign }) {
+    const { gl } = this;
     const timeS = performance.now() / 1000;
-    const all = [...arena.flags.flatMap((each) => flag(each, timeS)), ...props];
+    const all = [...flags.flatMap((each) => flag(each, timeS)), ...props];
     const lights = [
       ...[0, 1]
         .filter((hand) => subject?.hooked[hand])
         .map((hand) => ({ place: subject.anchors[hand], radiusM: 5, colour: scale(HOOK_COLOURS[hand], 3) })),
-      ...arena.flags.map(({ position, team }) => ({
+      ...flags.map(({ position, team }) => ({
         place: along(position, UP, 1),
         radiusM: 11,
         colour: scale(TEAM_COLOURS[team], 3),

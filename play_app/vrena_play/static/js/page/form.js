@@ -28,9 +28,8 @@ export function player(recorded) {
   if (recorded && !(pseudonym && consent)) {
     byId("tab-play").click();
     byId(pseudonym ? "consent" : "pseudonym").focus();
-    throw new Error(
-      pseudonym ? "Tick the consent line first, or just practise." : "Choose a pseudonym first.",
-    );
+    const otherwise = document.body.dataset.match ? "" : ", or just practise";
+    throw new Error(pseudonym ? `Tick the consent line first${otherwise}.` : "Choose a pseudonym first.");
   }
   return { pseudonym: pseudonym || "guest", consent: consent && Boolean(pseudonym) };
 }

@@ -6,13 +6,17 @@ import { byId, make, setText } from "./elements.js";
 
 const HOW_TO_S = 7;
 
-export function showPlay(play, { me, timeS, goalM }, aimedM) {
+export function showCrosshair(play, aimedM) {
   const reachM = play.arena.physics.reach_m;
   const crosshair = byId("crosshair");
   crosshair.dataset.reaches = aimedM <= reachM;
   crosshair.dataset.left = Boolean(play.shots.anchor(0));
   crosshair.dataset.right = Boolean(play.shots.anchor(1));
   setText("range", aimedM === Infinity ? "" : `${aimedM.toFixed(0)} m${aimedM > reachM ? " · too far" : ""}`);
+}
+
+export function showPlay(play, { me, timeS, goalM }, aimedM) {
+  showCrosshair(play, aimedM);
   setText("timer", timeS.toFixed(2));
   setText("speed", length(me.velocity).toFixed(0));
   setText("goal", goalM.toFixed(0));

@@ -7,9 +7,10 @@ import { byId, count, notify, onClick, setText } from "./elements.js";
 import { showLibrary } from "./library.js";
 
 export async function wireMenu(app, triangles) {
-  const { arena, consent } = app.world.game;
+  const { arena, consent, match } = app.world.game;
   setText("arena", arena.name);
   setText("consent-line", consent);
+  for (const limit of document.querySelectorAll(".score-limit")) limit.textContent = match?.score_limit;
 
   function chooseRival(track) {
     app.play.rival = track;

@@ -1,0 +1,68 @@
+// What lies over a match on a screen: health, weapons, the score, the news, and a name over each player.
+
+import { HEAD, placeOf } from "../avatar.js";
+import { nowS } from "../session.js";
+import { UP, along, inverse, rotate, sub } from "../vectors.js";
+import { byId, make, setText } from "./elements.js";
+import { showCrosshair } from "./hud.js";
+
+const HOW_TO_S = 10;
+const FLASH_S = 0.25;
+
+export function clock(match, timeS) {
+  const leftS = Math.max(0, Math.ceil(match.rules.time_limit_s - timeS - 1e-6));
+  return `${Math.floor(leftS / 60)}:${String(leftS % 60).padStart(2, "0")}`;
+}
+
+export function showWaiting() {
+  byId("hud").dataset.waiting = true;
+  setText("alert", "Waiting for the match to start");
+}
+
+export function showMatch(match, moment, camera, aimedM) {
+  const { state, you, timeS, weapons } = moment;
+  const { effects } = match;
+  byId("hud").dataset.waiting = false;
+  showCrosshair(match, aimedM);
+  byId("crosshair").dataset.hit = nowS() - effects.hitS < FLASH_S;
+  byId("wound").dataset.shown = nowS() - effects.hurtS < FLASH_S || !state.alive[you];
+  setText("timer", clock(match, timeS));
+  setText("best", match.scoreLine(moment));
+  setText("recording", "Recording");
+  byId("recording").dataset.live = match.running;
+  setText("rival", match.ctf ? `You are ${match.roster[you].team}` : "");
+  byId("rival").className = match.roster[you].team ?? "";
+  setText("alert", match.alert(moment));
+  setText("health", String(state.health));
+  byId("health-bar").value = state.health;
+  setText("left-weapon", weapons[0]);
+  setText("right-weapon", weapons[1]);
+  byId("how-to").classList.toggle("faded", nowS() > match.startsAtS + HOW_TO_S);
+  fill("news", effects.news, (text) => make("p", {}, make("bdi", {}, text)));
+  fill("standings", match.standings(state), ({ name, team, slot, score, kills, deaths }) =>
+    make(
+      "tr",
+      { className: `${team ?? ""} ${slot === you ? "you" : ""}` },
+      ...[make("bdi", {}, name), score, kills, deaths].map((cell) => make("td", {}, cell)),
+    ),
+  );
+  byId("names").replaceChildren(...moment.inSight.flatMap((player) => nameOver(player, camera)));
+}
+
+function nameOver({ avatar, name, team }, { position, rotation, fieldDeg }) {
+  const [x, y, z] = rotate(inverse(rotation), sub(along(placeOf(avatar, HEAD), UP, 0.35), position));
+  if (z > -0.3) return [];
+  const vhPerM = 50 / Math.tan((fieldDeg * Math.PI) / 360) / -z;
+  const tag = make("bdi", { className: team ?? "" }, name);
+  Object.assign(tag.style, { left: `calc(50% + ${x * vhPerM}vh)`, top: `${50 - y * vhPerM}vh` });
+  return [tag];
+}
+
+const filled = {};
+
+/** Rebuilds a list only when it has changed. */
+function fill(id, items, build) {
+  const text = JSON.stringify(items);
+  if (filled[id] !== text) byId(id).replaceChildren(...items.map(build));
+  filled[id] = text;
+}

@@ -1,0 +1,91 @@
+"""Matches between two real browsers: one with a mouse, and one with an emulated headset."""
+
+import math
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+
+from .driving import EMULATOR, IWER, MARKUP, PATIENCE_MS, Headset, Mouse, shows, visit
+
+NEWEST = "app.play.states.at(-1)"
+
+
+@pytest.fixture
+def pages(browser, unavailable):
+    """Each has its own context, and so its own process and storage. The test fails if either throws."""
+    if not IWER.is_file():
+        unavailable("the iwer emulator is missing: run `npm ci`")
+    faults = []
+    with ExitStack() as opened:
+        size = {"width": 480, "height": 320}
+        both = [opened.enter_context(browser.new_context(viewport=size)).new_page() for _ in range(2)]
+        for page in both:
+            page.set_default_timeout(PATIENCE_MS)
+            page.on("pageerror", lambda error: faults.append(error.stack))
+            page.on("dialog", lambda dialog: faults.append(dialog.message))
+        both[1].add_init_script(f"{IWER.read_text(encoding='utf-8')};\n{EMULATOR}")
+        yield both
+    assert not faults
+
+
+def enter(pages, url, until):
+    screen, visor = pages
+    visit(screen, url, MARKUP)
+    visit(visor, url, "visor")
+    screen.click("#play")
+    shows(screen, "#alert", "Waiting")
+    visor.click("#enter-vr")
+    for page in pages:
+        until(lambda page=page: page.evaluate(f"{NEWEST}?.tick > 0"))
+    return screen, Headset(visor, until)
+
+
+def heading(page, slot):
+    you, rows = page.evaluate(f"[app.play.session.run.you, {NEWEST}.avatars]")
+    x, _, z = np.subtract(rows[slot][:3], rows[you][:3])
+    return math.atan2(-x, -z)
+
+
+def test_a_mouse_and_a_headset_fight_and_are_recorded(pages, serve_match, matches_in, until):
+    server = serve_match(mode="ctf", players=2, people=2, score_limit=1)
+    screen, headset = enter(pages, server.url, until)
+    mouse = Mouse(screen)
+    mouse.look(heading(screen, 1))
+    shows(screen, "#names", "visor")
+    shows(screen, "#standings", MARKUP)
+
+    headset.do(f"""const half = ({heading(headset.page, 0)} - app.headset.rig.yaw) / 2;
+        const {{ position, quaternion }} = device.controllers.right;
+        position.set(device.position.x, device.position.y - 0.3, device.position.z);
+        quaternion.set(0, Math.sin(half), 0, Math.cos(half))""")
+    headset.page.evaluate("""async () => {
+        device.controllers.right.updateButtonValue('trigger', 1);
+        await frames_(2);
+        device.controllers.right.updateButtonValue('trigger', 0);
+    }""")
+    until(lambda: int(screen.inner_text("#health")) < 100)
+    screen.mouse.down()
+    headset.wait("/Health \\d\\d? /.test(app.world.renderer.sign.text)")
+    screen.mouse.up()
+    headset.wait(f"{NEWEST}.alive.every(Boolean)")
+    headset.do("device.controllers.left.quaternion.set(Math.SQRT1_2, 0, 0, Math.SQRT1_2)")
+    headset.do("device.controllers.left.updateButtonValue('squeeze', 1)")
+    headset.wait(f"{NEWEST}.avatars[1][35]")
+
+    mouse.look(math.pi)
+    screen.keyboard.down("d")
+    shows(screen, "#alert", "You have the flag")
+    screen.keyboard.up("d")
+    mouse.look(0)
+    screen.keyboard.down("a")
+    shows(screen, "#result", "You win")
+    shows(screen, "#best", "Blue 1 : 0 Red")
+    headset.wait("app.world.renderer.sign.text.includes('Blue wins')")
+
+    (match,) = matches_in()
+    seats = [(seat.source, seat.player, seat.device, seat.modelled) for seat in match.info.seats]
+    assert seats == [("human", MARKUP, "desktop", ("hands",)), ("human", "visor", "vr", ())]
+    assert match["shot"].any(axis=0).tolist() == [[True, False], [False, True]]
+    assert match["hooked"].any(axis=0).tolist() == [[True, True], [True, False]]
+    assert (match["damage"].sum(axis=(0, 2)) > 0).all() and match.info.winner == 0
