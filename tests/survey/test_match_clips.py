@@ -88,3 +88,10 @@ def test_conditions_from_different_games_are_warned_of(matches):
     ctf = MatchRecording(matches[1].info.model_copy(update={"mode": "ctf"}), matches[1].channels)
     warnings = leaks(rated({"duellist": matches[0].lives(), "random": ctf.lives()}), np.inf)
     assert any("deathmatch against ctf" in each for each in warnings)
+
+
+def test_a_life_of_a_moment_is_not_shown(matches):
+    run = matches[0].follow(0)
+    assert [role.footage.duration_s for role in rated({"duellist": [run[:100], run[100:301]]})] == [
+        pytest.approx(4)
+    ]

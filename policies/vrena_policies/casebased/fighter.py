@@ -112,9 +112,7 @@ class CaseBasedFighter(LearnedCombatant):
         for landmark in np.unique(minds["landmark"][bound]):
             these, field = bound & (minds["landmark"] == landmark), field_of(self.atlas, landmark)
             to_go_m = np.minimum(read_field(field, here[these])[0], 1e6)[:, None]
-            gain_m = to_go_m - read_field(field, waypoints[these].reshape(-1, 3))[0].reshape(
-                -1, worth.shape[1]
-            )
+            gain_m = to_go_m - read_field(field, waypoints[these])[0]
             helps = (gain_m > _LEAST_LEG_M) & (to_go_m > _LAST_M)
             worth[these] = np.where(helps, _WORTH_OF_A_METRE * gain_m.clip(max=50), -np.inf)
         return worth

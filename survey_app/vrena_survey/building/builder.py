@@ -32,6 +32,7 @@ from vrena_survey.study import (
     Form,
     Key,
     Study,
+    load_form,
     load_study,
 )
 
@@ -119,7 +120,7 @@ def _refuse_to_lose_answers(folder: Path) -> None:
             f"Choose another folder, or delete {folder / ELSEWHERE_FILE} first."
         )
     if (folder / ANSWERS_FILE).exists():
-        with Store(folder / ANSWERS_FILE, load_study(folder).form.id) as store:
+        with Store(folder / ANSWERS_FILE, load_form(folder).id) as store:
             if count := len(store.respondents()):
                 raise InputError(
                     f"{folder} holds the answers of {count} respondents, which even --force keeps. "

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from vrena_env.errors import InputError
 from vrena_env.match.recording import MatchRun
-from vrena_env.recording.loading import load_recordings
+from vrena_env.recording.loading import RecordingsLike, load_recordings
 from vrena_env.recording.recording import Recording, Source
 from vrena_survey.building.settings import LEAST_SECONDS, Condition, Settings
 from vrena_survey.building.videos import SUFFIXES, Video, probe, videos_in
@@ -18,6 +18,7 @@ from vrena_survey.study import Clip, Truth, reference_truth
 
 USUAL_CLIPS = 10
 MOST_CONDITIONS = 20
+LEAST_LIFE_S = 3.0
 _TRUTHS: dict[Source, Truth] = {"human": "human", "synthetic": "synthetic", "policy": "bot"}
 _log = logging.getLogger("vrena")
 
@@ -124,15 +125,24 @@ def _roles(settings: Settings) -> Iterator[Role]:
                     f"{condition.truth!r}. Remove truth from the condition {name!r}."
                 )
             yield _role(recording, name)
-    for recording in load_recordings(settings.recordings) if settings.recordings else []:
+    for recording in _showable(settings.recordings) if settings.recordings else []:
         info = recording.info
         synthetic = "duellists" if isinstance(recording, MatchRun) else "pilots"
         yield _role(recording, {"human": "people", "synthetic": synthetic}.get(info.source, info.player))
 
 
+def _showable(sources: RecordingsLike) -> list[Recording]:
+    """The end of a match cuts some lives to a moment, in which there is nothing to judge."""
+    return [
+        each
+        for each in load_recordings(sources)
+        if not isinstance(each, MatchRun) or each.duration_s >= LEAST_LIFE_S
+    ]
+
+
 def _recordings_of(name: str, condition: Condition) -> list[Recording]:
     """A match has several players. A condition takes its `player`, or else the one that it is named after."""
-    recordings = load_recordings(condition.recordings)
+    recordings = _showable(condition.recordings)
     players, player = sorted({each.info.player for each in recordings}), condition.player
     if player is None and any(isinstance(each, MatchRun) for each in recordings):
         people = [each for each in recordings if each.info.source == "human"]

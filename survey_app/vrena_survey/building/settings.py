@@ -38,7 +38,7 @@ FOR_MATCHES = {
     "instructions": "Players fight in an arena, with a grappling hook and a weapon in either hand. "
     "Watch the one that the camera follows, and judge whether a person or a bot is playing it.",
 }
-"""The defaults of a study that shows matches. The monitor camera seldom has the enemy in its picture."""
+"""The defaults of a study that shows matches. The chase camera looks where the player does, at its enemy."""
 
 
 def _listed(value: Any) -> Any:
