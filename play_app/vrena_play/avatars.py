@@ -21,7 +21,8 @@ _RESTING_HANDS = np.array([[-0.25, -0.55, -0.2], [0.25, -0.55, -0.2]])
 
 def avatar_rows(players: np.ndarray) -> list[list[float]]:
     """A row for each record of `PLAYER`."""
-    return np.hstack([players[name].reshape(len(players), -1) for name in _FIELDS]).round(4).tolist()
+    rows = np.hstack([players[name].reshape(len(players), -1) for name in _FIELDS])
+    return (rows.round(4) + 0.0).tolist()
 
 
 def track_json(recording: Recording, arena: Arena) -> bytes:

@@ -59,4 +59,4 @@ def _told(event: np.void) -> dict[str, Any]:
 
 
 def _rounded(values: np.ndarray) -> list:
-    return values.astype(float).round(2).tolist()
+    return (values.astype(float).round(2) + 0.0).tolist()  # A zero's sign would hint at how it was made.

@@ -15,6 +15,8 @@ class Contestant:
         """One for each `start`. `run` counts the page's starts, and marks the messages about this one."""
         self.pseudonym, self.start, self.run = pseudonym, start, run
         self.controls = Controls()
+        self.ballot: dict[int, str] = {}
+        """The slots that they have yet to rate, with each one's id in the key."""
         self._connection, self._heard_s = connection, time.monotonic()
 
     @property

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from vrena_env.match.recording import MatchRecording
-from vrena_play.archive import Archive
+from vrena_play.archive import Archive, new_name
+from vrena_play.blind_bout import BlindBout
 from vrena_play.bout import Bout
 from vrena_play.connection import Connection
 from vrena_play.contestant import Contestant
-from vrena_play.protocol import FULL, TRY_LATER, Command, Join, Message, Refusal, Start, Stop
+from vrena_play.jury import Jury
+from vrena_play.protocol import FULL, TRY_LATER, Command, Join, Message, Rate, Refusal, Start, Stop
 from vrena_play.ring import Ring
 from vrena_play.scenery import describe_match
 from vrena_play.settings import PlaySettings
@@ -19,17 +21,20 @@ from vrena_play.solo import SHORTEST_STOPPED_S
 class Lobby:
     def __init__(self, ring: Ring, settings: PlaySettings, archive: Archive, seeds: Iterator[int]) -> None:
         self._ring, self._settings, self._archive, self._seeds = ring, settings, archive, seeds
+        self._jury = Jury(settings.turing_test, settings.consent) if settings.turing_test else None
         self.visitors: set[Visitor] = set()
         self._queue: list[Contestant] = []
         self._bout: Bout | None = None
-        self._endings: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
 
     @property
     def busy(self) -> bool:
         return self._bout is not None
 
     def describe(self) -> dict[str, Any]:
-        return describe_match(self._ring.batch)
+        return describe_match(self._ring.batch) | {
+            "turing_test": self._jury.describe() if self._jury else None
+        }
 
     def admit(self, player: Join, connection: Connection) -> "Visitor":
         if len(self.visitors) >= self._settings.max_players:
@@ -50,6 +55,11 @@ class Lobby:
             self._bout.dismiss(person)
             person.tell("ended", outcome="left", winner=None, kept="later")
 
+    def rate(self, person: Contestant | None, rating: Rate) -> None:
+        if not self._jury:
+            raise Refusal("There is no one to rate.")
+        self._hold(self._jury.hear(person, rating))
+
     def tick(self) -> None:
         if not self._bout and len(self._queue) >= self._settings.people_needed:
             self._bout = self._new_bout()
@@ -65,9 +75,14 @@ class Lobby:
 
     def close(self) -> None:
         self._archive.close()
+        if self._jury:
+            self._jury.close()
 
     def _new_bout(self) -> Bout:
-        people, self._queue = self._queue[: self._settings.players], self._queue[self._settings.players :]
+        most = self._settings.most_people
+        people, self._queue = self._queue[:most], self._queue[most:]
+        if self._jury:
+            return BlindBout(self._ring, people, next(self._seeds), self._settings.consent)
         return Bout(self._ring, dict(enumerate(people)), next(self._seeds), self._settings.consent)
 
     def _end(self, match: MatchRecording | None) -> None:
@@ -77,16 +92,23 @@ class Lobby:
             for person in people.values():
                 person.tell("ended", outcome="stopped", winner=None, kept="empty")
             return
+        name = new_name(match)
         # Saving starts here and not in the task, which a server that is stopping would never run.
-        saving = asyncio.wrap_future(self._archive.save(match))
+        saving = asyncio.wrap_future(self._archive.save(match, name))
 
         async def conclude() -> None:
             kept = "saved" if await saving else "delayed"
             for person in people.values():
                 person.tell("ended", outcome=match.info.outcome, winner=match.info.winner, kept=kept)
+            if self._jury and match.info.outcome != "stopped":
+                await self._jury.ask(match, name, people)
 
-        self._endings.add(task := asyncio.create_task(conclude()))
-        task.add_done_callback(self._endings.discard)
+        self._hold(asyncio.create_task(conclude()))
+
+    def _hold(self, task: asyncio.Task[None]) -> None:
+        """The event loop keeps only a weak reference to a task."""
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
 
 class Visitor:
@@ -110,6 +132,8 @@ class Visitor:
                 self._lobby.enter(self._person)
             case Stop():
                 self._stop()
+            case Rate():
+                self._lobby.rate(self._person, message)
             case Join():
                 raise Refusal("A page joins only once.")
 

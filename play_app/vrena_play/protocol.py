@@ -6,6 +6,7 @@ every avatar, until `ended`. That is sent only when the run is on disk.
 
 At a server of matches, a `start` is answered by `waiting`, and by `spawned` once there is a slot. The match
 does not wait for commands. Its last state is sent as `final`, and `roster` tells of a change of players.
+In a live Turing test there is no `roster`. A `ballot` follows `ended`, and `rated` answers each `rate`.
 """
 
 import time
@@ -14,9 +15,12 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
 
+from vrena_survey.questions import SEVEN_POINTS
+
 VERSION = 1
 MAX_MESSAGE_BYTES = 2048
 MAX_PSEUDONYM = 32
+MAX_REASON = 300
 MESSAGES_PER_S, MESSAGE_BURST = 150, 600
 """A page sends 50 a second. The burst lets in those that a stalled network delivers at once."""
 START_COST = 15
@@ -96,7 +100,21 @@ class Stop(_Strict):
     type: Literal["stop"]
 
 
-Message = Join | Start | Command | Stop
+class Rate(_Strict):
+    type: Literal["rate"]
+    run: int
+    slot: int
+    choice: int = Field(ge=0, lt=len(SEVEN_POINTS.options))
+    reason: str = Field(default="", max_length=MAX_REASON)
+
+    @field_validator("reason")
+    @classmethod
+    def _is_text(cls, text: str) -> str:
+        """A database or a spreadsheet may refuse control characters."""
+        return " ".join("".join(" " if unicodedata.category(c) == "Cc" else c for c in text).split())
+
+
+Message = Join | Start | Command | Stop | Rate
 _MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
 
 

@@ -122,11 +122,11 @@ def _check(settings: PlaySettings, arena: Arena) -> None:
 
 def _check_match(settings: PlaySettings) -> None:
     if settings.mode is None:
-        names = "players", "people", "score_limit"
+        names = "players", "people", "score_limit", "turing_test"
         changed = any(getattr(settings, name) != getattr(PlaySettings, name) for name in names)
         if changed or tuple(settings.bots) != PlaySettings.bots:
             raise InputError(
-                "--players, --people, --bot and --score-limit are for matches. "
+                "--players, --people, --bot, --score-limit and --turing-test are for matches. "
                 "Add --mode deathmatch or --mode ctf."
             )
         return
@@ -136,7 +136,11 @@ def _check_match(settings: PlaySettings) -> None:
         )
     if isinstance(settings.bots, str) or not 1 <= len(settings.bots) <= settings.players:
         raise InputError(f"Give a list of 1 to {settings.players} bots, or raise --players.")
-    most = min(settings.players, settings.max_players)
+    if settings.turing_test and Path(settings.out).resolve().is_relative_to(
+        Path(settings.turing_test).resolve()
+    ):
+        raise InputError(f"{settings.turing_test}: the study needs a folder of its own. Give another --out.")
+    most = min(settings.most_people, settings.max_players)
     if not 1 <= settings.people_needed <= most:
         raise InputError(
             f"A match cannot wait for {settings.people_needed} people, since it has room for {most}. "

@@ -44,11 +44,18 @@ class PlaySettings:
     players: int = 4
     """A match's slots. Bots fill those that people do not."""
     people: int | None = None
-    """How many people a match waits for. By default 1."""
+    """How many people a match waits for. By default 1, or 2 in a Turing test."""
     bots: Sequence[str] = ("duellist",)
     """The fighters, which share the slots evenly."""
     score_limit: int | None = None
+    turing_test: PathLike | None = None
+    """Makes the matches a live Turing test, whose key and answers collect in this study folder."""
 
     @property
     def people_needed(self) -> int:
-        return 1 if self.people is None else self.people
+        return (2 if self.turing_test else 1) if self.people is None else self.people
+
+    @property
+    def most_people(self) -> int:
+        """In one match. A Turing test keeps a slot for a bot."""
+        return self.players - bool(self.turing_test)

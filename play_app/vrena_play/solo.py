@@ -11,7 +11,7 @@ from vrena_env.recording.recording import Recording
 from vrena_play.archive import Archive
 from vrena_play.connection import Connection
 from vrena_play.controls import Controls
-from vrena_play.protocol import FULL, TRY_LATER, Command, Join, Message, Refusal, Start, Stop
+from vrena_play.protocol import FULL, TRY_LATER, Command, Join, Message, Rate, Refusal, Start, Stop
 from vrena_play.settings import PlaySettings
 from vrena_play.worlds import State, Worlds
 
@@ -79,6 +79,8 @@ class Solo:
                 self.stop()
             case Join():
                 raise Refusal("A page joins only once.")
+            case Rate():
+                raise Refusal("There is no one to rate.")
 
     def next_command(self) -> Command | None:
         return self._run.controls.next() if self._run else None

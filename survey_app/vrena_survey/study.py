@@ -45,6 +45,8 @@ class Form(Schema):
     attention_checks: int = Field(0, ge=0)
     completion_code: str | None = None
     rehearsal: bool
+    live: bool = False
+    """Whether its clips are players whom respondents met in a match. They have no videos."""
 
     @model_validator(mode="after")
     def _check_questions(self) -> Self:
@@ -76,6 +78,8 @@ class Key(Schema):
     margin: float = Field(gt=0, lt=0.5)
     warnings: tuple[str, ...] = ()
     """What the builder found that could give a condition away. The results repeat it."""
+    mixed: dict[str, tuple[Clip, ...]] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """Live players that a person and a bot played in turn. No rating of them is right, so none is tallied."""
 
 
 @dataclass(frozen=True)
@@ -93,14 +97,21 @@ def reference_truth(truths: Collection[Truth]) -> Truth:
     return "human" if "human" in truths else "synthetic"
 
 
-def load_study(folder: PathLike) -> Study:
-    folder = Path(folder)
+def load_form(folder: Path) -> Form:
     if not (folder / FORM_FILE).is_file():
         raise InputError(
             f"{folder}: this is not a study, since it has no {FORM_FILE}. "
             "Name a folder that `vrena survey build` made."
         )
-    form, key = _read(Form, folder / FORM_FILE), _read(Key, folder / KEY_FILE)
+    return _read(Form, folder / FORM_FILE)
+
+
+def load_study(folder: PathLike) -> Study:
+    folder = Path(folder)
+    form = load_form(folder)
+    if form.live and not form.durations_s:
+        raise InputError(f"{folder}: no match of this live test has finished yet. Play one to its end.")
+    key = _read(Key, folder / KEY_FILE)
     if not {*key.clips, *form.examples} <= form.durations_s.keys():
         raise InputError(
             f"{folder}: {KEY_FILE} and {FORM_FILE} are of different studies. Restore the folder."

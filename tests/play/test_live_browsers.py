@@ -6,6 +6,8 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
+from vrena_survey import tally_study
+
 from .driving import EMULATOR, IWER, MARKUP, PATIENCE_MS, Headset, Mouse, shows, visit
 
 NEWEST = "app.play.states.at(-1)"
@@ -89,3 +91,22 @@ def test_a_mouse_and_a_headset_fight_and_are_recorded(pages, serve_match, matche
     assert match["shot"].any(axis=0).tolist() == [[True, False], [False, True]]
     assert match["hooked"].any(axis=0).tolist() == [[True, True], [True, False]]
     assert (match["damage"].sum(axis=(0, 2)) > 0).all() and match.info.winner == 0
+
+
+def test_two_people_rate_each_other_and_a_bot(pages, serve_match, until, tmp_path):
+    server = serve_match(turing_test=tmp_path / "study", players=3, time_limit_s=2)
+    enter(pages, server.url, until)
+    names = [page.evaluate("app.play.roster[app.play.session.run.you].name") for page in pages]
+    for page, other in zip(pages, reversed(names), strict=True):
+        shows(page, "#ballot", other)
+        until(lambda page=page: page.evaluate("app.mode") == "menu")
+        for row in page.locator("#ballot fieldset").all():
+            human = row.locator("b").inner_text() == other
+            row.get_by_label("A human" if human else "A bot", exact=True).check()
+            row.locator("[type=text]").fill(MARKUP)
+        page.click("#send-ballot")
+        shows(page, "#notice", "Your ratings are saved")
+
+    result = tally_study(tmp_path / "study")
+    assert (result.respondents, result.answers, result.right) == (2, 4, 1)
+    assert {reason.text for clip in result.clips.values() for reason in clip.reasons} == {MARKUP}

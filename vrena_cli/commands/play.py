@@ -14,7 +14,10 @@ def command(
     ] = None,
     players: Annotated[int, typer.Option(min=2, max=8, help="A match's slots. Bots fill the free ones.")] = 4,
     people: Annotated[
-        int | None, typer.Option(min=1, max=8, help="How many people a match waits for.", show_default="1")
+        int | None,
+        typer.Option(
+            min=1, max=8, help="How many people a match waits for.", show_default="1, or 2 in a Turing test"
+        ),
     ] = None,
     bot: Annotated[
         list[str] | None,
@@ -23,6 +26,10 @@ def command(
     score_limit: Annotated[
         int | None,
         typer.Option(min=1, max=200, help="The score that wins a match.", show_default="10, or 3 in ctf"),
+    ] = None,
+    turing_test: Annotated[
+        Path | None,
+        typer.Option(metavar="STUDY", help="Hide who is who, and keep players' ratings in this folder."),
     ] = None,
     arena: Annotated[
         str | None,
@@ -93,6 +100,7 @@ def command(
         people=people,
         bots=bot or PlaySettings.bots,
         score_limit=score_limit,
+        turing_test=turing_test,
     )
     server, kept = PlayServer(settings), "Matches" if mode else "Runs"
     console.finish(
@@ -101,6 +109,10 @@ def command(
         f"Play at {server.url}",
         f"{kept} go to {out}. Ctrl+C stops.",
     )
+    if turing_test:
+        console.stderr.print(
+            f"For the results: vrena survey tally {turing_test}", soft_wrap=True, markup=False
+        )
     sys.stdout.flush()
     server.run()
     console.stderr.print(f"{kept} saved in {out}: {server.saved}.", soft_wrap=True)

@@ -31,6 +31,10 @@ def serve_study(
 ) -> None:
     """Serve until interrupted. `on_ready` gets the survey's address. Port 0 takes any free port."""
     study = load_study(folder)
+    if study.form.live:
+        raise InputError(
+            f"{folder} is a live test, which has no videos. Serve it with `vrena play --turing-test`."
+        )
     read_secret(study.folder)
     for clip in study.form.durations_s:
         if not study.video(clip).is_file():

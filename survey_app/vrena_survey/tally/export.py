@@ -40,6 +40,7 @@ def write_export(
         return len(answers)
     people = [[*_respondent(study, each), _moment(each.joined_at)] for each in respondents]
     key = [[*_clip(study, name), clip.origin] for name, clip in study.key.clips.items()]
+    key += [[*_clip(study, name), turns[0].origin] for name, turns in study.key.mixed.items()]
     sheets: dict[str, Sequence[Sequence[Cell]]] = {
         "answers": table,
         "respondents": [[*_RESPONDENT, "consented_at"], *people],
@@ -74,6 +75,8 @@ def _respondent(study: Study, respondent: Respondent) -> list[Cell]:
 
 
 def _clip(study: Study, name: str) -> list[Cell]:
+    if turns := study.key.mixed.get(name):
+        return [name, "mixed", ", then ".join(turn.policy for turn in turns), turns[0].player, None]
     clip = study.key.clips.get(name)
     return [name, clip.truth, clip.policy, clip.player, clip.fingerprint] if clip else [None] * len(_CLIP)
 

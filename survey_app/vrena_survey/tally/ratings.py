@@ -73,8 +73,12 @@ def ratings_of_study(
         if group:
             fate = "Their answers count" if keep else "They are left out"
             notes.append(f"Respondents who {what}: {len(group)}. {fate}.")
+    if mixed := study.key.mixed:
+        notes.append(f"Players for whom a bot stood in: {len(mixed)}. Their ratings are left out.")
     answers = {
-        each.id: [answer for step in each.steps.values() for answer in step.answers]
+        each.id: [
+            answer for step in each.steps.values() for answer in step.answers if answer.clip not in mixed
+        ]
         for each in respondents
         if (keep_unfinished or each.finished) and (keep_inattentive or not missed_checks(each))
     }

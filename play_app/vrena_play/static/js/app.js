@@ -8,7 +8,8 @@ import { InHeadset } from "./in_headset.js";
 import { mascot } from "./mascot.js";
 import { Match } from "./match.js";
 import { OnScreen } from "./on_screen.js";
-import { notify } from "./page/elements.js";
+import { showBallot } from "./page/ballot.js";
+import { notify, setText } from "./page/elements.js";
 import { comfort, player } from "./page/form.js";
 import { showResult, showTheatre, wireTheatre } from "./page/hud.js";
 import { Play } from "./play.js";
@@ -22,10 +23,12 @@ export class App {
     this.armed = Boolean(world.game.match);
     if (this.armed) document.body.dataset.match = world.game.match.mode;
     if (world.game.match?.mode === "deathmatch") world.renderer.flags = [];
+    if (world.game.match?.turing_test) document.body.dataset.turingTest = true;
     this.play = new (this.armed ? Match : Play)(world, {
       spawned: (yaw) => this.spawned(yaw),
       finished: (result) => (this.mode === "menu" ? notify(result.lines.at(-1)) : showResult(result)),
       saved: () => world.renderer.showNeed && this.refreshCoverage().catch(() => {}),
+      ballot: (players) => this.ballot(players),
       lost: (reason) => this.lost(reason),
     });
     const { canvas } = world.renderer;
@@ -143,6 +146,15 @@ export class App {
     (this.headset ?? this.desktop).face(yaw);
     if (this.headset) this.inHeadset.problem = null;
     showResult(null);
+  }
+
+  /** The ballot is a form on the page, so it takes the player out of the game, and out of VR. */
+  ballot(players) {
+    const { play } = this;
+    this.headset?.session.end();
+    this.desktop.unlock();
+    setText("ballot-result", `${play.result.title}. ${play.result.lines.join(" ")}`);
+    showBallot(play.rules.turing_test, players, (...rating) => play.rate(...rating));
   }
 
   lost(reason) {

@@ -40,7 +40,8 @@ export class Effects {
 
   words({ kind, player, other }) {
     const name = (slot) => this.match.roster[slot].name;
-    if (kind === "kill") return player === other ? `${name(player)} died` : `${name(player)} killed ${name(other)}`;
+    if (kind === "kill")
+      return player === other ? `${name(player)} died` : `${name(player)} killed ${name(other)}`;
     if (!(kind in FLAG_DEEDS)) return null;
     const flag = `${other ? "red" : "blue"} flag`;
     return player < 0 ? `The ${flag} went home` : `${name(player)} ${FLAG_DEEDS[kind]} the ${flag}`;

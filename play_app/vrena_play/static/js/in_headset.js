@@ -78,7 +78,8 @@ export class InHeadset {
     const { play } = this;
     if (this.problem) return ["Disconnected", this.problem, "A or X: join again"];
     if (!moment) return ["Waiting", "for the match to start"];
-    if (play.result) return [play.result.title, play.scoreLine(moment), ...play.result.lines, "A or X: play again"];
+    if (play.result)
+      return [play.result.title, play.scoreLine(moment), ...play.result.lines, "A or X: play again"];
     const team = play.ctf ? ` · you are ${play.roster[moment.you].team}` : "";
     return [
       `Health ${moment.state.health} · ${clock(play, moment.timeS)}`,

@@ -17,16 +17,20 @@ const KEPT = {
 };
 const TEAMS = ["Blue", "Red"];
 
-/** Tells `listeners` of `spawned(yaw)`, `finished(result)` and `lost(reason)`. */
+/** Tells `listeners` of `spawned(yaw)`, `finished(result)`, `ballot(players)` and `lost(reason)`. */
 export class Match {
   constructor({ game, solid, sound }, listeners) {
-    Object.assign(this, { arena: game.arena, rules: game.match, tickS: game.tick_s, solid, sound, listeners });
+    Object.assign(this, { arena: game.arena, rules: game.match, tickS: game.tick_s });
+    Object.assign(this, { solid, sound, listeners });
     Object.assign(this, { result: null, recorded: true, roster: [], states: [], effects: null });
     this.shots = new Shots(solid, game.arena.physics.reach_m, sound);
     this.session = new Session(game, {
       heard: (message, run) => this.heard(message, run),
       ended: (run, ending) => run === this.session.run && this.ended(run, ending),
-      lost: listeners.lost,
+      lost: (reason) => {
+        this.confirm?.(false);
+        listeners.lost(reason);
+      },
     });
   }
 
@@ -45,6 +49,8 @@ export class Match {
 
   heard(message, run) {
     if (message.roster) this.roster = message.roster;
+    if (message.type === "rated") this.confirm(message.kept);
+    if (message.type === "ballot") this.balloted(message);
     if (!message.avatars) return;
     if (message.type === "spawned") {
       Object.assign(this, { states: [], result: null, startsAtS: nowS() + message.starts_in_s });
@@ -70,6 +76,19 @@ export class Match {
     if (won) this.sound.fanfare();
     this.result = { title, lines: [KEPT[kept]], outcome: won ? "won" : outcome };
     this.listeners.finished(this.result);
+  }
+
+  balloted({ run, slots }) {
+    if (!this.result) return; // The player has asked for the next match already.
+    this.ballotRun = run;
+    this.listeners.ballot(this.standings(this.states.at(-1)).filter(({ slot }) => slots.includes(slot)));
+  }
+
+  /** Resolves to whether the rating is on the server's disk. */
+  rate(slot, choice, reason) {
+    if (!this.session.socket) return Promise.resolve(false);
+    this.session.send({ type: "rate", run: this.ballotRun, slot, choice, reason: reason.toWellFormed() });
+    return new Promise((resolve) => (this.confirm = resolve));
   }
 
   /** The players, best first. */
@@ -106,7 +125,9 @@ export class Match {
     const state = this.running ? past : this.states.at(-1);
     // A life begins far from where the last one ended, so nothing is blended across a death.
     const unbroken = (slot) => this.states.at(-1).alive[slot] === state.alive[slot];
-    const avatars = run.tracks.map((track, slot) => track.at(unbroken(slot) ? timeS : state.tick * this.tickS));
+    const avatars = run.tracks.map((track, slot) =>
+      track.at(unbroken(slot) ? timeS : state.tick * this.tickS),
+    );
     const me = avatars[you];
     const eye = along(me.position, UP, this.arena.physics.eye_m);
     const alive = this.running && state.alive[you];
@@ -128,9 +149,10 @@ export class Match {
       ...this.effects.props(timeS, avatars, eye),
       ...this.goalBeacon(state, you, eye),
     ];
+    const toFeetM = -this.arena.physics.height_m / 2;
     const flags = state.flags
       .filter((flag) => flag.state !== "carried")
-      .map(({ team, position }) => ({ team, position: along(position, UP, -this.arena.physics.height_m / 2) }));
+      .map(({ team, position }) => ({ team, position: along(position, UP, toFeetM) }));
     this.sound.wind(rush);
     const scene = { props, flags, subject: me, reach: { from: eye, metres: this.arena.physics.reach_m } };
     const inSight = others.filter(({ avatar }) => {

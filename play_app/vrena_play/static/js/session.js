@@ -5,7 +5,7 @@ import { Playout, Track } from "./track.js";
 
 export const nowS = () => performance.now() / 1000;
 
-/** Tells `listeners` of `spawned(run)`, `ended(run, ending)` and `lost(reason)`, and of all else as `heard(message, run)`. */
+/** Tells `listeners` of `spawned(run)`, `ended(run, ending)`, `heard(message, run)` and `lost(reason)`. */
 export class Session {
   constructor(game, listeners) {
     Object.assign(this, { game, listeners, socket: null, player: null, run: null });

@@ -36,7 +36,8 @@ export function pickup({ kind, position }, stocked, timeS) {
   if (!stocked) return [halo];
   const [place, rotation] = [along(position, UP, 0.1 * Math.sin(2 * timeS)), facing(1.5 * timeS)];
   const bar = (size) => partsAt(place, rotation)("box", [0, 0, 0], size, lit(kind));
-  const thing = kind === "health" ? [bar([0.8, 0.26, 0.26]), bar([0.26, 0.8, 0.26])] : weapon(place, rotation, kind, 4);
+  const thing =
+    kind === "health" ? [bar([0.8, 0.26, 0.26]), bar([0.26, 0.8, 0.26])] : weapon(place, rotation, kind, 4);
   return [halo, ...thing, ball(place, 1.3, lit(kind, 0.14))];
 }
 

@@ -133,7 +133,8 @@ export function flag({ position, team }, timeS) {
 export function pennant(head, team) {
   const cloth = { colour: TEAM_COLOURS[team], glow: 0.8 };
   const top = along(head, UP, 1.4);
-  return [rod(head, top, 0.05, SHELL), prop("box", add(top, [0.3, -0.3, 0.3]), facing(Math.PI / 4), [0.03, 0.6, 0.85], cloth)];
+  const middle = add(top, [0.3, -0.3, 0.3]);
+  return [rod(head, top, 0.05, SHELL), prop("box", middle, facing(Math.PI / 4), [0.03, 0.6, 0.85], cloth)];
 }
 
 /** Shows through walls, at one size whatever the distance. */

@@ -30,8 +30,10 @@ export function showMatch(match, moment, camera, aimedM) {
   setText("best", match.scoreLine(moment));
   setText("recording", "Recording");
   byId("recording").dataset.live = match.running;
-  setText("rival", match.ctf ? `You are ${match.roster[you].team}` : "");
-  byId("rival").className = match.roster[you].team ?? "";
+  const { name, team } = match.roster[you];
+  const who = [match.rules.turing_test && name, team].filter(Boolean).join(", ");
+  setText("rival", who && `You are ${who}`);
+  byId("rival").className = team ?? "";
   setText("alert", match.alert(moment));
   setText("health", String(state.health));
   byId("health-bar").value = state.health;
