@@ -9,7 +9,7 @@ from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene, cast_ray
 from vrena_env.engine.vectors import ZERO, Vec, add, dot, length, load, scale, store, sub, unit
 from vrena_env.match.state import Match
-from vrena_env.sim.hooks import _muzzle as clear_of_walls
+from vrena_env.sim.hooks import clear_of_walls
 
 FIELD_OF_VIEW_DEG = 110.0
 """The whole angle of a cone, as wide as the view in the game's headset."""

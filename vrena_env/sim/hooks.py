@@ -25,7 +25,7 @@ def use_hook(scene: Scene, physics: Constants, player: Player, command: np.ndarr
     store(player["aim"][hand], aim)
     player["button"][hand] = down
     if fires:
-        origin = _muzzle(scene, physics, load(player["position"]), place_of(physics, command, hand))
+        origin = clear_of_walls(scene, physics, load(player["position"]), place_of(physics, command, hand))
         distance = cast_ray(scene, origin, aim, physics.reach_m)
         if distance < math.inf:
             player["hooked"][hand] = True
@@ -37,7 +37,7 @@ def use_hook(scene: Scene, physics: Constants, player: Player, command: np.ndarr
 
 
 @inline
-def _muzzle(scene: Scene, physics: Constants, centre: Vec, offset: Vec) -> Vec:
+def clear_of_walls(scene: Scene, physics: Constants, centre: Vec, offset: Vec) -> Vec:
     """A hand that is stuck through a wall fires from the body's centre, so it cannot hook what is behind."""
     beyond_caps = max(abs(offset[1]) - physics.half_axis_m, 0.0)
     inside_body = length((offset[0], beyond_caps, offset[2])) < 0.9 * physics.radius_m

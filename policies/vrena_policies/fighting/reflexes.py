@@ -9,7 +9,7 @@ from vrena_env.engine.vectors import ZERO, Vec, add, along, load, store, sub, un
 from vrena_env.flag_run.observation import OBSERVATION_SLICES, Scales
 from vrena_env.match.actions import GAZE, TRIGGERS
 from vrena_env.match.atlas import Atlas, landmark_for, way_to
-from vrena_env.match.duellist.duellist import _feel, _hook_hand, _look, _use_hand, _wake
+from vrena_env.match.duellist.duellist import feel_blows, hooking_hand, turn_gaze, use_hand, wake
 from vrena_env.match.duellist.errands import choose_errand
 from vrena_env.match.duellist.gunnery import is_fighting, watch
 from vrena_env.match.duellist.mind import Skill
@@ -55,10 +55,10 @@ def notice(
         if mind["retired"] or not sensed["alive"]:
             mind["awake"], mind["enemy"] = False, NOBODY
             continue
-        _feel(physics, scales, sensed["run"], body)
+        feel_blows(physics, scales, sensed["run"], body)
         position = load(body["position"])
         if not mind["awake"]:
-            _wake(_skill(orders[row]), mind, sensed)
+            wake(_skill(orders[row]), mind, sensed)
         watch(_skill(orders[row]), TICK_S, mind, sensed, position)
         base = along(position, load(sensed["run"], _GOAL), scales.diagonal_m)
         choose_errand(atlas, TICK_S, mind, sensed, position, base)
@@ -89,16 +89,16 @@ def obey(
         if order["still"]:
             mind["release_in_s"][0] = mind["release_in_s"][1] = mind["still_s"] = 0.0
         elif mind["thinks_in_s"] <= 0:
-            hook = _hook_hand(mind, sensed, body) if gun == NOBODY else 1 - gun
+            hook = hooking_hand(mind, sensed, body) if gun == NOBODY else 1 - gun
             plan_hook(scene, physics, atlas, skill, mind, body, bodies[row, 1], hook)
         eyes = add(position, (0.0, physics.eye_m, 0.0))
         way = unit(sub(way_to(scene, atlas, position, goal, mind["landmark"])[1], position))
-        store(actions[row], _look(skill, TICK_S, mind, eyes, way), AIM_COMMAND_SIZE + GAZE)
+        store(actions[row], turn_gaze(skill, TICK_S, mind, eyes, way), AIM_COMMAND_SIZE + GAZE)
         for hand in range(2):
             if hand == gun:
                 _hold_gun(mind, order, hand, actions[row])
             else:
-                _use_hand(skill, TICK_S, mind, sensed, eyes, hand, actions[row])
+                use_hand(skill, TICK_S, mind, sensed, eyes, hand, actions[row])
             actions[row, AIM_COMMAND_SIZE + TRIGGERS + hand] = 1.0 if hand == gun and order["fire"] else -1.0
         _head_for(mind, errand[0], errand[1])
 

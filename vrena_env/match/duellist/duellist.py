@@ -79,27 +79,27 @@ def _decide(
         if mind["retired"] or not sensed["alive"]:
             mind["awake"] = False
             continue
-        _feel(physics, scales, sensed["run"], body)
+        feel_blows(physics, scales, sensed["run"], body)
         position = load(body["position"])
         if not mind["awake"]:
-            _wake(skill, mind, sensed)
+            wake(skill, mind, sensed)
         watch(skill, step_s, mind, sensed, position)
         base = along(position, load(sensed["run"], _GOAL), scales.diagonal_m)
         choose_errand(atlas, step_s, mind, sensed, position, base)
         keep_time(step_s, mind, position)
         if mind["thinks_in_s"] <= 0:
             plan_hook(
-                scene, physics, atlas, skill, mind, body, bodies[row, 1], _hook_hand(mind, sensed, body)
+                scene, physics, atlas, skill, mind, body, bodies[row, 1], hooking_hand(mind, sensed, body)
             )
         eyes = add(position, (0.0, physics.eye_m, 0.0))
         way = unit(sub(way_to(scene, atlas, position, load(mind["goal"]), mind["landmark"])[1], position))
-        store(actions[row], _look(skill, step_s, mind, eyes, way), AIM_COMMAND_SIZE + GAZE)
+        store(actions[row], turn_gaze(skill, step_s, mind, eyes, way), AIM_COMMAND_SIZE + GAZE)
         for hand in range(2):
-            _use_hand(skill, step_s, mind, sensed, eyes, hand, actions[row])
+            use_hand(skill, step_s, mind, sensed, eyes, hand, actions[row])
 
 
 @inline
-def _feel(physics: Constants, scales: Scales, run: np.ndarray, body: Player) -> None:
+def feel_blows(physics: Constants, scales: Scales, run: np.ndarray, body: Player) -> None:
     """Its own body, read back from the observation."""
     for axis in range(3):
         body["position"][axis] = run[_POSITION + axis] * scales.half_size[axis] + scales.centre[axis]
@@ -111,7 +111,7 @@ def _feel(physics: Constants, scales: Scales, run: np.ndarray, body: Player) -> 
 
 
 @inline
-def _wake(skill: Skill, mind: Record, sensed: Record) -> None:
+def wake(skill: Skill, mind: Record, sensed: Record) -> None:
     mind["awake"], mind["enemy"], mind["alarm_age_s"] = True, NOBODY, NEVER
     mind["errand"], mind["patience_s"], mind["still_s"] = PATROL, 0.0, 0.0
     mind["thinks_in_s"] = skill.reaction_s * (1 + chance(mind))
@@ -123,7 +123,7 @@ def _wake(skill: Skill, mind: Record, sensed: Record) -> None:
 
 
 @inline
-def _hook_hand(mind: Record, sensed: Record, body: Player) -> int:
+def hooking_hand(mind: Record, sensed: Record, body: Player) -> int:
     """In a fight, the hand with the worse weapon. Otherwise the hands take turns."""
     if not is_fighting(mind) and body["hooked"][0] != body["hooked"][1]:
         return int(body["hooked"][0] != 0)
@@ -131,7 +131,7 @@ def _hook_hand(mind: Record, sensed: Record, body: Player) -> int:
 
 
 @inline
-def _look(skill: Skill, step_s: float, mind: Record, eyes: Vec, way: Vec) -> Vec:
+def turn_gaze(skill: Skill, step_s: float, mind: Record, eyes: Vec, way: Vec) -> Vec:
     gaze, interest, settle_s = load(mind["gaze"]), alarm_of(skill, mind), skill.aiming_s
     if is_fighting(mind):
         interest = sub(load(mind["enemy_at"]), eyes)
@@ -142,7 +142,7 @@ def _look(skill: Skill, step_s: float, mind: Record, eyes: Vec, way: Vec) -> Vec
 
 
 @inline
-def _use_hand(
+def use_hand(
     skill: Skill, step_s: float, mind: Record, sensed: Record, eyes: Vec, hand: int, action: np.ndarray
 ) -> None:
     """A hand raises its hook, holds it, fights, or rests along the gaze."""
