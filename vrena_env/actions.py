@@ -73,7 +73,7 @@ def checked_actions(mode: str, actions: ArrayLike, shape: tuple[int, ...]) -> np
         raise InputError(f"Actions must be an array of numbers, not {str(actions)[:60]!r}.") from None
     if values.shape != shape:
         raise InputError(f"Actions in the mode {mode!r} need the shape {shape}, not {values.shape}.")
-    if not np.isfinite(values).all():
+    if np.count_nonzero(np.isfinite(values)) < values.size:  # For one action, this is quicker than `all`.
         raise InputError("An action holds NaN or infinity. Every value must be a finite number.")
     return values
 

@@ -63,7 +63,7 @@ class BulletEngine:
         self._body = self._add_capsule(arena.physics.constants())
         self._parking = tuple(arena.bounds[1] + 10 * arena.physics.height_m)
 
-    def run(self, rule: Callable[..., None], worlds: int, *arguments: Any) -> None:
+    def run(self, rule: Callable[..., None], worlds: int, *arguments: Any, same_types: bool = False) -> None:
         if not self._disconnect.alive:
             raise RuntimeError("This environment is closed. Make a new one.")
         rule(self, *arguments, 0, worlds)

@@ -6,25 +6,45 @@ import numpy as np
 
 from vrena_env.engine.bvh import Bvh
 from vrena_env.engine.compiled import inline, subroutine
-from vrena_env.engine.vectors import ZERO, Vec, along, clamp, cross, dot, length, load, scale, sub, unit
+from vrena_env.engine.vectors import (
+    ZERO,
+    Vec,
+    along,
+    clamp,
+    cross,
+    dot,
+    greater,
+    length,
+    load,
+    scale,
+    sub,
+    unit,
+)
 
 
 @subroutine
 def nearest_surface(bvh: Bvh, centre: Vec, half_axis: float, within: float) -> tuple[float, Vec]:
     """From a vertical segment to the nearest face: the distance (inf beyond `within`), and the way out."""
-    x, y, z = centre
-    tall = half_axis + within
     nearest, way_out, node = within, ZERO, 0
     while node < len(bvh.links):
-        box = bvh.boxes[node]
-        apart = (box[0] > x + within) | (box[3] < x - within) | (box[1] > y + tall) | (box[4] < y - tall)
-        if apart | (box[2] > z + within) | (box[5] < z - within):
+        gaps = _gaps_to_box(bvh.boxes[node], centre, half_axis)
+        if dot(gaps, gaps) > greater(nearest, 0.0) ** 2:
             node = np.int64(bvh.links[node, 0])  # type: ignore[assignment]
             continue
         for face in range(bvh.links[node, 1], bvh.links[node, 2]):
             nearest, way_out = nearer_face(bvh.faces[face], centre, half_axis, nearest, way_out)
         node += 1
     return (nearest if nearest < within else math.inf), way_out
+
+
+@inline
+def _gaps_to_box(box: np.ndarray, centre: Vec, half_axis: float) -> Vec:
+    x, y, z = centre
+    return (
+        greater(greater(box[0] - x, x - box[3]), 0.0),
+        greater(greater(box[1] - y, y - box[4]) - half_axis, 0.0),
+        greater(greater(box[2] - z, z - box[5]), 0.0),
+    )
 
 
 @inline

@@ -24,8 +24,12 @@ Scene = Any
 
 
 class Engine(Protocol):
-    def run(self, rule: Callable[..., None], worlds: int, *arguments: Any) -> None:
-        """Call `rule(scene, *arguments, start, stop)` until it has covered `range(worlds)`."""
+    def run(self, rule: Callable[..., None], worlds: int, *arguments: Any, same_types: bool = False) -> None:
+        """Call `rule(scene, *arguments, start, stop)` until it has covered `range(worlds)`.
+
+        `same_types` promises that every call of this rule has arguments of the same types and array layouts.
+        Checking that takes several times as long as a step of one world.
+        """
 
     def close(self) -> None: ...
 

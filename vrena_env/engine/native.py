@@ -4,12 +4,16 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import numba
+
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.bvh import Bvh
 from vrena_env.engine.compiled import in_threads, kernel
 from vrena_env.engine.fan import Fan, build_fan
 from vrena_env.engine.queries import bvh_of
 from vrena_env.engine.vicinity import Vicinity, build_vicinity
+
+_UNCHECKED: dict[Callable[..., None], Callable[..., None]] = {}
 
 
 class NumbaScene(NamedTuple):
@@ -22,8 +26,11 @@ class NumbaEngine:
     def __init__(self, arena: Arena) -> None:
         self.scene = _scene_of(arena)
 
-    def run(self, rule: Callable[..., None], worlds: int, *arguments: Any) -> None:
-        in_threads(kernel(rule), worlds, self.scene, *arguments)
+    def run(self, rule: Callable[..., None], worlds: int, *arguments: Any, same_types: bool = False) -> None:
+        if same_types and rule not in _UNCHECKED:
+            compiled: Any = kernel(rule)
+            _UNCHECKED[rule] = compiled.compile(tuple(map(numba.typeof, (self.scene, *arguments, 0, 0))))
+        in_threads(_UNCHECKED[rule] if same_types else kernel(rule), worlds, self.scene, *arguments)
 
     def close(self) -> None:
         pass

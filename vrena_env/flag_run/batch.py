@@ -85,7 +85,8 @@ class Batch:
     def step(self, actions: ArrayLike) -> None:
         self.commands = to_commands(self.actions, actions, self.players[:, 0])[:, None]
         self.observations = np.empty_like(self.observations)
-        self.engine.run(rules.advance, len(self), self.task, self.state, self.commands, self.observations)
+        arguments = self.task, self.state, self.commands, self.observations
+        self.engine.run(rules.advance, len(self.worlds), *arguments, same_types=True)
         for listener in self.listeners:
             listener.stepped()
 

@@ -52,19 +52,20 @@ class FlagRunEnv(gym.Env):
         self.action_space, self.observation_space = self.batch.action_space, observation_space()
         self.render_mode = render_mode
         self.metadata = self.metadata | prepare_pictures(self.batch, render_mode)
-        self._world = self.batch.worlds[0]
+        self._facts = self.batch.worlds[["ticks", "outcome", "distance_m", "reward"]]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         self.batch.reset(_THE_WORLD, [seed], options)
-        return self.batch.observations[0], self._info()
+        return self.batch.observations[0], _info(*self._facts.item(0)[:3])
 
     def step(self, action: ArrayLike) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         self.batch.step([action])  # type: ignore[arg-type]
-        outcome, reward = int(self._world["outcome"]), float(self._world["reward"])
-        return self.batch.observations[0], reward, outcome in (FLAG, FELL), outcome == TIMEOUT, self._info()
+        ticks, outcome, distance_m, reward = self._facts.item(0)
+        info = _info(ticks, outcome, distance_m)
+        return self.batch.observations[0], reward, outcome in (FLAG, FELL), outcome == TIMEOUT, info
 
     def shove(self, velocity_change: ArrayLike) -> None:
         """Add to the player's velocity, as a blast would."""
@@ -76,9 +77,6 @@ class FlagRunEnv(gym.Env):
     def close(self) -> None:
         self.batch.engine.close()
 
-    def _info(self) -> dict[str, Any]:
-        return {
-            "success": int(self._world["outcome"]) == FLAG,
-            "time_s": int(self._world["ticks"]) * TICK_S,
-            "distance_m": float(self._world["distance_m"]),
-        }
+
+def _info(ticks: int, outcome: int, distance_m: float) -> dict[str, Any]:
+    return {"success": outcome == FLAG, "time_s": ticks * TICK_S, "distance_m": distance_m}
