@@ -8,7 +8,7 @@ import numpy as np
 from vrena_env.engine.compiled import inline, kernel, subroutine
 from vrena_env.engine.vectors import Vec, add, cross, dot, load, store, sub
 
-_LEAF_SIZE = 2
+_LEAF_SIZE = 1
 _BINS = 16
 _EDGE = 1e-9  # Triangles overlap by this share of their size, so that no ray slips between two.
 

@@ -84,7 +84,7 @@ def _view(triangles: np.ndarray, axis: np.ndarray) -> tuple[np.ndarray, np.ndarr
     values = np.dstack([np.broadcast_to(np.eye(3)[:, 1:], (len(corners), 3, 2)), depths])
     planes = np.linalg.solve(corners, values).transpose(0, 2, 1)
 
-    cell_m = math.sqrt(np.prod(high - low + 1) / max(_LEAST_CELLS, 2 * len(planes)))
+    cell_m = math.sqrt(np.prod(high - low + 1) / max(_LEAST_CELLS, 4 * len(planes)))
     extents = corners[..., :2].min(axis=1) - low - 1e-6, corners[..., :2].max(axis=1) - low + 1e-6
     while True:
         first, last = ((extent // cell_m).astype(np.int64) for extent in extents)

@@ -120,7 +120,7 @@ class Chooser:
         trials["lead"] = self._angle_gaps(moment, rows)[..., :HEAD, :] * posed[..., None]
         players = np.repeat(moment.player, 2 * rows.shape[1]).reshape(-1, 2)
         stage = Stage(arena.physics.constants(), goal_field(arena), tuple(arena.goal.tolist()), self._rows)
-        NumbaEngine(arena).run(rehearse, trials.size, stage, trials.reshape(-1), players)
+        NumbaEngine(arena).run(rehearse, trials.size, stage, trials.reshape(-1), players, same_types=True)
         return trials
 
     def _angle_gaps(self, moment: Moment, rows: np.ndarray) -> np.ndarray:
