@@ -230,3 +230,10 @@ def test_stored_results_open_and_newer_ones_are_refused(stored, tmp_path):
     (tmp_path / "comparison.json").write_text(re.sub(r'"version": 1', '"version": 2', text))
     with pytest.raises(InputError, match="Upgrade Vrena"):
         load_comparison(tmp_path)
+
+
+def test_training_on_a_match_is_refused(stored, vrena, tmp_path):
+    match = stored / "match-v1.parquet"
+    arena = load_recordings(match)[0].info.arena
+    result = vrena("compare", "casebased", "--arena", arena, "--train", match, "--out", tmp_path / "out")
+    assert result.code == 2 and "match-v1.parquet" in result.err and "vrena match" in result.err

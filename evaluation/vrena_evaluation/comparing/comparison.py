@@ -14,6 +14,7 @@ from vrena_env.arena.physics import TICK_S
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike, check_folder, writing_folder
 from vrena_env.flag_run.batch import TIME_LIMIT_S
+from vrena_env.match.recording import MatchRun
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.loading import RecordingsLike, load_recordings
 from vrena_env.recording.recording import Recording
@@ -77,6 +78,8 @@ def compare(
     taught = None if train is None else load_recordings(train)
     if taught:
         arena_of(taught, plan.arena)
+        if life := next((run for run in taught if isinstance(run, MatchRun)), None):
+            raise InputError(f"{life.name} is from a match. Train on runs to the flag, or use `vrena match`.")
 
     batches = batches_of(episode_seeds(seed, episodes, "compare"), plan.conditions)
     steps, total = itertools.count(1), len(variants) * (len(batches) + 2) + 1
