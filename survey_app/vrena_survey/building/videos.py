@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -19,6 +19,8 @@ SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
 LIMIT_MB = 4096
 # Only formats that hold their own pictures. A playlist would have the decoder open other files or addresses.
 _OPENING = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "file"}
+# Before version 19, PyAV refuses a video whose tags are not UTF-8 unless it is told otherwise.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 class Video(NamedTuple):
@@ -89,9 +91,7 @@ def _fitted(source: Path, size: tuple[int, int], fps: int) -> Iterator[av.VideoF
 @contextmanager
 def _opened(path: Path) -> Iterator[InputContainer]:
     try:
-        with av.open(
-            str(path.resolve()), "r", container_options=_OPENING, metadata_errors="ignore"
-        ) as container:
+        with av.open(str(path.resolve()), "r", container_options=_OPENING, **_ANY_TAGS) as container:
             if not container.streams.video:
                 raise InputError(f"{path}: it holds no pictures. Give a video.")
             yield container
