@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from vrena_env.documents import check_size, check_version, validate
+from vrena_env.documents import check_size, validate
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike, writing_file
 from vrena_env.match.recording import FLAG_STATES, MATCH_CHANNELS, MatchInfo, MatchRecording
 from vrena_env.match.state import MOST_PLAYERS
 from vrena_env.match.weapons import WEAPON_NAMES
-from vrena_env.recording.parquet import MATCH_KEY, MAX_MB, MAX_ROWS, named_columns, numbers_in
+from vrena_env.recording.parquet import MATCH_KEY, MAX_MB, MAX_ROWS, named_columns, numbers_in, read_header
 
 VERSION = 1
 _WORDS = {"weapon": WEAPON_NAMES, "flag_state": FLAG_STATES}
@@ -75,12 +75,7 @@ def _words(codes: np.ndarray, words: list) -> pa.Array:
 def _info(metadata: dict[bytes, bytes], path: Path) -> MatchInfo:
     if MATCH_KEY not in metadata:
         raise InputError(f"{path}: this is not the recording of a match. Make some with `vrena match --out`.")
-    try:
-        header = dict(json.loads(metadata[MATCH_KEY]))
-    except (ValueError, TypeError, RecursionError):
-        raise InputError(f"{path}: the match's metadata is damaged. Copy the file again.") from None
-    check_version(header.pop("version", None), VERSION, path)
-    return validate(MatchInfo, header, path)
+    return validate(MatchInfo, read_header(metadata[MATCH_KEY], VERSION, "match", path), path)
 
 
 def _channel(table: pa.Table, channel: str, slots: int, path: Path) -> np.ndarray:

@@ -85,12 +85,17 @@ def _info(metadata: dict[bytes, bytes], path: Path) -> RecordingInfo:
         raise InputError(
             f"{path}: this Parquet file is not a Vrena recording. Convert it with `vrena import`."
         )
+    return validate(RecordingInfo, read_header(metadata[_KEY], VERSION, "recording", path), path)
+
+
+def read_header(text: bytes, newest: int, subject: str, path: Path) -> dict[str, object]:
+    """The JSON object in a file's metadata, less its version, which must be one that we read."""
     try:
-        header = dict(json.loads(metadata[_KEY]))
+        header = dict(json.loads(text))
     except (ValueError, TypeError, RecursionError):
-        raise InputError(f"{path}: the recording's metadata is damaged. Copy the file again.") from None
-    check_version(header.pop("version", None), VERSION, path)
-    return validate(RecordingInfo, header, path)
+        raise InputError(f"{path}: the {subject}'s metadata is damaged. Copy the file again.") from None
+    check_version(header.pop("version", None), newest, path)
+    return header
 
 
 def _channel(table: pa.Table, channel: str, path: Path) -> np.ndarray:
