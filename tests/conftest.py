@@ -1,7 +1,9 @@
 import importlib.util
 import json
 import os
+import re
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -37,6 +39,39 @@ def shared_data(unavailable):
 def stored():
     """A small file of each version of each stored format. These never change."""
     return Path(__file__).parent / "stored"
+
+
+@pytest.fixture(scope="session")
+def refused():
+    """Expect an `InputError` that matches a pattern, from a block that may take 512 MB more on Linux.
+
+    Import the code under test before the block, since libraries take their memory when they load.
+    """
+    from vrena_env.errors import InputError
+
+    @contextmanager
+    def expect(pattern=None):
+        with _memory_cap(512 << 20), pytest.raises(InputError, match=pattern) as caught:
+            yield caught
+
+    return expect
+
+
+@contextmanager
+def _memory_cap(more_bytes):
+    status = Path("/proc/self/status")
+    if not status.exists():
+        yield
+        return
+    import resource
+
+    used = 1024 * int(re.search(r"VmData:\s*(\d+)", status.read_text())[1])
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    resource.setrlimit(resource.RLIMIT_DATA, (used + more_bytes, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)
 
 
 @pytest.fixture
