@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from vrena_env.errors import InputError
@@ -38,16 +38,29 @@ def load_recordings(sources: RecordingsLike) -> list[Recording]:
     A folder's other files are passed over, but a recording that is damaged is an error.
     A match gives a recording for each life of each player.
     """
-    recordings: list[Recording] = []
+    return list(iter_recordings(sources))
+
+
+def iter_recordings(sources: RecordingsLike) -> Iterator[Recording]:
+    """As `load_recordings`, but one file is in memory at a time."""
+    for source in find_recordings(sources):
+        if isinstance(source, Recording):
+            yield source
+        else:
+            yield from _lives_in(source) if is_match(source) else [load_recording(source)]
+
+
+def find_recordings(sources: RecordingsLike) -> list[Path | Recording]:
+    """The sources with each folder as its files, to count, to share out, or to go through more than once."""
+    found: list[Path | Recording] = []
     for source in [sources] if isinstance(sources, str | os.PathLike | Recording) else sources:
         if isinstance(source, Recording):
-            recordings.append(source)
+            found.append(source)
         else:
-            for path in _files_in(Path(source)) if Path(source).is_dir() else [Path(source)]:
-                recordings += _lives_in(path) if is_match(path) else [load_recording(path)]
-    if not recordings:
+            found += _files_in(Path(source)) if Path(source).is_dir() else [Path(source)]
+    if not found:
         raise InputError("No recordings were given. Name at least one file or folder.")
-    return recordings
+    return found
 
 
 def is_recording(path: Path) -> bool:
