@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vrena_evaluation.tournament import run_tournament
+from vrena_evaluation.tournaments.tournament import run_tournament
 
 CONTESTS = [
     ("deathmatch", "random", 100),

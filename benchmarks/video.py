@@ -19,7 +19,7 @@ from vrena_env.rendering.avatar import draw_avatar
 from vrena_env.rendering.flag import draw_flag
 from vrena_env.rendering.props import Props
 from vrena_evaluation.filming.clip import Pane, Settings
-from vrena_evaluation.video import film
+from vrena_evaluation.filming.video import film
 from vrena_policies.catalogue import load_policy
 from vrena_policies.rollout import episode_seeds, play_batch
 

@@ -2,11 +2,11 @@ from .arena_check.problems import check_arena as check_arena
 from .comparing.comparison import compare as compare
 from .comparing.results import Comparison as Comparison
 from .comparing.results import load_comparison as load_comparison
-from .giveaways import giveaway_rates as giveaway_rates
+from .drawing.visualizer import show as show
+from .filming.video import film as film
+from .filming.video import film_many as film_many
+from .filming.video import film_side_by_side as film_side_by_side
 from .judging.verdict import Verdict as Verdict
 from .judging.verdict import judge as judge
-from .tournament import run_tournament as run_tournament
-from .video import film as film
-from .video import film_many as film_many
-from .video import film_side_by_side as film_side_by_side
-from .visualizer import show as show
+from .measuring.giveaways import giveaway_rates as giveaway_rates
+from .tournaments.tournament import run_tournament as run_tournament

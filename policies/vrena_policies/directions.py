@@ -9,6 +9,17 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True)), 1e-12)
 
 
+def length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+
+
+def angle_deg(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The angle between vectors of any length, precise also when it is small."""
+    (x, y, z), (u, v, w) = np.moveaxis(a, -1, 0), np.moveaxis(b, -1, 0)
+    across = np.sqrt((y * w - z * v) ** 2 + (z * u - x * w) ** 2 + (x * v - y * u) ** 2)
+    return np.degrees(np.arctan2(across, x * u + y * v + z * w))
+
+
 def to_angles(direction: np.ndarray) -> np.ndarray:
     """Yaw and pitch in radians. Zero looks along −Z, yaw turns to the left and pitch up."""
     x, y, z = direction[..., 0], direction[..., 1], direction[..., 2]

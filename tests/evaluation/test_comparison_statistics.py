@@ -7,7 +7,6 @@ from scipy import stats
 from vrena_env.flag_run.vector import FlagRunVectorEnv
 from vrena_env.recording.recording import Recording, RecordingInfo
 from vrena_evaluation.comparing.disturbances import SHOVE_MPS, Jitter, Shoves
-from vrena_evaluation.comparing.metrics import route, route_spreads_m, stuck_share
 from vrena_evaluation.comparing.statistics import (
     bootstrap_means,
     holm,
@@ -15,6 +14,7 @@ from vrena_evaluation.comparing.statistics import (
     wilcoxon_p,
     wilson_interval,
 )
+from vrena_evaluation.measuring.metrics import route, route_spreads_m, stuck_share
 
 
 def walk(time, x, z=0.0):

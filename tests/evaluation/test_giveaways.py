@@ -5,7 +5,7 @@ import pytest
 
 from vrena_env.arena.loading import load_arena
 from vrena_env.recording.recording import Recording, RecordingInfo
-from vrena_evaluation.giveaways import DETECTORS, giveaway_rates
+from vrena_evaluation.measuring.giveaways import DETECTORS, giveaway_rates
 from vrena_policies.catalogue import load_policy, train
 from vrena_policies.directions import rotation_of
 from vrena_policies.rollout import episode_seeds, play_batch

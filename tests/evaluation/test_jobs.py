@@ -11,9 +11,9 @@ import pytest
 
 from vrena_env.arena.loading import load_arena
 from vrena_env.errors import InputError
-from vrena_evaluation import jobs
-from vrena_evaluation.jobs import Failure, Workers, time_limit
-from vrena_evaluation.parcel import pack, unpack
+from vrena_evaluation.jobs import workers as jobs
+from vrena_evaluation.jobs.parcel import pack, unpack
+from vrena_evaluation.jobs.workers import Failure, Workers, time_limit
 
 
 def square(number, pause_s=0.0):

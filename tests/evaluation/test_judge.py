@@ -11,6 +11,7 @@ from vrena_env.errors import InputError
 from vrena_env.recording.importing.importer import import_logs
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording, RecordingInfo
+from vrena_env.recording.sampling import between, held
 from vrena_evaluation.judging.agreement import agreement
 from vrena_evaluation.judging.classifier import auc_with_interval
 from vrena_evaluation.judging.copies import find_copies
@@ -18,7 +19,6 @@ from vrena_evaluation.judging.features import Feature
 from vrena_evaluation.judging.tells import in_words
 from vrena_evaluation.judging.verdict import judge
 from vrena_evaluation.judging.windows import stretches
-from vrena_evaluation.sampling import between, held
 from vrena_policies.catalogue import load_policy, train
 from vrena_policies.directions import rotation_of
 from vrena_policies.rollout import episode_seeds, play_batch

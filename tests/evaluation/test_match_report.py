@@ -7,7 +7,7 @@ import pytest
 
 from vrena_env.errors import InputError
 from vrena_env.match.parquet import save_match
-from vrena_evaluation.tournament import run_tournament
+from vrena_evaluation.tournaments.tournament import run_tournament
 from vrena_policies.catalogue import load_fighter
 from vrena_policies.fighting.matches import play_matches
 

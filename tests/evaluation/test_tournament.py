@@ -11,8 +11,8 @@ from vrena_env.arena.loading import load_arena
 from vrena_env.match.parquet import load_match
 from vrena_env.recording.loading import load_recordings
 from vrena_evaluation.filming.clip import Pane, Settings
-from vrena_evaluation.ratings import rate
-from vrena_evaluation.tournament import run_tournament
+from vrena_evaluation.tournaments.ratings import rate
+from vrena_evaluation.tournaments.tournament import run_tournament
 from vrena_policies.fighting.duellist import Duellist
 from vrena_policies.fighting.matches import play_matches
 

@@ -13,7 +13,7 @@ from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording
 from vrena_evaluation.filming.clip import CAMERAS, Clip, Pane, Settings
 from vrena_evaluation.filming.performance import perform
-from vrena_evaluation.video import excerpt, film, film_many, film_side_by_side
+from vrena_evaluation.filming.video import excerpt, film, film_many, film_side_by_side
 from vrena_policies.catalogue import load_policy
 from vrena_policies.rollout import play_batch
 

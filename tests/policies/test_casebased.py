@@ -5,7 +5,7 @@ import pytest
 
 from vrena_env.arena.loading import load_arena
 from vrena_env.errors import InputError
-from vrena_evaluation.giveaways import giveaway_rates
+from vrena_evaluation.measuring.giveaways import giveaway_rates
 from vrena_policies.casebased.cases import Cases
 from vrena_policies.casebased.memory import remember
 from vrena_policies.casebased.navigator import CaseBased

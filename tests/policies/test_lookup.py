@@ -6,7 +6,7 @@ import pytest
 from vrena_env.arena.loading import load_arena
 from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording, RecordingInfo
-from vrena_evaluation.giveaways import giveaway_rates
+from vrena_evaluation.measuring.giveaways import giveaway_rates
 from vrena_policies.bot import load_bot
 from vrena_policies.catalogue import load_policy, train
 from vrena_policies.directions import forward

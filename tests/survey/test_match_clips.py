@@ -8,7 +8,7 @@ import pytest
 from vrena_env.errors import InputError
 from vrena_env.match.parquet import save_match
 from vrena_env.match.recording import MatchRecording
-from vrena_evaluation.highlights import highlight_start_s
+from vrena_evaluation.filming.excerpts import highlight_start_s
 from vrena_policies.catalogue import load_fighter
 from vrena_policies.fighting.matches import play_matches
 from vrena_survey import clip_ratings

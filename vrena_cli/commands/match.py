@@ -60,7 +60,7 @@ def command(
     from rich.table import Column, Table
     from rich.text import Text
 
-    from vrena_evaluation.tournament import run_tournament
+    from vrena_evaluation.tournaments.tournament import run_tournament
 
     with console.progress_bar("Playing") as progress:
         tournament = run_tournament(

@@ -18,7 +18,7 @@ def command(
 
     Example: vrena show runs/episode-00000.parquet --out run.png
     """
-    from vrena_evaluation.visualizer import show
+    from vrena_evaluation.drawing.visualizer import show
     from vrena_policies.bot import load_bot
     from vrena_policies.lookup.logai import is_bot
 

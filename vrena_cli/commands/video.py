@@ -45,7 +45,7 @@ def command(
     """
     from vrena_env.errors import InputError
     from vrena_env.recording.loading import load_recordings
-    from vrena_evaluation import video
+    from vrena_evaluation.filming import video
 
     if not (sides := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", size)):
         raise InputError(f"--size {size} is not a width and a height. Write it like 1280x720.")

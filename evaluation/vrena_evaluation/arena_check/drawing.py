@@ -15,7 +15,7 @@ from vrena_evaluation.arena_check.places import UP
 from vrena_evaluation.arena_check.problems import ArenaCheck
 
 if TYPE_CHECKING:
-    from vrena_evaluation.maps import View
+    from vrena_evaluation.drawing.maps import View
 
 _FORMATS = (".png", ".svg", ".pdf")
 _GREEN, _ORANGE, _VIOLET = "#1d8a4c", "#d96b00", "#7a4fc2"
@@ -33,7 +33,7 @@ def check_picture_path(out: PathLike, *, force: bool) -> None:
 
 def draw_check(check: ArenaCheck, out: PathLike, *, force: bool = False) -> None:
     """The arena from above and from the side, with its markers, paths and numbered problems."""
-    from vrena_evaluation.maps import arena_figure
+    from vrena_evaluation.drawing.maps import arena_figure
 
     check_picture_path(out, force=force)
     arena = check.arena

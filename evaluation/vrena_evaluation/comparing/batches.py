@@ -20,9 +20,9 @@ from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording
 from vrena_evaluation.comparing.disturbances import DISTURBANCES, PLAIN
 from vrena_evaluation.comparing.entrants import Entrant
-from vrena_evaluation.comparing.metrics import measure, route
-from vrena_evaluation.jobs import time_limit
-from vrena_evaluation.parcel import arena_digest
+from vrena_evaluation.jobs.parcel import arena_digest
+from vrena_evaluation.jobs.workers import time_limit
+from vrena_evaluation.measuring.metrics import measure, route
 from vrena_policies.policy import Policy
 from vrena_policies.rollout import play_batch
 

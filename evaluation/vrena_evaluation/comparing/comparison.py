@@ -22,14 +22,14 @@ from vrena_evaluation.comparing import tables
 from vrena_evaluation.comparing.batches import Batch, Played, Shelf, batches_of, play_and_measure
 from vrena_evaluation.comparing.disturbances import PLAIN
 from vrena_evaluation.comparing.entrants import Entrant, enter
-from vrena_evaluation.comparing.metrics import played_in
 from vrena_evaluation.comparing.plan import Plan, versions
 from vrena_evaluation.comparing.results import REPORT_FILE, RESULTS_FILE, Comparison, Standing, ranked
-from vrena_evaluation.comparing.reviews import Review, review
 from vrena_evaluation.comparing.sweeps import Sweep, Trainer, variants_of
-from vrena_evaluation.jobs import Failure, Workers
+from vrena_evaluation.jobs.workers import Failure, Workers
 from vrena_evaluation.judging.windows import common_sampling
-from vrena_evaluation.reporting.report import report_html
+from vrena_evaluation.measuring.metrics import played_in
+from vrena_evaluation.reporting.comparison_report import report_html
+from vrena_evaluation.reporting.reviews import Review, review
 from vrena_policies.catalogue import PolicyLike
 from vrena_policies.policy import Policy
 from vrena_policies.rollout import episode_seeds

@@ -14,8 +14,8 @@ import joblib
 from vrena_env.arena.arena import Arena
 from vrena_env.errors import InputError
 from vrena_evaluation.comparing.sweeps import Trainer, Variant
-from vrena_evaluation.jobs import Failure, Workers
-from vrena_evaluation.parcel import arena_digest, pack, unpack
+from vrena_evaluation.jobs.parcel import arena_digest, pack, unpack
+from vrena_evaluation.jobs.workers import Failure, Workers
 from vrena_policies.catalogue import load_policy
 from vrena_policies.learned import LearnedPolicy
 from vrena_policies.policy import Policy

@@ -15,15 +15,6 @@ from vrena_env.recording.recording import Recording
 from vrena_env.spreadsheet import write_csv
 from vrena_evaluation.comparing.batches import Played
 from vrena_evaluation.comparing.disturbances import PLAIN
-from vrena_evaluation.comparing.metrics import (
-    METRICS,
-    SKILL,
-    Metric,
-    measure,
-    played_in,
-    route,
-    route_spreads_m,
-)
 from vrena_evaluation.comparing.results import (
     VERSION,
     Estimate,
@@ -40,6 +31,15 @@ from vrena_evaluation.comparing.statistics import (
     wilson_interval,
 )
 from vrena_evaluation.judging.verdict import LEAST_PLAYERS
+from vrena_evaluation.measuring.metrics import (
+    METRICS,
+    SKILL,
+    Metric,
+    measure,
+    played_in,
+    route,
+    route_spreads_m,
+)
 
 Episodes = Mapping[tuple[str, str], pd.DataFrame]
 """By policy and condition. All have the same seeds, in the same order."""

@@ -4,8 +4,7 @@ import numpy as np
 
 from vrena_env.arena.physics import TICK_S, Physics
 from vrena_env.match.recording import MatchRun
-from vrena_evaluation.sampling import angle_deg, length
-from vrena_policies.directions import forward, unit
+from vrena_policies.directions import angle_deg, forward, length, unit
 from vrena_policies.fighting.encounters import Encounters, encounters_of
 from vrena_policies.fighting.sights import line_of_fire
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from vrena_env.recording.recording import Recording
-from vrena_evaluation.sampling import between, length
-from vrena_policies.directions import forward, unit
+from vrena_env.recording.sampling import between
+from vrena_policies.directions import forward, length, unit
 
 SPAN_S = 1.5
 _KEYS_S = np.linspace(0, SPAN_S, 6)

@@ -10,9 +10,8 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.queries import clearance
-from vrena_evaluation.judging.windows import Tracks
-from vrena_evaluation.sampling import angle_deg, known_mean, length
-from vrena_policies.directions import to_angles, wrap
+from vrena_evaluation.judging.windows import Tracks, known_mean
+from vrena_policies.directions import angle_deg, length, to_angles, wrap
 
 _MOVING_MPS, _TURNING_DPS = 1.0, 5.0
 _FLAT = np.array([1.0, 0.0, 1.0])

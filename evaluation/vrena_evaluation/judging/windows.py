@@ -16,9 +16,9 @@ from vrena_env.arena.physics import TICK_S
 from vrena_env.errors import InputError
 from vrena_env.match.recording import MatchRun
 from vrena_env.recording.recording import Recording
+from vrena_env.recording.sampling import between, nearest, step_s
 from vrena_evaluation.judging.combat import combat_readings
-from vrena_evaluation.sampling import between, known_mean, length, nearest, step_s
-from vrena_policies.directions import forward, unit
+from vrena_policies.directions import forward, length, unit
 
 WINDOW_S = 4.0
 SHORTEST_WINDOW_S, LONGEST_WINDOW_S = 1.0, 60.0
@@ -118,6 +118,12 @@ def stretches(run: Recording) -> list[slice]:
     jumps = (moves_m > _TELEPORT_M) & (speeds[1:-1] > np.maximum(3 * np.maximum(speeds[:-2], speeds[2:]), 40))
     cuts = np.flatnonzero(jumps | (steps_s > max(_PAUSE_S, 3 * usual_s))) + 1
     return [slice(start, stop) for start, stop in itertools.pairwise([0, *cuts.tolist(), len(run)])]
+
+
+def known_mean(values: np.ndarray) -> np.ndarray:
+    """The mean of each row without its NaNs, and NaN for a row of nothing else."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=1) / (~np.isnan(values)).sum(axis=1)
 
 
 def _usual_duration_s(runs: Sequence[Recording]) -> float:

@@ -1,1 +1,1 @@
-"""The comparison's report: one HTML file that needs no script and no network."""
+"""Reports on comparisons and tournaments: each is one HTML file that needs no script and no network."""

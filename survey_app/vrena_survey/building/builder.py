@@ -157,8 +157,8 @@ def _make_clips(
 def _film(
     recordings: dict[str, Recording], folder: Path, longest_s: float, chosen: Settings, progress: Progress
 ) -> None:
-    from vrena_evaluation.highlights import highlight_start_s
-    from vrena_evaluation.video import excerpt, film_many
+    from vrena_evaluation.filming.excerpts import highlight_start_s
+    from vrena_evaluation.filming.video import excerpt, film_many
 
     starts = [excerpt(each, highlight_start_s(each, longest_s), longest_s) for each in recordings.values()]
     film_many(

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import IO, Literal
 
 from vrena_env.errors import InputError
-from vrena_evaluation.parcel import pack, unpack
+from vrena_evaluation.jobs.parcel import pack, unpack
 
 # Sums in one thread come out the same on any number of cores.
 _REPEATABLE = dict.fromkeys(

@@ -21,8 +21,8 @@ from itertools import islice
 from typing import Any, Self, TypeVar
 
 from vrena_env.errors import InputError, require_extra
-from vrena_evaluation.job_process import Failure, JobProcess, time_limit
-from vrena_evaluation.parcel import pack, unpack
+from vrena_evaluation.jobs.parcel import pack, unpack
+from vrena_evaluation.jobs.process import Failure, JobProcess, time_limit
 
 __all__ = ["Failure", "Workers", "time_limit"]
 

@@ -12,9 +12,9 @@ from PIL import Image
 from vrena_env.arena.arena import Arena
 from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording
-from vrena_evaluation.comparing.metrics import played_in
-from vrena_evaluation.highlights import highlight_start_s
+from vrena_evaluation.filming.excerpts import highlight_start_s
 from vrena_evaluation.judging.verdict import Verdict, judge
+from vrena_evaluation.measuring.metrics import played_in
 
 DRAWN_ROUTES = 50
 CLIP_S, CLIP_SIZE, CLIP_FPS = 8.0, (320, 180), 15
@@ -52,7 +52,7 @@ def review(
 
 
 def _routes(runs: Sequence[Recording], arena: Arena) -> bytes:
-    from vrena_evaluation.maps import arena_figure
+    from vrena_evaluation.drawing.maps import arena_figure
 
     figure, views = arena_figure(arena, width_in=7.5)
     figure.set_figheight(figure.get_figheight() - 1.2)  # The room for titles and scales, which are left out.
@@ -74,7 +74,7 @@ def _routes(runs: Sequence[Recording], arena: Arena) -> bytes:
 def _clip(runs: Sequence[Recording], arena: Arena) -> tuple[bytes, bytes]:
     """The run of median length, which is neither its best nor its worst, and a still from its middle."""
     from vrena_evaluation.filming.clip import Clip, Settings
-    from vrena_evaluation.video import excerpt
+    from vrena_evaluation.filming.video import excerpt
 
     run = sorted(runs, key=lambda run: run.duration_s)[len(runs) // 2]
     opening = excerpt(run, highlight_start_s(run, CLIP_S), CLIP_S)

@@ -18,7 +18,7 @@ from vrena_env.errors import InputError
 from vrena_env.files import PathLike, check_file, writing_file
 from vrena_env.recording.loading import RecordingsLike, load_recordings
 from vrena_env.recording.recording import Recording
-from vrena_evaluation.maps import View, arena_figure
+from vrena_evaluation.drawing.maps import View, arena_figure
 from vrena_policies.bot import Bot
 from vrena_policies.lookup.coverage import playable_sectors
 from vrena_policies.lookup.sections import section_bounds

@@ -17,7 +17,7 @@ from vrena_env.recording.loading import RecordingsLike, load_recording, load_rec
 from vrena_env.recording.recording import Recording
 from vrena_evaluation.filming.clip import Clip, Settings
 from vrena_evaluation.filming.performance import frame_count
-from vrena_evaluation.jobs import Failure, Workers
+from vrena_evaluation.jobs.workers import Failure, Workers
 
 LONGEST_S = 3600.0
 MOST_PANES = 9

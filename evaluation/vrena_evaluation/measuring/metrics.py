@@ -8,8 +8,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from vrena_env.arena.arena import Arena
 from vrena_env.recording.recording import Recording
-from vrena_evaluation.giveaways import DETECTORS
-from vrena_evaluation.sampling import between, length
+from vrena_env.recording.sampling import between
+from vrena_evaluation.measuring.giveaways import DETECTORS
+from vrena_policies.directions import length
 
 STUCK_M, STUCK_S = 2.0, 3.0
 ROUTE_POINTS = 24

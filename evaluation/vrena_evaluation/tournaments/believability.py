@@ -12,12 +12,12 @@ from vrena_env.arena.arena import Arena
 from vrena_env.match.parquet import load_match
 from vrena_env.recording.recording import Recording
 from vrena_evaluation.comparing.results import REPORT_FILE
-from vrena_evaluation.comparing.reviews import Review, review
-from vrena_evaluation.jobs import Failure, Workers
-from vrena_evaluation.reporting.match_report import match_report_html
+from vrena_evaluation.jobs.workers import Failure, Workers
+from vrena_evaluation.reporting.reviews import Review, review
+from vrena_evaluation.reporting.tournament_report import match_report_html
 
 if TYPE_CHECKING:
-    from vrena_evaluation.tournament import Tournament
+    from vrena_evaluation.tournaments.tournament import Tournament
 
 MOST_JUDGED_MATCHES = 24
 """Of each fighter, spread over its opponents."""

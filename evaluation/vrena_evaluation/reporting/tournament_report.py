@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from vrena_env.recording.recording import Recording
-from vrena_evaluation.comparing import reviews
 from vrena_evaluation.comparing.plan import versions
 from vrena_evaluation.comparing.results import Estimate
-from vrena_evaluation.reporting import charts
-from vrena_evaluation.reporting.report import histograms_of, template
+from vrena_evaluation.reporting import charts, reviews
+from vrena_evaluation.reporting.comparison_report import histograms_of, template
 
 if TYPE_CHECKING:
-    from vrena_evaluation.tournament import Tournament
+    from vrena_evaluation.tournaments.tournament import Tournament
 
 _COMBAT = {
     "aim_error_median": ("Aim error", "{:.1f}°"),
@@ -34,7 +33,7 @@ def match_report_html(tournament: "Tournament", reference: Sequence[Recording]) 
         name: Estimate.model_validate({"value": each.auc, "interval": each.auc_interval})
         for name, each in judged.items()
     }
-    return template("match_report.html.jinja").render(
+    return template("tournament.html.jinja").render(
         summary=tournament.summary(),
         standings=tournament.standings,
         seen=seen,

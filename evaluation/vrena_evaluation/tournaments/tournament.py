@@ -25,15 +25,15 @@ from vrena_env.progress import Progress, silent
 from vrena_env.recording.loading import RecordingsLike
 from vrena_env.recording.recording import Recording
 from vrena_env.spreadsheet import write_csv
-from vrena_evaluation.jobs import Failure, Workers
-from vrena_evaluation.ratings import rate
+from vrena_evaluation.jobs.workers import Failure, Workers
+from vrena_evaluation.tournaments.ratings import rate
 from vrena_policies.catalogue import PolicyLike, load_fighter
 from vrena_policies.fighting.fighter import Fighter
 from vrena_policies.fighting.matches import MatchResult, play_matches
 from vrena_policies.rollout import episode_seeds
 
 if TYPE_CHECKING:
-    from vrena_evaluation.comparing.reviews import Review
+    from vrena_evaluation.reporting.reviews import Review
 
 VERSION = 1
 SUMMARY = "tournament.json"
@@ -170,7 +170,7 @@ def run_tournament(
             bouts = [bout for number in sorted(played) for bout in played[number]]
             tournament = Tournament(setting, _standings(entrants, bouts, seed), bouts)
             if references and folder:
-                from vrena_evaluation.tournament_report import write_report
+                from vrena_evaluation.tournaments.believability import write_report
 
                 tournament = write_report(tournament, folder, arena, references, workers)
         if folder:

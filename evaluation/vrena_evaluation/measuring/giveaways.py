@@ -13,8 +13,8 @@ from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.queries import can_see
 from vrena_env.recording.recording import Recording
-from vrena_evaluation.sampling import angle_deg, between, held, length, step_s
-from vrena_policies.directions import forward, unit
+from vrena_env.recording.sampling import between, held, step_s
+from vrena_policies.directions import angle_deg, forward, length, unit
 
 SWAY_M, SWAY_S = 0.2, 0.2
 OBSTACLE_M = 3.0

@@ -7,11 +7,12 @@ from typing import Any
 
 import jinja2
 
-from vrena_evaluation.comparing import disturbances, metrics, reviews
+from vrena_evaluation.comparing import disturbances
 from vrena_evaluation.comparing.results import WORKING_SUCCESS_RATE, Comparison, Standing
-from vrena_evaluation.comparing.reviews import Review
 from vrena_evaluation.judging.tells import FeatureDistance
-from vrena_evaluation.reporting import charts
+from vrena_evaluation.measuring import metrics
+from vrena_evaluation.reporting import charts, reviews
+from vrena_evaluation.reporting.reviews import Review
 
 MOST_IN_MATRIX = 16
 _LEAST_HISTOGRAMS = 3
@@ -29,7 +30,7 @@ def report_html(
         for name, each in finished.items()
         if each.source == "policy" and (each.success_rate or 0) >= WORKING_SUCCESS_RATE
     ]
-    return template("report.html.jinja").render(
+    return template("comparison.html.jinja").render(
         comparison=comparison,
         finished=finished,
         judged=judged,

@@ -1,0 +1,1 @@
+"""Pictures over an arena's map."""

@@ -1,0 +1,1 @@
+"""What is measured in one run, whoever played it: its skill, and the four giveaways."""

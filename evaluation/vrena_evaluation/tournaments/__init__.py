@@ -1,0 +1,1 @@
+"""Round robins of fighters, and their ratings."""
