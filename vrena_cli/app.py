@@ -1,46 +1,79 @@
-"""Gathers the commands, and turns bad input into a short message and exit code 2."""
+"""Gathers the commands into `vrena`."""
 
 import importlib
 import logging
 import pkgutil
-import sys
 from collections.abc import Sequence
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from vrena_cli import commands
+from vrena_cli.ending import short_endings, signals_as_interrupts
 
 
-def build() -> typer.Typer:
+class _Vrena(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        with short_endings():  # Here too, before Typer ends an interrupt or a closed pipe its own way.
+            return super().invoke(ctx)
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return sorted(self.commands)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"vrena {version('vrena')}")
+        raise typer.Exit
+
+
+def _vrena(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    """Build game bots that move like people, and prove whether they do.
+
+    Example: vrena demo --out demo
+    """
+
+
+def build() -> Any:
     """Each module of `commands` holds a `command`: a function, or a Typer app of subcommands."""
     app = typer.Typer(
-        help="Build game bots that move like people, and prove whether they do.",
-        epilog="Example: vrena demo --out demo",
+        cls=_Vrena,
+        callback=_vrena,
         no_args_is_help=True,
         add_completion=False,
-        pretty_exceptions_enable=False,
         rich_markup_mode=None,
+        context_settings={"max_content_width": 110},
     )
-    app.callback()(lambda: None)
     for module in pkgutil.iter_modules(commands.__path__):
         command = importlib.import_module(f"{commands.__name__}.{module.name}").command
         name = module.name.rstrip("_")
         if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
+            app.add_typer(command, name=name, no_args_is_help=True)
         else:
             app.command(name)(command)
-    return app
+    vrena = typer.main.get_command(app)
+    _lay_out_help(vrena)
+    return vrena
+
+
+def _lay_out_help(command: Any) -> None:
+    """Lists show a command's whole first paragraph, and its example stays on one line, fit to be copied."""
+    command.short_help = command.help.partition("\n\n")[0]
+    command.help = command.help.replace("\n\nExample:", "\n\n\b\nExample:")
+    for subcommand in getattr(command, "commands", {}).values():
+        _lay_out_help(subcommand)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("vrena").setLevel(logging.INFO)
-    try:
+    with short_endings(), signals_as_interrupts():
         build()(arguments, prog_name="vrena")
-    except (ValueError, OSError) as error:
-        from vrena_env.errors import InputError
-
-        if not isinstance(error, InputError | OSError):
-            raise
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)

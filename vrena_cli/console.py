@@ -1,41 +1,28 @@
-"""What all commands share: their common flags, progress on stderr and one result on stdout."""
+"""What a command prints: progress and warnings on stderr, and one result on stdout."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
 from rich.console import Console, RenderableType
 
-Arena = Annotated[str, typer.Option(help="A built-in arena (contrast, testmap, foundry), or a level's file.")]
-ArenaOfRecordings = Annotated[
-    str | None,
-    typer.Option(help="A built-in arena, or a level's file.", show_default="the recording's own"),
-]
-Engine = Annotated[str, typer.Option(help="The physics engine: numba or pybullet.")]
-Episodes = Annotated[int, typer.Option(min=1, max=1_000_000, help="How many runs to play.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace an earlier result.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
-Recordings = Annotated[list[Path], typer.Argument(help="Recordings: files, or folders of them.")]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
-UnitSize = Annotated[
-    float | None, typer.Option(help="A sector's edge, in metres.", show_default="the arena's own")
-]
-TimeLimit = Annotated[
-    float, typer.Option(min=0.1, max=3600, help="The seconds after which a run is cut off.")
-]
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit on its own, with the code of a failure."""
+        raise BrokenPipeError
+
 
 # Markup is off, because file names and users' text pass through these.
-stdout = Console(markup=False, emoji=False, highlight=False)
-stderr = Console(markup=False, emoji=False, highlight=False, stderr=True)
+stdout = _Console(markup=False, emoji=False, highlight=False)
+stderr = _Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
 def finish(as_json: bool, result: Mapping[str, Any], *text: RenderableType) -> None:
     """Print a command's result: as JSON for programs, or as `text` for people."""
     if as_json:
-        print(json.dumps(result, default=str, allow_nan=False))
+        print(json.dumps(result, default=str, allow_nan=False), flush=True)
         return
     for part in text:
         stdout.print(part, soft_wrap=isinstance(part, str))

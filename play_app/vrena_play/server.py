@@ -116,7 +116,7 @@ def _check(settings: PlaySettings, arena: Arena) -> None:
         except OSError as error:
             raise InputError(
                 f"{settings.certificate}: the certificate cannot be used ({error.strerror}). "
-                "Give a PEM file, and with --key its PEM key, which must have no password."
+                "Give a PEM file, and with --certificate-key its PEM key, which must have no password."
             ) from None
 
 

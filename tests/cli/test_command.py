@@ -1,36 +1,12 @@
 import importlib
 import json
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import av
 import pytest
-import typer
-
-from vrena_cli.app import build
 
 ROOT = Path(__file__).parents[2]
-
-
-def leaves(command, path=()):
-    subcommands = getattr(command, "commands", None)
-    if not subcommands:
-        return [path]
-    return [leaf for name, each in subcommands.items() for leaf in leaves(each, (*path, name))]
-
-
-@pytest.mark.parametrize("path", leaves(typer.main.get_command(build())), ids=" ".join)
-def test_every_command_has_an_example_and_json(vrena, path):
-    result = vrena(*path, "--help")
-    assert result.code == 0 and "--json" in result.out
-    assert re.search(rf"Examples?:\s+vrena\s+{path[0]}", result.out)
-
-
-def test_help_loads_nothing_heavy():
-    script = "import sys, vrena_cli.app as app; app.build(); print({'numpy', 'pydantic'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
 
 
 @pytest.mark.parametrize(

@@ -202,10 +202,13 @@ def test_files_as_people_save_them_read_alike(imported, content):
 def test_a_mapping_and_a_settings_file_name_the_rest(vrena, tmp_path):
     (tmp_path / "log.csv").write_text(WALK.replace("time,x,y,z", "Uhr,Ost,Nord,Höhe"))
     (tmp_path / "game.toml").write_text(
-        'Axes = "x,z,-y"\nscale = 5\nSource = "Bot"\n[columns]\nx = "ost"\ny = "Nord"'
+        'Axes = "x,z,-y"\nmetres_per_unit = 5\nSource = "Bot"\n[columns]\nx = "ost"\ny = "Nord"'
     )
     flags = ["--settings", tmp_path / "game.toml", "--column", "time=Uhr", "--column", "position_z=Höhe"]
-    assert vrena("import", tmp_path / "log.csv", *flags, "--scale", 2, "--out", tmp_path / "out").code == 0
+    assert (
+        vrena("import", tmp_path / "log.csv", *flags, "--metres-per-unit", 2, "--out", tmp_path / "out").code
+        == 0
+    )
     (run,) = load_recordings(tmp_path / "out")
     assert (run.info.source, run.position[0].tolist()) == ("policy", [3, -6.25, -4.5])
 
@@ -266,7 +269,7 @@ def test_the_bodys_rotation_does_not_mix_with_the_heads(imported):
     ("content", "options", "message"),
     [
         (WALK, {"preset": None}, "Give --preset"),
-        (WALK, {"preset": None, "axes": "x,y,z"}, "both --axes and --scale"),
+        (WALK, {"preset": None, "axes": "x,y,z"}, "both --axes and --metres-per-unit"),
         (WALK, {"axes": "x,x,z"}, "--axes x,x,z"),
         (WALK, {"source": None}, "say who played"),
         (WALK, {"columns": {"time": "clock"}}, "no column is called 'clock'"),
@@ -282,7 +285,7 @@ def test_the_bodys_rotation_does_not_mix_with_the_heads(imported):
         ("t,x,y,z,yaw\n0,0,0,0,1.5\n1,0,0,0,3", {}, "degrees or radians"),
         (
             "t,x,y,z,yaw\n0,0,0,0,90\n1,0,0,0,3",
-            {"preset": None, "axes": "x,y,z", "scale": 1},
+            {"preset": None, "axes": "x,y,z", "metres_per_unit": 1},
             "--forward and --turns",
         ),
         ("t,x,pos_x,y,z\n0,0,0,0,0", {}, "both 'x' and 'pos_x'"),

@@ -205,7 +205,7 @@ def test_an_excerpt_counts_from_the_first_row(runs):
 
 
 def test_the_command_films_one_run_a_folder_and_a_pair(vrena, folder, tmp_path):
-    options = "--size", "160x90", "--fps", 10, "--seconds", 1, "--json"
+    options = "--size", "160x90", "--fps", 10, "--max-seconds", 1, "--json"
     odd_name = tmp_path / "100% é: a.mp4"
     assert vrena("video", folder / "run-0.parquet", "--out", odd_name, *options).json["frames"] == 11
     assert len(decoded(odd_name)) == 11

@@ -148,7 +148,7 @@ def test_a_certificate_serves_https(serve, join, tmp_path, unavailable):
         (["--secret", "short"], "16 to 128"),
         (["--public-url", "lab.example"], "not a web address"),
         (["--certificate", "missing.pem"], "missing.pem"),
-        (["--key", "key.pem"], "--certificate"),
+        (["--certificate-key", "key.pem"], "--certificate"),
         (["--consent", " "], "consent line"),
         (["--unit-size", "0.1"], "--unit-size"),
         (["--watch", "missing"], "no such file"),

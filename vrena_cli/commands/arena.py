@@ -4,23 +4,21 @@ from typing import Annotated
 
 import typer
 
-from vrena_cli import console
+from vrena_cli import console, flags
 
-command = typer.Typer(
-    help="Work with levels.\n\nExample: vrena arena check my_level.glb", no_args_is_help=True
-)
+command = typer.Typer(help="Work with levels.\n\nExample: vrena arena check my_level.glb")
 
 
 @command.command()
 def check(
-    level: Annotated[str, typer.Argument(help="A .glb, .gltf, .obj or .toml file, or a built-in arena.")],
-    out: Annotated[Path | None, typer.Option(help="Save a drawing too: a .png, .svg or .pdf file.")] = None,
+    level: Annotated[str, flags.argument("LEVEL", "A .glb, .gltf, .obj or .toml file, or a built-in arena.")],
+    out: Annotated[Path | None, flags.option("FILE", "Save a drawing too: .png, .svg or .pdf.")] = None,
     write_toml: Annotated[
-        Path | None, typer.Option(help="Write a TOML file to start from, with proposed markers and scale.")
+        Path | None, flags.option("FILE", "Write a TOML file to start from, with proposed markers and scale.")
     ] = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if there is a problem.")] = False,
-    force: console.Force = False,
-    as_json: console.Json = False,
+    strict: Annotated[bool, flags.switch("--strict", "Exit with 1 if there is a problem.")] = False,
+    force: flags.Force = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Draw a level, and list its problems, each with a mend.
 

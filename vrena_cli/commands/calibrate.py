@@ -1,17 +1,15 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from vrena_cli import console
+from vrena_cli import console, flags
 
 
 def command(
-    recordings: console.Recordings,
-    arena: console.ArenaOfRecordings = None,
-    out: Annotated[Path | None, typer.Option(help="A TOML file for the [physics] table.")] = None,
-    force: console.Force = False,
-    as_json: console.Json = False,
+    recordings: flags.Recordings,
+    arena: flags.ArenaOfRecordings = None,
+    out: Annotated[Path | None, flags.option("FILE", "A TOML file for the [physics] table.")] = None,
+    force: flags.Force = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Fit the hook model and the physics constants to recordings.
 

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vrena_cli import console, parallel
+from vrena_cli import console, flags
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -12,42 +12,41 @@ if TYPE_CHECKING:
 
 
 def command(
-    policies: Annotated[
-        list[str],
-        typer.Argument(metavar="POLICY...", help="Built-in names, bots' folders or module:factory."),
-    ],
-    out: Annotated[Path, typer.Option(help="The folder for the report, the tables and the recordings.")],
-    episodes: Annotated[int, typer.Option(min=1, max=100_000, help="How many runs each policy plays.")] = 100,
-    reference: Annotated[
-        list[Path] | None, typer.Option(help="Recordings to judge each policy against. Repeat it for more.")
-    ] = None,
+    policies: flags.Policies,
+    out: Annotated[Path, flags.option("DIR", "The folder for the report, the tables and the recordings.")],
+    episodes: Annotated[int, flags.episodes(most=100_000)] = 100,
+    reference: flags.Reference = None,
     train: Annotated[
         list[Path] | None,
-        typer.Option(help="Recordings for the kinds that learn from some.", show_default="synthetic ones"),
+        flags.option(
+            "RECORDINGS", "For the kinds that learn from play. Repeat it for more.", "synthetic ones"
+        ),
     ] = None,
     sweep: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME=A,B",
-            help="Values to try, such as difficulty=0..3,7..10 or unit_m=5,10,20 or recordings=10,100. "
+        flags.option(
+            "NAME=A,B",
+            "Values to try, such as difficulty=0..3,7..10 or unit_m=5,10,20 or recordings=10,100. "
             "Repeat it for a grid.",
         ),
     ] = None,
     robustness: Annotated[
-        bool, typer.Option("--robustness", help="Also play with shoves, and with jittered timing.")
+        bool, flags.switch("--robustness", "Also play with shoves, and with jittered timing.")
     ] = False,
-    clips: Annotated[bool, typer.Option(help="Put a clip of each policy in the report.")] = True,
-    arena: console.Arena = "contrast",
-    engine: console.Engine = "numba",
-    time_limit: console.TimeLimit = 60.0,
+    no_clips: Annotated[
+        bool, flags.switch("--no-clips", "Leave the policies' clips out of the report.")
+    ] = False,
+    arena: flags.Arena = "contrast",
+    engine: flags.Engine = "numba",
+    time_limit: flags.TimeLimit = 60.0,
     timeout: Annotated[
-        float, typer.Option(min=0.1, help="A policy that takes this many seconds over a decision has hung.")
+        float, flags.option("SECONDS", "A policy that takes this long over a decision has hung.", min=0.1)
     ] = 30.0,
-    jobs: parallel.Jobs = None,
-    cluster: parallel.Cluster = None,
-    seed: console.Seed = 0,
-    force: console.Force = False,
-    as_json: console.Json = False,
+    jobs: flags.Jobs = None,
+    cluster: flags.Cluster = None,
+    seed: flags.Seed = 0,
+    force: flags.Force = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Play policies on the same seeds, and write a report on their skill and believability.
 
@@ -68,7 +67,7 @@ def command(
             train=train or None,
             sweep=parse_sweep(sweep or []),
             robustness=robustness,
-            clips=clips,
+            clips=not no_clips,
             arena=arena,
             engine=engine,
             time_limit_s=time_limit,

@@ -3,17 +3,15 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from vrena_cli import console
+from vrena_cli import console, flags
 
 
 def command(
-    out: Annotated[Path, typer.Option(help="The folder for everything that it makes.")] = Path("demo"),
-    episodes: Annotated[int, typer.Option(min=6, max=10_000, help="How many runs each policy plays.")] = 20,
-    seed: console.Seed = 0,
-    force: console.Force = False,
-    as_json: console.Json = False,
+    out: Annotated[Path, flags.option("DIR", "The folder for everything that it makes.")] = Path("demo"),
+    episodes: Annotated[int, flags.episodes(least=6, most=10_000)] = 20,
+    seed: flags.Seed = 0,
+    force: flags.Force = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Run the whole pipeline on synthetic play: record, refine, compare, film, and build a study.
 

@@ -2,9 +2,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from vrena_cli import console
+from vrena_cli import console, flags
 
 
 class Format(StrEnum):
@@ -16,22 +14,22 @@ class Format(StrEnum):
 
 
 def command(
-    paths: Annotated[list[str], typer.Argument(help="Recordings, or one bot or arena.")],
-    to: Annotated[Format, typer.Option(case_sensitive=False, help="The format to write.")],
-    out: Annotated[Path, typer.Option(help="The file or folder to write.")],
-    arena: console.ArenaOfRecordings = None,
+    paths: Annotated[list[str], flags.argument("PATH", "Recordings, or one bot or arena.")],
+    to: Annotated[Format, flags.option("FORMAT", "One of the formats above.", case_sensitive=False)],
+    out: Annotated[Path, flags.option("PATH", "The file or folder to write.")],
+    arena: flags.ArenaOfRecordings = None,
     interval: Annotated[
         float | None,
-        typer.Option(
+        flags.option(
+            "SECONDS",
+            "For logai and csv: keep a row this often, and at every action. The Unity tool's is 0.2.",
+            "every row",
             min=0.001,
             max=3600,
-            metavar="SECONDS",
-            help="For logai and csv: keep a row this often, and at every action. The Unity tool's is 0.2.",
-            show_default="every row",
         ),
     ] = None,
-    force: console.Force = False,
-    as_json: console.Json = False,
+    force: flags.Force = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Take recordings, a bot or an arena to another tool.
 
@@ -60,7 +58,7 @@ def command(
         is_run = Path(paths[0]).suffix.lower() in (".parquet", ".json") or Path(paths[0]).is_dir()
         export_gltf(load_recording(paths[0]) if is_run else paths[0], out, arena=arena, force=force)
     elif to is Format.onnx:
-        from vrena_policies.onnx_export import export_onnx
+        from vrena_policies import export_onnx
 
         export_onnx(paths[0], out, arena=arena, force=force)
     elif to is Format.minari:

@@ -1,55 +1,57 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
-
-from vrena_cli import console
-
-
-def _option(text: str, metavar: str) -> Any:
-    return typer.Option(help=text, metavar=metavar, show_default=False)
+from vrena_cli import console, flags
 
 
 def command(
-    logs: Annotated[list[Path], typer.Argument(help="CSV, JSON Lines or Parquet logs, or folders of them.")],
-    out: Annotated[Path, typer.Option(help="The folder for the recordings.")],
-    source: Annotated[str | None, _option("Who played: human, policy or synthetic.", "SOURCE")] = None,
+    logs: Annotated[
+        list[Path], flags.argument("FILE", "CSV, JSON Lines or Parquet logs, or folders of them.")
+    ],
+    out: Annotated[Path, flags.option("DIR", "The folder for the recordings.")],
+    source: Annotated[str | None, flags.option("SOURCE", "Who played: human, policy or synthetic.")] = None,
     source_column: Annotated[
-        str | None, _option("The column that says so. bot means policy.", "NAME")
+        str | None, flags.option("NAME", "The column that says so. bot means policy.")
     ] = None,
     preset: Annotated[
         str | None,
-        _option("Axes and units: unity, godot, blender, unreal, quake, webxr or openxr.", "ENGINE"),
+        flags.option("PRESET", "Axes and units: unity, godot, blender, unreal, quake, webxr or openxr."),
     ] = None,
     column: Annotated[
         list[str] | None,
-        _option("A column that is not recognised, as in time=clock. Repeat it.", "FIELD=NAME"),
+        flags.option("FIELD=NAME", "A column that is not recognised, as in time=clock. Repeat it for more."),
     ] = None,
-    settings: Annotated[Path | None, _option("A TOML or JSON file that holds these options.", "FILE")] = None,
-    arena: Annotated[
-        str | None, _option("Where it was played: a built-in arena or a level.", "ARENA")
+    settings: Annotated[
+        Path | None, flags.option("FILE", "A TOML or JSON file that holds these options.")
     ] = None,
-    player: Annotated[str | None, _option("The player, if no column names one.", "NAME")] = None,
-    device: Annotated[str | None, _option("The input device, such as desktop or vr.", "NAME")] = None,
-    axes: Annotated[str | None, _option("The log's axes that are our X, Y (up) and Z.", "x,z,-y")] = None,
-    scale: Annotated[float | None, _option("Metres in one of the log's units.", "METRES")] = None,
+    arena: Annotated[str | None, flags.arena("none is named")] = None,
+    player: Annotated[str | None, flags.option("NAME", "The player, if no column names one.")] = None,
+    device: Annotated[str | None, flags.option("NAME", "The input device, such as desktop or vr.")] = None,
+    axes: Annotated[
+        str | None, flags.option("x,z,-y", "The log's axes that are our X, Y (up) and Z.")
+    ] = None,
+    metres_per_unit: Annotated[
+        float | None, flags.option("METRES", "The length of one of the log's units.")
+    ] = None,
     forward: Annotated[
-        str | None, _option("The log's axis that an unturned head looks along.", "AXIS")
+        str | None, flags.option("AXIS", "The log's axis that an unturned head looks along.")
     ] = None,
     turns: Annotated[
-        str | None, _option("Where a positive yaw, pitch and roll turn.", "left,up,left")
+        str | None, flags.option("left,up,left", "Where a positive yaw, pitch and roll turn.")
     ] = None,
-    angles: Annotated[str | None, _option("degrees or radians.", "UNIT")] = None,
+    angles: Annotated[str | None, flags.option("UNIT", "degrees or radians.")] = None,
     origin: Annotated[
-        str | None, _option("What the position is: centre (default), feet or eyes.", "PART")
+        str | None, flags.option("PART", "What the position is: centre (default), feet or eyes.")
     ] = None,
-    time_unit: Annotated[str | None, _option("s, ms, us or ns.", "UNIT")] = None,
-    rate: Annotated[float | None, _option("Ticks a second, for a log that has no time.", "HZ")] = None,
-    max_gap: Annotated[float | None, _option("A longer gap starts a new recording.", "SECONDS")] = None,
-    max_speed: Annotated[float | None, _option("A faster step is a respawn or a teleport.", "M/S")] = None,
-    min_seconds: Annotated[float | None, _option("Leave out shorter recordings.", "SECONDS")] = None,
-    force: console.Force = False,
-    as_json: console.Json = False,
+    time_unit: Annotated[str | None, flags.option("UNIT", "s, ms, us or ns.")] = None,
+    rate: Annotated[float | None, flags.option("HZ", "Ticks a second, for a log that has no time.")] = None,
+    max_gap: Annotated[float | None, flags.option("SECONDS", "A longer gap starts a new recording.")] = None,
+    max_speed: Annotated[
+        float | None, flags.option("M/S", "A faster step is a respawn or a teleport.")
+    ] = None,
+    min_seconds: Annotated[float | None, flags.option("SECONDS", "Leave out shorter recordings.")] = None,
+    force: flags.Force = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Turn a game's trajectory logs into recordings, one for each stretch of unbroken play.
 
@@ -78,7 +80,7 @@ def command(
             player=player,
             device=device,
             axes=axes,
-            scale=scale,
+            metres_per_unit=metres_per_unit,
             forward=forward,
             turns=turns,
             angles=angles,

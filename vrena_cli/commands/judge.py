@@ -1,32 +1,30 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from vrena_cli import console
+from vrena_cli import console, flags
 
 if TYPE_CHECKING:
     from vrena_evaluation.judging.verdict import Side, Verdict
 
-_REPEAT = "a file or a folder. Repeat the flag for more."
-
 
 def command(
-    reference: Annotated[list[Path], typer.Option(help=f"The play to resemble: {_REPEAT}")],
-    candidate: Annotated[list[Path], typer.Option(help=f"The play to judge: {_REPEAT}")],
+    reference: Annotated[list[Path], flags.REFERENCE],
+    candidate: Annotated[
+        list[Path], flags.option("RECORDINGS", "The play to judge: a file or a folder. Repeat it for more.")
+    ],
     player: Annotated[
         str | None,
-        typer.Option(help="Judge only this player of the candidate's, such as one side of a match."),
+        flags.option("NAME", "Judge only this player of the candidate's, such as one side of a match."),
     ] = None,
     study: Annotated[
-        Path | None, typer.Option(help="A finished study of these recordings, to set beside the scores.")
+        Path | None, flags.option("STUDY", "A finished study of these recordings, to set beside the scores.")
     ] = None,
     window: Annotated[
-        float | None, typer.Option(min=1, max=60, help="The seconds of play in a window.", show_default="4")
+        float | None, flags.option("SECONDS", "The play in a window.", "4", min=1, max=60)
     ] = None,
-    arena: console.ArenaOfRecordings = None,
-    seed: console.Seed = 0,
-    as_json: console.Json = False,
+    arena: flags.ArenaOfRecordings = None,
+    seed: flags.Seed = 0,
+    as_json: flags.Json = False,
 ) -> None:
     """Test whether a classifier can tell a candidate's movement from a reference's, and say how.
 

@@ -1,59 +1,33 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from vrena_cli import console, parallel
+from vrena_cli import console, flags
 
 
 def command(
-    policies: Annotated[
-        list[str],
-        typer.Argument(
-            help="Fighters: duellist, random, a bot's folder, or module:factory. One plays itself."
-        ),
-    ],
-    mode: Annotated[str, typer.Option(help="ctf or deathmatch.")] = "ctf",
-    matches: Annotated[int, typer.Option(help="For each pair of fighters, half from either side.")] = 20,
-    players: Annotated[
+    policies: flags.Policies,
+    mode: Annotated[str, flags.mode()] = "ctf",
+    matches: Annotated[int, flags.option("N", "For each pair of fighters, half from either side.")] = 20,
+    players: Annotated[int | None, flags.players("4 in ctf, 2 in a deathmatch")] = None,
+    arena: Annotated[str | None, flags.arena("contrast in ctf, foundry in a deathmatch")] = None,
+    score_limit: flags.ScoreLimit = None,
+    time_limit: flags.TimeLimit = 180.0,
+    out: Annotated[Path | None, flags.option("DIR", "A folder for the results and the recordings.")] = None,
+    recorded: Annotated[
         int | None,
-        typer.Option(help="In each match, from 2 to 8.", show_default="4 in ctf, 2 in a deathmatch"),
+        flags.option("N", "How many of each pair's matches --out keeps.", "2, or 10 with --reference", min=0),
     ] = None,
-    arena: Annotated[
-        str | None,
-        typer.Option(
-            help="A built-in arena, or a level's file.", show_default="contrast in ctf, else foundry"
-        ),
-    ] = None,
-    score_limit: Annotated[
-        int | None, typer.Option(help="The score that wins.", show_default="3 in ctf, 10 in a deathmatch")
-    ] = None,
-    time_limit: Annotated[
-        float, typer.Option(min=0.1, max=3600, help="The seconds that a match may last.")
-    ] = 180.0,
-    out: Annotated[Path | None, typer.Option(help="A folder for the results and the recordings.")] = None,
-    recordings: Annotated[
-        int | None,
-        typer.Option(
-            min=0,
-            help="How many of each pair's matches --out keeps.",
-            show_default="2, or 10 with --reference",
-        ),
-    ] = None,
-    reference: Annotated[
-        list[Path] | None,
-        typer.Option(
-            help="Matches to judge each fighter against, for a report in --out. Repeat it for more."
-        ),
-    ] = None,
-    engine: console.Engine = "numba",
-    seed: console.Seed = 0,
-    jobs: parallel.Jobs = None,
-    cluster: parallel.Cluster = None,
-    force: console.Force = False,
-    as_json: console.Json = False,
+    reference: flags.Reference = None,
+    engine: flags.Engine = "numba",
+    jobs: flags.Jobs = None,
+    cluster: flags.Cluster = None,
+    seed: flags.Seed = 0,
+    force: flags.Force = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Run a tournament, and rate the fighters.
+
+    A single fighter plays itself. With --reference and --out, a report judges each against those matches.
 
     Example: vrena match duellist@skill=expert duellist@skill=novice random --mode deathmatch --out cup
     """
@@ -74,7 +48,7 @@ def command(
             score_limit=score_limit,
             seed=seed,
             out=out,
-            recorded=recordings,
+            recorded=recorded,
             reference=reference,
             force=force,
             jobs=jobs,

@@ -1,21 +1,19 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from vrena_cli import console
+from vrena_cli import console, flags
 
 
 def command(
-    policy: Annotated[str, typer.Argument(help="A built-in name, a bot's folder, or module:factory.")],
-    out: Annotated[Path, typer.Option(help="The folder for the recordings.")],
-    episodes: console.Episodes = 100,
-    arena: console.Arena = "contrast",
-    engine: console.Engine = "numba",
-    time_limit: console.TimeLimit = 60.0,
-    seed: console.Seed = 0,
-    force: console.Force = False,
-    as_json: console.Json = False,
+    policy: Annotated[str, flags.argument("POLICY", f"The player: {flags.POLICY}.")],
+    out: Annotated[Path, flags.option("DIR", "The folder for the recordings.")],
+    episodes: Annotated[int, flags.episodes()] = 100,
+    arena: flags.Arena = "contrast",
+    engine: flags.Engine = "numba",
+    time_limit: flags.TimeLimit = 60.0,
+    seed: flags.Seed = 0,
+    force: flags.Force = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Let a policy play, and save each run as a recording.
 

@@ -1,18 +1,16 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from vrena_cli import console
+from vrena_cli import console, flags
 
 
 def command(
-    recordings: console.Recordings,
-    out: Annotated[Path, typer.Option(help="The folder for the bot.")],
-    arena: console.ArenaOfRecordings = None,
-    unit_size: console.UnitSize = None,
-    force: console.Force = False,
-    as_json: console.Json = False,
+    recordings: flags.Recordings,
+    out: Annotated[Path, flags.option("BOT", "The folder for the bot.")],
+    arena: flags.ArenaOfRecordings = None,
+    unit_size: flags.UnitSize = None,
+    force: flags.Force = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Make the thesis's lookup bot: cut recordings into jumps, and file them by sector.
 

@@ -1,16 +1,14 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from vrena_cli import console
+from vrena_cli import console, flags
 
 
 def command(
-    recording: Annotated[Path, typer.Argument(help="One recording, in any format that Vrena reads.")],
-    arena: console.ArenaOfRecordings = None,
-    engine: console.Engine = "numba",
-    as_json: console.Json = False,
+    recording: Annotated[Path, flags.argument("RECORDING", "One recording, in any format that Vrena reads.")],
+    arena: flags.ArenaOfRecordings = None,
+    engine: flags.Engine = "numba",
+    as_json: flags.Json = False,
 ) -> None:
     """Simulate a recording again from its hook commands, and report the drift.
 

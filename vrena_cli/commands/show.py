@@ -1,18 +1,16 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from vrena_cli import console
+from vrena_cli import console, flags
 
 
 def command(
-    paths: Annotated[list[Path], typer.Argument(help="Recordings (files or folders), or one lookup bot.")],
-    out: Annotated[Path, typer.Option(help="The picture to write: .png, .svg or .pdf.")],
-    arena: console.ArenaOfRecordings = None,
-    unit_size: console.UnitSize = None,
-    force: console.Force = False,
-    as_json: console.Json = False,
+    paths: Annotated[list[Path], flags.argument("PATH", "Recordings (files or folders), or one lookup bot.")],
+    out: Annotated[Path, flags.option("FILE", "The picture to write: .png, .svg or .pdf.")],
+    arena: flags.ArenaOfRecordings = None,
+    unit_size: flags.UnitSize = None,
+    force: flags.Force = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Draw recordings' paths, or a lookup table's density and coverage, from above and from the side.
 

@@ -3,18 +3,15 @@
 import os
 import re
 import shlex
-import sys
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
-from typer import Argument, Option
 
 import vrena_survey
-from vrena_cli.console import ArenaOfRecordings, Force, Json, Seed, finish, progress_bar, stderr
-from vrena_cli.parallel import Jobs
+from vrena_cli import console, flags
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -22,98 +19,107 @@ if TYPE_CHECKING:
     from vrena_survey.tally.results import Tally
 
 command = typer.Typer(
-    help="Ask people which players are human: plan, build, host and tally a blind study.",
-    epilog="Example: vrena survey build people/ runs/ --out study",
-    no_args_is_help=True,
-    rich_markup_mode=None,
+    help="Ask people which players are human: plan, build, host and tally a blind study.\n\n"
+    "Example: vrena survey build people/ runs/ --out study"
 )
 
-Study = Annotated[Path, Argument(help="A study's folder.")]
+Study = Annotated[Path, flags.argument("STUDY", "A study's folder.")]
 Database = Annotated[
     str | None,
-    Option(
-        help="A PostgreSQL URL or an SQLite file. VRENA_SURVEY_DATABASE sets it too.",
-        show_default="the study's answers.sqlite",
+    flags.option(
+        "URL",
+        "A PostgreSQL URL or an SQLite file. VRENA_SURVEY_DATABASE sets it too.",
+        "the study's answers.sqlite",
     ),
 ]
 ClipsPerRespondent = Annotated[
-    int | None, Option(min=1, help="How many clips of each condition a respondent sees.", show_default="all")
+    int | None, flags.option("N", "How many clips of each condition a respondent sees.", "all", min=1)
+]
+Design = Annotated[
+    Literal["thesis", "paired", "aspects"] | None,
+    flags.option("DESIGN", "thesis, paired or aspects.", "thesis", case_sensitive=False),
+]
+Margin = Annotated[
+    float | None, flags.option("AUC", "An AUC within this of 0.5 counts as equivalent.", "0.1")
 ]
 
 
-@command.command(epilog="Example: vrena survey build people/ runs/lookup/ --clips 10 --out study")
+def _clips(default: str | None = None) -> Any:
+    return flags.option("N", "Clips in each condition.", default)
+
+
+@command.command()
 def build(
     context: typer.Context,
-    out: Annotated[Path, Option(help="The folder to make.")],
+    out: Annotated[Path, flags.option("STUDY", "The folder to make.")],
     sources: Annotated[
         list[Path] | None,
-        Argument(
-            help="A TOML file. Or recordings, which make a condition of people and one for each policy."
+        flags.argument(
+            "PATH", "A TOML file. Or recordings, which make a condition of people and one for each policy."
         ),
     ] = None,
     condition: Annotated[
-        list[str] | None,
-        Option(metavar="NAME=PATH", help="A condition's recordings. Repeat it for each condition."),
+        list[str] | None, flags.option("NAME=PATH", "A condition's recordings. Repeat it for more.")
     ] = None,
     videos: Annotated[
         list[str] | None,
-        Option(
-            metavar="NAME:TRUTH=PATH",
-            help="A condition's ready-made videos. TRUTH is human, bot or synthetic.",
+        flags.option(
+            "NAME:TRUTH=PATH",
+            "A condition's ready-made videos. TRUTH is human, bot or synthetic. Repeat it for more.",
         ),
     ] = None,
-    design: Annotated[str | None, Option(help="thesis, paired or aspects.", show_default="thesis")] = None,
-    title: Annotated[str | None, Option(help="What respondents see at the top.")] = None,
-    clips: Annotated[int | None, Option(help="Clips in each condition.", show_default="up to 10")] = None,
+    design: Design = None,
+    title: Annotated[str | None, flags.option("TEXT", "What respondents see at the top.")] = None,
+    clips: Annotated[int | None, _clips("up to 10")] = None,
     clips_per_respondent: ClipsPerRespondent = None,
-    examples: Annotated[
-        int | None, Option(help="Example videos.", show_default="2 in the thesis design")
+    examples: Annotated[int | None, flags.option("N", "Example videos.", "2 in the thesis design")] = None,
+    margin: Margin = None,
+    consent_file: Annotated[Path | None, flags.option("FILE", "A text file with your consent text.")] = None,
+    attention_checks: Annotated[int | None, flags.option("N", "Checks for each respondent.", "0")] = None,
+    completion_code: Annotated[
+        str | None, flags.option("TEXT", "Shown at the end, as Prolific expects.")
     ] = None,
-    margin: Annotated[
-        float | None, Option(help="An AUC within this of 0.5 counts as equivalent.", show_default="0.1")
-    ] = None,
-    consent_file: Annotated[Path | None, Option(help="A text file with your consent text.")] = None,
-    attention_checks: Annotated[
-        int | None, Option(help="Checks for each respondent.", show_default="0")
-    ] = None,
-    completion_code: Annotated[str | None, Option(help="Shown at the end, as Prolific expects.")] = None,
     match_lengths: Annotated[
-        bool | None, Option("--match-lengths", help="Cut every clip to the shortest.")
+        bool | None, flags.switch("--match-lengths", "Cut every clip to the shortest.")
     ] = None,
-    max_seconds: Annotated[float | None, Option(help="Cut longer clips here.", show_default="30")] = None,
-    arena: ArenaOfRecordings = None,
-    camera: Annotated[
-        str | None, Option(help="monitor, chase or first-person.", show_default="monitor")
+    max_seconds: Annotated[float | None, flags.max_seconds("30")] = None,
+    arena: flags.ArenaOfRecordings = None,
+    camera: Annotated[str | None, flags.camera("monitor, or chase for matches")] = None,
+    size: Annotated[str | None, flags.size("1280x720")] = None,
+    fps: Annotated[float | None, flags.fps("30")] = None,
+    no_zoom: flags.NoZoom = False,
+    report: Annotated[
+        Path | None, flags.option("FILE", "A comparison's report.html, for the results page.")
     ] = None,
-    size: Annotated[str | None, Option(help="Width and height in pixels.", show_default="1280x720")] = None,
-    fps: Annotated[int | None, Option(help="Frames per second.", show_default="30")] = None,
-    report: Annotated[Path | None, Option(help="A comparison's report.html, for the results page.")] = None,
-    seed: Annotated[
-        int | None, Option(help="The same seed picks the same recordings.", show_default="0")
-    ] = None,
-    jobs: Jobs = None,
-    force: Force = False,
-    as_json: Json = False,
+    jobs: flags.Jobs = None,
+    seed: Annotated[int | None, flags.seed("0")] = None,
+    force: flags.Force = False,
+    as_json: flags.Json = False,
 ) -> None:
-    """Film clips into a blind study. Flags win over the TOML file."""
+    """Film clips into a blind study. Flags win over the TOML file.
+
+    Example: vrena survey build people/ runs/lookup/ --clips 10 --out study
+    """
     from vrena_survey.study import REHEARSAL
 
-    apart = {"out", "sources", "condition", "videos", "force", "as_json"}
+    apart = {"out", "sources", "condition", "videos", "no_zoom", "force", "as_json"}
     settings = {
         name: value for name, value in context.params.items() if name not in apart and value is not None
     }
+    if no_zoom:
+        settings["zoom"] = False
     files = [path for path in sources or [] if path.suffix.lower() == ".toml"]
     if len(files) > 1:
         raise typer.BadParameter("give one TOML file.")
     if recordings := [path for path in sources or [] if path not in files]:
         settings["recordings"] = recordings
     conditions = _conditions(condition or [], videos or [])
-    with progress_bar("Filming the clips") as progress:
+    with console.progress_bar("Filming the clips") as progress:
         study = vrena_survey.build_study(
             out, conditions, file=next(iter(files), None), force=force, progress=progress, **settings
         )
     counts = Counter(clip.policy for clip in study.key.clips.values())
-    finish(
+    console.finish(
         as_json,
         {
             "study": out,
@@ -129,58 +135,61 @@ def build(
     )
 
 
-@command.command(epilog="Example: vrena survey serve study --port 8501")
+@command.command()
 def serve(
     study: Study,
-    host: Annotated[
-        str, Option(help="The address to listen on. 0.0.0.0 opens it to your network.")
-    ] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8501,
+    host: flags.Host = "127.0.0.1",
+    port: flags.Port = 8501,
     database: Database = None,
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
-    """Host a study until Ctrl+C."""
+    """Host a study until Ctrl+C.
+
+    Example: vrena survey serve study --port 8501
+    """
     from vrena_survey.hosting.secret import SECRET_VARIABLE
     from vrena_survey.study import SECRET_FILE
 
     def announce(url: str) -> None:
         secret = SECRET_VARIABLE if os.environ.get(SECRET_VARIABLE) else study / SECRET_FILE
         lines = f"Survey:  {url}", f"Results: {url}?results (the secret is in {secret})"
-        finish(as_json, {"url": url, "results": f"{url}?results"}, *lines)
-        sys.stdout.flush()
+        console.finish(as_json, {"url": url, "results": f"{url}?results"}, *lines)
 
     vrena_survey.serve_study(study, host=host, port=port, database=database, on_ready=announce)
 
 
-@command.command(epilog="Example: vrena survey tally answers.xlsx --key key.csv --out results.html")
+@command.command()
 def tally(
     source: Annotated[
-        Path, Argument(help="A study's folder, or a CSV or XLSX file of answers from elsewhere.")
+        Path, flags.argument("PATH", "A study's folder, or a CSV or XLSX file of answers from elsewhere.")
     ],
-    key: Annotated[Path | None, Option(help="For a file: a table of clip,truth,policy.")] = None,
+    key: Annotated[Path | None, flags.option("FILE", "For a file: a table of clip,truth,policy.")] = None,
     scale: Annotated[
-        str | None, Option(help='For a file: its labels in order, as "most bot,…,most human".')
+        str | None, flags.option("LABELS", 'For a file: its labels in order, as "most bot,…,most human".')
     ] = None,
-    margin: Annotated[
-        float | None, Option(help="For a file: the equivalence margin.", show_default="0.1")
-    ] = None,
+    margin: Margin = None,
     keep_unfinished: Annotated[
         bool | None,
-        Option(
+        typer.Option(
             "--keep-unfinished/--drop-unfinished",
             help="Whether those who stopped early count.",
             show_default="keep in a study, drop in a file",
         ),
     ] = None,
     keep_inattentive: Annotated[
-        bool, Option("--keep-inattentive", help="Count those who missed an attention check.")
+        bool, flags.switch("--keep-inattentive", "Count those who missed an attention check.")
     ] = False,
-    out: Annotated[Path | None, Option(help="Also write a standalone HTML report here.")] = None,
+    out: Annotated[Path | None, flags.option("FILE", "Also write a standalone HTML report here.")] = None,
     database: Database = None,
-    force: Force = False,
-    as_json: Json = False,
+    force: flags.Force = False,
+    as_json: flags.Json = False,
 ) -> None:
-    """Count the guesses, and give each policy a verdict."""
+    """Count the guesses, and give each policy a verdict.
+
+    --key, --scale and --margin are for a file. A study's were fixed when it was built.
+
+    Example: vrena survey tally answers.xlsx --key key.csv --out results.html
+    """
     from vrena_env.errors import InputError
     from vrena_survey.tally.report import write_report
 
@@ -202,67 +211,77 @@ def tally(
         )
     if out:
         write_report(result, out, force=force)
-    finish(
+    console.finish(
         as_json, result.as_json() | {"report": out}, *_described(result), *([f"Wrote {out}"] if out else [])
     )
     for note in result.notes:
-        stderr.print(f"Note: {note}", soft_wrap=True)
+        console.stderr.print(f"Note: {note}", soft_wrap=True)
 
 
-@command.command(epilog="Example: vrena survey export study --out answers.xlsx")
+@command.command()
 def export(
     study: Study,
-    out: Annotated[
-        Path | None, Option(help="A .csv or .xlsx file.", show_default="STUDY/answers.csv")
-    ] = None,
+    out: Annotated[Path | None, flags.option("FILE", "A .csv or .xlsx file.", "STUDY/answers.csv")] = None,
     database: Database = None,
-    force: Force = False,
-    as_json: Json = False,
+    force: flags.Force = False,
+    as_json: flags.Json = False,
 ) -> None:
-    """Write every answer as a tidy table."""
+    """Write every answer as a tidy table.
+
+    Example: vrena survey export study --out answers.xlsx
+    """
     out = out or study / "answers.csv"
     rows = vrena_survey.export_study(study, out, database=database, force=force)
-    finish(as_json, {"out": out, "rows": rows}, f"Wrote {rows} rows to {out}")
+    console.finish(as_json, {"out": out, "rows": rows}, f"Wrote {rows} rows to {out}")
 
 
-@command.command(epilog="Example: vrena survey delete study 3f9a1c0b7d2e4a68")
+@command.command()
 def delete(
     study: Study,
-    respondent: Annotated[str, Argument(help="The code on their last page, or their Prolific id.")],
+    respondent: Annotated[
+        str, flags.argument("RESPONDENT", "The code on their last page, or their Prolific id.")
+    ],
     database: Database = None,
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
-    """Erase a respondent and all their answers."""
+    """Erase a respondent and all their answers.
+
+    Example: vrena survey delete study 3f9a1c0b7d2e4a68
+    """
     vrena_survey.delete_respondent(study, respondent, database=database)
-    finish(as_json, {"deleted": respondent}, "Deleted the respondent and all their answers.")
+    console.finish(as_json, {"deleted": respondent}, "Deleted the respondent and all their answers.")
 
 
-@command.command(epilog="Example: vrena survey plan --clips 20 --margin 0.1")
+@command.command()
 def plan(
-    clips: Annotated[int, Option(help="Clips in each condition.")] = 20,
+    clips: Annotated[int, _clips()] = 20,
     clips_per_respondent: ClipsPerRespondent = None,
-    players: Annotated[
-        int | None,
-        Option(min=1, help="People who play in the human clips.", show_default="one for each clip"),
+    human_players: Annotated[
+        int | None, flags.option("N", "How many people play in the human clips.", "one for each clip", min=1)
     ] = None,
-    paired: Annotated[bool, Option("--paired", help="Plan for the paired design.")] = False,
-    margin: Annotated[float, Option(help="An AUC within this of 0.5 counts as equivalent.")] = 0.1,
-    auc: Annotated[float, Option(help="The true AUC of a policy that should be told apart.")] = 0.7,
-    power: Annotated[float, Option(help="The chance of a verdict that you want.")] = 0.8,
+    design: Design = None,
+    margin: Margin = None,
+    auc: Annotated[float, flags.option("AUC", "The true AUC of a policy that should be told apart.")] = 0.7,
+    power: Annotated[float, flags.option("SHARE", "The chance of a verdict that you want.")] = 0.8,
     clip_spread: Annotated[
-        float, Option(help="The share of a rating's variance that is due to its clip.")
+        float, flags.option("SHARE", "The share of a rating's variance that is due to its clip.")
     ] = 0.1,
-    seed: Seed = 0,
-    as_json: Json = False,
+    seed: flags.Seed = 0,
+    as_json: flags.Json = False,
 ) -> None:
-    """Say how many respondents a study needs."""
+    """Say how many respondents a study needs.
+
+    Example: vrena survey plan --clips 20 --margin 0.1
+    """
+    from vrena_survey.study import DEFAULT_MARGIN
     from vrena_survey.tally.planner import MOST_RESPONDENTS
 
+    margin = DEFAULT_MARGIN if margin is None else margin
     apart, equivalent = vrena_survey.plan_study(
         clips=clips,
         clips_per_respondent=clips_per_respondent,
-        players=players,
-        paired=paired,
+        players=human_players,
+        paired=design == "paired",
         margin=margin,
         auc=auc,
         power=power,
@@ -279,16 +298,16 @@ def plan(
         else f"{aim}: add clips or players, as {MOST_RESPONDENTS} respondents give only {need.power:.0%}."
         for need, aim in aims
     ]
-    finish(as_json, {"told_apart": asdict(apart), "equivalent": asdict(equivalent)}, *lines)
+    console.finish(as_json, {"told_apart": asdict(apart), "equivalent": asdict(equivalent)}, *lines)
 
 
 def _conditions(recordings: list[str], videos: list[str]) -> dict[str, dict[str, Any]]:
     conditions: dict[str, dict[str, Any]] = {}
-    for kind, flags, pattern, form in [
+    for kind, given, pattern, form in [
         ("recordings", recordings, r"([^=]+)()=(.+)", "--condition people=recordings/people"),
         ("videos", videos, r"([^=]+):([^=:]+)=(.+)", "--videos people:human=videos/people"),
     ]:
-        for flag in flags:
+        for flag in given:
             if not (match := re.fullmatch(pattern, flag)):
                 raise typer.BadParameter(f"{flag!r} should look like: {form}")
             name, truth, path = match.groups()

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from vrena_cli import console
+from vrena_cli import console, flags
 
 
 def _help(context: typer.Context, asked: bool) -> None:
@@ -24,37 +24,32 @@ def _help(context: typer.Context, asked: bool) -> None:
 def command(
     kind: Annotated[
         str,
-        typer.Argument(
-            help="From recordings: casebased, lookup, bc, neuralgas or irl. "
+        flags.argument(
+            "KIND",
+            "From recordings: casebased, lookup, bc, neuralgas or irl. "
             "From matches: casebased, orion or irl-fighter. "
-            "Without: planner, ppo, qlearning, sarsa or falcon."
+            "Without: planner, ppo, qlearning, sarsa or falcon.",
         ),
     ],
-    out: Annotated[Path, typer.Option(help="The folder for the bot.")],
-    recordings: Annotated[
-        list[Path] | None, typer.Argument(help="Recordings: files, or folders of them.")
-    ] = None,
-    player: Annotated[str | None, typer.Option(help="Learn from this player's recordings alone.")] = None,
+    out: Annotated[Path, flags.option("BOT", "The folder for the bot.")],
+    recordings: Annotated[list[Path] | None, flags.RECORDINGS] = None,
+    player: Annotated[str | None, flags.option("NAME", "Learn from this player's recordings alone.")] = None,
     arena: Annotated[
-        str | None,
-        typer.Option(
-            help="A built-in arena, or a level's file. By default the recordings' own, "
-            "or else contrast, or foundry for falcon."
-        ),
+        str | None, flags.arena("the recordings' own, else contrast, or foundry for falcon")
     ] = None,
     settings: Annotated[
         list[str] | None,
         typer.Option(
-            "--set", metavar="NAME=VALUE", help="One of the kind's settings, below. Repeat for more."
+            "--set", metavar="NAME=VALUE", help="One of the kind's settings, below. Repeat it for more."
         ),
     ] = None,
     resume: Annotated[
         Path | None,
-        typer.Option(help="Carry on from this ppo bot. Training keeps its latest state in OUT.checkpoint."),
+        flags.option("BOT", "Carry on from this ppo bot. Training keeps its latest state in OUT.checkpoint."),
     ] = None,
-    seed: console.Seed = 0,
-    force: console.Force = False,
-    as_json: console.Json = False,
+    seed: flags.Seed = 0,
+    force: flags.Force = False,
+    as_json: flags.Json = False,
     _: Annotated[
         bool, typer.Option("--help", callback=_help, is_eager=True, help="Show this message and exit.")
     ] = False,

@@ -2,42 +2,30 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
-from vrena_cli import console, parallel
+from vrena_cli import console, flags
 
 
 def command(
-    recordings: console.Recordings,
+    recordings: flags.Recordings,
     out: Annotated[
-        Path, typer.Option(help="An .mp4 or .gif file, or a folder for an MP4 of each recording.")
+        Path, flags.option("PATH", "An .mp4 or .gif file, or a folder for an MP4 of each recording.")
     ],
-    camera: Annotated[str, typer.Option(help="monitor, chase or first-person.")] = "monitor",
-    size: Annotated[
-        str, typer.Option(metavar="WIDTHxHEIGHT", help="In pixels. Both must be even.")
-    ] = "1280x720",
-    fps: Annotated[float, typer.Option(help="Frames a second, from 1 to 120.")] = 30,
-    zoom: Annotated[bool, typer.Option(help="Let the monitor zoom in on a distant player.")] = True,
-    side_by_side: Annotated[
-        bool, typer.Option("--side-by-side", help="Show up to 9 runs in one clip.")
-    ] = False,
+    camera: Annotated[str, flags.camera()] = "monitor",
+    size: Annotated[str, flags.size()] = "1280x720",
+    fps: Annotated[float, flags.fps()] = 30,
+    no_zoom: flags.NoZoom = False,
+    side_by_side: Annotated[bool, flags.switch("--side-by-side", "Show up to 9 runs in one clip.")] = False,
     follow: Annotated[
         int | None,
-        typer.Option(
-            metavar="SLOT",
-            help="Film a whole match, after this player.",
-            show_default="0 for one file, else each life",
-        ),
+        flags.option("SLOT", "Film a whole match, after this player.", "0 for one file, else each life"),
     ] = None,
-    start: Annotated[float, typer.Option(min=0, help="The seconds to skip.")] = 0,
-    seconds: Annotated[
-        float | None, typer.Option(min=0, help="The most to film.", show_default="all")
-    ] = None,
-    arena: console.ArenaOfRecordings = None,
-    jobs: parallel.Jobs = None,
-    cluster: parallel.Cluster = None,
-    force: console.Force = False,
-    as_json: console.Json = False,
+    start: Annotated[float, flags.option("SECONDS", "How much to skip.", min=0)] = 0,
+    max_seconds: Annotated[float | None, flags.max_seconds("no cut")] = None,
+    arena: flags.ArenaOfRecordings = None,
+    jobs: flags.Jobs = None,
+    cluster: flags.Cluster = None,
+    force: flags.Force = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Film recordings, with no GPU or display.
 
@@ -49,13 +37,13 @@ def command(
 
     if not (sides := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", size)):
         raise InputError(f"--size {size} is not a width and a height. Write it like 1280x720.")
-    options: dict[str, Any] = {"size": (int(sides[1]), int(sides[2])), "fps": fps, "zoom": zoom}
+    options: dict[str, Any] = {"size": (int(sides[1]), int(sides[2])), "fps": fps, "zoom": not no_zoom}
     options |= {"camera": camera.strip().lower(), "arena": arena, "force": force}
     one_file = side_by_side or out.is_file() or (out.suffix[1:2].isalpha() and not out.is_dir())
     runs = load_recordings(recordings)
     if follow is not None or (one_file and not side_by_side):
         runs = video.following(runs, follow or 0)
-    runs = [video.excerpt(run, start, seconds) for run in runs]
+    runs = [video.excerpt(run, start, max_seconds) for run in runs]
     if one_file and len(runs) > 1 and not side_by_side:
         raise InputError(
             f"There are {len(runs)} recordings, and {out} is one file. Give a folder, or pass --side-by-side."

@@ -157,7 +157,7 @@ def _staged(recordings: list[Recording], arena: ArenaLike | None) -> list[tuple[
         if recording.duration_s > LONGEST_S:
             raise InputError(
                 f"{recording.name} lasts {recording.duration_s:,.0f} s, over the limit of {LONGEST_S:g} s. "
-                "Check that its time is in seconds, or film a part with --seconds."
+                "Check that its time is in seconds, or film a part with --max-seconds."
             )
         if abs(recording.position).max() > _FARTHEST_M:
             raise InputError(f"{recording.name} goes over 1,000 km away. Check that it is in metres.")
@@ -182,7 +182,7 @@ def excerpt(recording: Recording, start_s: float = 0.0, duration_s: float | None
     if not kept.any():
         raise InputError(
             f"{recording.name} lasts {recording.duration_s:.1f} s, and has nothing at {start_s:g} s. "
-            "Give an earlier --start, or more --seconds."
+            "Give an earlier --start, or more --max-seconds."
         )
     return recording[kept]
 

@@ -188,7 +188,7 @@ def _references(reference: RecordingsLike, out: PathLike | None, recorded: int) 
 
     if not (out and recorded):
         raise InputError(
-            "The judge needs the matches' recordings. Give --out, and --recordings of 1 or more."
+            "The judge needs the matches' recordings. Give --out, and --recorded of 1 or more."
         )
     runs = load_reference(reference)
     for run in runs:

@@ -35,8 +35,7 @@ class ImportOptions(Schema):
     """From our fields to the log's columns. An empty name leaves a field out."""
     preset: Annotated[str | None, _ANY_CASE] = None
     axes: Annotated[str | None, _ANY_CASE] = None
-    scale: float | None = Field(default=None, gt=0, le=1e6)
-    """Metres in one of the log's units."""
+    metres_per_unit: float | None = Field(default=None, gt=0, le=1e6)
     forward: Annotated[str | None, _ANY_CASE] = None
     turns: Annotated[str | None, _ANY_CASE] = None
     """Where a positive yaw, pitch and roll turn to, as in `left,up,left`."""
@@ -52,16 +51,16 @@ class ImportOptions(Schema):
     def frame(self, where: str) -> Frame:
         if self.preset and self.preset not in PRESETS:
             raise InputError(f"There is no preset {self.preset!r}. Choose one of: {', '.join(PRESETS)}.")
-        if not self.preset and not (self.axes and self.scale):
+        if not self.preset and not (self.axes and self.metres_per_unit):
             raise InputError(
                 f"{where}: a log does not tell its axes and units. Give --preset with one of "
-                f"{', '.join(PRESETS)}, or give both --axes and --scale."
+                f"{', '.join(PRESETS)}, or give both --axes and --metres-per-unit."
             )
         frame = PRESETS[self.preset or "vrena"]
         return replace(
             frame,
             axes=self.axes or frame.axes,
-            unit_m=self.scale or frame.unit_m,
+            unit_m=self.metres_per_unit or frame.unit_m,
             forward=self.forward or frame.forward,
             signs=self._signs() or frame.signs,
             degrees=self.angles == "degrees" if self.angles else frame.degrees,

@@ -95,7 +95,7 @@ def _points(cells: Cells, name: str, frame: Frame, options: ImportOptions) -> np
     points = _vectors(cells, name)
     if points is None:
         return None
-    unit_m = options.scale or _METRES.get(cells.unit(f"{name}_x") or "", frame.unit_m)
+    unit_m = options.metres_per_unit or _METRES.get(cells.unit(f"{name}_x") or "", frame.unit_m)
     return replace(frame, unit_m=unit_m).points(points)
 
 
