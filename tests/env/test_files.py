@@ -1,10 +1,15 @@
-import subprocess
-import sys
+import errno
+import os
+import signal
+import warnings
+from itertools import count
+from pathlib import Path
 
 import pytest
 
+from vrena_env import drafts
 from vrena_env.errors import InputError
-from vrena_env.files import writing_file, writing_folder
+from vrena_env.files import check_file, check_folder, writing_file, writing_folder
 
 
 @pytest.fixture
@@ -44,17 +49,143 @@ def test_an_interrupted_write_leaves_the_earlier_result_and_no_litter(earlier, t
     assert (earlier / "data.txt").read_text() == "earlier"
 
 
-@pytest.mark.parametrize(
-    "ending", ["os.kill(os.getpid(), 9)", "resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))"]
-)
-def test_a_kill_or_a_full_disk_leaves_the_earlier_result(earlier, ending):
-    script = f"""
-import os, resource, sys
-from vrena_env.files import writing_file
-with writing_file(sys.argv[1], force=True) as draft:
-    draft.write_text("half"); {ending}; draft.write_text("x" * 100)
-"""
-    assert subprocess.run(
-        [sys.executable, "-c", script, earlier / "data.txt"], capture_output=True
-    ).returncode
-    assert (earlier / "data.txt").read_text() == "earlier"
+def write_later(folder):
+    with writing_folder(folder, marker="data.txt", force=True) as draft:
+        (draft / "data.txt").write_text("later")
+        (draft / "more.txt").write_text("more")
+
+
+def held(folder):
+    return {path.name: path.read_text() for path in folder.glob("*.txt")}
+
+
+def in_a_child(work):
+    """The exit code of a fork that does the work."""
+    with warnings.catch_warnings(action="ignore"):  # about threads, which the child does not use
+        child = os.fork()
+    if not child:
+        try:
+            work()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def before_rename(number, trouble, patch=setattr):
+    rename, calls = Path.rename, count()
+
+    def troubled(*names):
+        if next(calls) == number:
+            trouble()
+        return rename(*names)
+
+    patch(Path, "rename", troubled)
+
+
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+EARLIER, LATER = {"data.txt": "earlier"}, {"data.txt": "later", "more.txt": "more"}
+
+
+def test_a_folder_is_swapped_in_one_step(earlier, monkeypatch):
+    (earlier.parent / "probe").mkdir()
+    if not drafts.exchange(earlier.parent / "probe", earlier.parent / "probe"):
+        pytest.skip("this file system cannot swap two names")
+    before_rename(1, lambda: pytest.fail("only the draft is renamed"), monkeypatch.setattr)
+    earlier.chmod(0o700)
+    write_later(earlier)
+    assert (held(earlier), earlier.stat().st_mode & 0o777) == (LATER, 0o700)
+
+
+@pytest.mark.parametrize("step", range(4))
+def test_without_that_swap_a_kill_at_any_step_leaves_a_whole_result_in_sight(earlier, monkeypatch, step):
+    monkeypatch.setattr(drafts, "exchange", lambda *names: False)
+    assert in_a_child(lambda: (before_rename(step, die), write_later(earlier))) == -signal.SIGKILL
+    found = [held(folder) for folder in sorted(earlier.parent.glob("result*"))]
+    assert found == ([EARLIER] if step < 3 else [LATER, EARLIER])
+
+
+@pytest.mark.parametrize(("inside", "step"), [(False, 1), (False, 2), (True, 1), (True, 2), (True, 3)])
+def test_ctrl_c_in_the_midst_of_the_renames_undoes_them(earlier, monkeypatch, inside, step):
+    monkeypatch.setattr(drafts, "exchange", lambda *names: False)
+    monkeypatch.chdir(earlier if inside else earlier.parent)
+    before_rename(step, lambda: signal.default_int_handler(signal.SIGINT, None), monkeypatch.setattr)
+    with pytest.raises(KeyboardInterrupt):
+        write_later(earlier)
+    assert held(earlier) == EARLIER and len(list(earlier.parent.rglob("*"))) == 2
+
+
+def test_the_next_write_sweeps_up_after_a_kill_but_spares_a_living_writer(earlier):
+    def killed():
+        with writing_file(earlier / "data.txt", force=True) as draft:
+            draft.write_text("half")
+            die()
+
+    assert in_a_child(killed) == -signal.SIGKILL
+    assert held(earlier) == EARLIER and len(list(earlier.iterdir())) == 2
+    with writing_file(earlier / "more.txt") as living:
+        living.write_text("more")
+        drafts.sweep(earlier)
+    assert sorted(path.name for path in earlier.iterdir()) == ["data.txt", "more.txt"]
+
+
+def test_a_full_disk_names_the_result_and_leaves_the_earlier_one(earlier):
+    import resource
+
+    def fill():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))
+        with (
+            pytest.raises(OSError) as caught,
+            writing_folder(earlier, marker="data.txt", force=True) as folder,
+            writing_file(folder / "data.txt") as draft,
+        ):
+            draft.write_text("x" * 100)
+        assert (caught.value.errno, caught.value.filename) == (errno.EFBIG, str(earlier))
+
+    assert in_a_child(fill) == 0
+    assert held(earlier) == EARLIER and list(earlier.parent.iterdir()) == [earlier]
+
+
+def test_every_file_is_on_the_disk_before_the_earlier_result_goes(earlier, monkeypatch):
+    synced = {}
+    monkeypatch.setattr(os, "fsync", lambda file: synced.update({os.fstat(file).st_ino: held(earlier)}))
+    write_later(earlier)
+    assert [synced[path.stat().st_ino] for path in (earlier, *earlier.iterdir())] == [EARLIER] * 3
+
+
+def test_the_current_folder_is_filled_where_it_stands(earlier, monkeypatch):
+    monkeypatch.chdir(earlier)
+    write_later(".")
+    assert held(Path()) == LATER and len(list(Path().iterdir())) == 2
+    Path("inner").mkdir()
+    monkeypatch.chdir("inner")
+    with pytest.raises(InputError, match="holds the current folder"):
+        write_later("..")
+
+
+def test_a_result_that_appears_during_the_work_is_not_replaced(tmp_path):
+    with pytest.raises(InputError, match="--force"), writing_folder(tmp_path / "out", marker="data.txt"):
+        write_later(tmp_path / "out")
+    assert held(tmp_path / "out") == LATER
+
+
+def test_a_link_is_written_through(earlier):
+    (earlier / "link.txt").symlink_to("data.txt")
+    with writing_file(earlier / "link.txt", force=True) as draft:
+        draft.write_text("later")
+    assert held(earlier) == {"data.txt": "later", "link.txt": "later"}
+
+
+def test_a_place_that_cannot_be_written_is_refused_before_the_work(earlier, monkeypatch):
+    os.mkfifo(earlier / "pipe")
+    with pytest.raises(InputError, match="a device or a pipe"):
+        check_file(earlier / "pipe", force=True)
+    monkeypatch.setattr(os, "access", lambda *_: False)  # The superuser may write anywhere.
+    for name, problem in ("data.txt/out", "is no folder"), ("x" * 300, "too long"), ("a/b", "is read-only"):
+        with pytest.raises(InputError, match=problem):
+            check_file(earlier / name, force=True)
+        with pytest.raises(InputError, match=problem):
+            check_folder(earlier / name, force=True, marker="data.txt")
