@@ -14,9 +14,18 @@ from vrena_cli.ending import short_endings, signals_as_interrupts
 
 
 class _Vrena(TyperGroup):
+    """Around these steps, Typer would end an interrupt or a closed pipe in its own way."""
+
+    @short_endings()
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, args)
+
+    @short_endings()
     def invoke(self, ctx: Any) -> Any:
-        with short_endings():  # Here too, before Typer ends an interrupt or a closed pipe its own way.
+        try:
             return super().invoke(ctx)
+        except EOFError as error:  # Typer takes it for the end of a prompt, and prints only "Aborted!".
+            raise RuntimeError("A file or a pipe ended early.") from error
 
     def list_commands(self, ctx: Any) -> list[str]:
         return sorted(self.commands)
@@ -26,7 +35,7 @@ def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        print(f"vrena {version('vrena')}")
+        typer.echo(f"vrena {version('vrena')}")
         raise typer.Exit
 
 
