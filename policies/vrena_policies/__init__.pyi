@@ -5,6 +5,6 @@ from .catalogue import load_policy as load_policy
 from .catalogue import train as train
 from .fighting.fighter import Fighter as Fighter
 from .fighting.matches import play_matches as play_matches
-from .onnx_export import export_onnx as export_onnx
+from .neural.onnx_export import export_onnx as export_onnx
 from .policy import Policy as Policy
 from .rollout import play as play

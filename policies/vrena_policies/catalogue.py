@@ -32,13 +32,13 @@ SCRIPTED = {"random": "random_policy:RandomPolicy", "pilot": "pilot.pilot:Pilot"
 KINDS = {
     "lookup": "lookup.navigator:Lookup",
     "casebased": "casebased.navigator:CaseBased",
-    "bc": "bc:BehaviourCloning",
-    "neuralgas": "neuralgas:NeuralGas",
-    "irl": "irl:InverseRL",
+    "bc": "imitation.bc:BehaviourCloning",
+    "neuralgas": "imitation.neuralgas:NeuralGas",
+    "irl": "imitation.irl:InverseRL",
     "planner": "planner:Planner",
-    "ppo": "ppo:PPO",
-    "qlearning": "tabular:QLearning",
-    "sarsa": "tabular:Sarsa",
+    "ppo": "reinforcement.ppo:PPO",
+    "qlearning": "reinforcement.tabular:QLearning",
+    "sarsa": "reinforcement.tabular:Sarsa",
 }
 FIGHTERS = {"random": "fighting.random_fighter:RandomFighter", "duellist": "fighting.duellist:Duellist"}
 """What stands in a match for `SCRIPTED`."""
@@ -50,7 +50,7 @@ FIGHTER_KINDS = {
 """Kinds that play matches alone."""
 MATCH_FORMS = {"casebased": "casebased-fighter"}
 """What a navigator's name stands for in a match, and when it is trained on matches."""
-ALL_KINDS = KINDS | FIGHTER_KINDS | {"casebased-fighter": "casebased.fighter:CaseBasedFighter"}
+ALL_KINDS = KINDS | FIGHTER_KINDS | {"casebased-fighter": "fighting.casebased.fighter:CaseBasedFighter"}
 
 
 def builtin_policies() -> list[str]:

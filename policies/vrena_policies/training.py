@@ -9,7 +9,7 @@ from vrena_env.errors import InputError
 from vrena_env.files import PathLike, check_folder, writing_folder
 from vrena_policies.bot import MANIFEST, Bot
 from vrena_policies.catalogue import ALL_KINDS, kind_of, train
-from vrena_policies.learning_curve import write_learning_curve
+from vrena_policies.reinforcement.learning_curve import write_learning_curve
 
 
 def train_into(

@@ -12,9 +12,9 @@ from vrena_env.flag_run.observation import scales_of
 from vrena_env.match.parquet import save_match
 from vrena_env.match.senses import OBSERVATION_SLICES, SIZE
 from vrena_policies.bot import Bot, load_bot
-from vrena_policies.casebased.fighter import KIND
-from vrena_policies.casebased.match_memory import FIELDS, ROW
 from vrena_policies.catalogue import load_fighter, load_policy, train
+from vrena_policies.fighting.casebased.fighter import KIND
+from vrena_policies.fighting.casebased.memory import FIELDS, ROW
 from vrena_policies.fighting.matches import play_matches
 
 FOUNDRY, HERE = load_arena("foundry"), np.array([-6, 1, 16])

@@ -5,13 +5,13 @@ import pytest
 
 from vrena_env.arena.loading import load_arena
 from vrena_env.flag_run.observation import OBSERVATION_SLICES
-from vrena_policies import bc
-from vrena_policies.bc_examples import EXAMPLES_PER_STEP, examples_of
 from vrena_policies.catalogue import load_policy, train
 from vrena_policies.directions import forward, rotation_of, to_angles, unit
-from vrena_policies.inverse_rl import infer_reward, value_iteration
-from vrena_policies.network import Network
-from vrena_policies.neuralgas import GAZE, POSITION, GasSettings, grow, regress
+from vrena_policies.imitation import bc
+from vrena_policies.imitation.bc_examples import EXAMPLES_PER_STEP, examples_of
+from vrena_policies.imitation.neuralgas import GAZE, POSITION, GasSettings, grow, regress
+from vrena_policies.imitation.ng_russell import infer_reward, value_iteration
+from vrena_policies.neural.network import Network
 from vrena_policies.rollout import play_batch
 
 

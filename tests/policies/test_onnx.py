@@ -6,7 +6,7 @@ import pytest
 
 from vrena_env.errors import InputError
 from vrena_policies.catalogue import load_policy
-from vrena_policies.onnx_export import export_onnx
+from vrena_policies.neural.onnx_export import export_onnx
 from vrena_policies.rollout import play_batch
 
 

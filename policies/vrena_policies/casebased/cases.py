@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from vrena_env.arena.physics import TICK_S
-from vrena_policies.difficulty import HARDEST
+from vrena_policies.lookup.difficulty import HARDEST
 
 CASE_TICKS = 10
 """Where nothing else happens, a new case begins every 0.2 s."""

@@ -18,9 +18,9 @@ from vrena_policies.casebased import memory
 from vrena_policies.casebased.cases import CASE_TICKS, Cases
 from vrena_policies.casebased.choice import NUDGES, Chooser, Moment
 from vrena_policies.casebased.limbs import Limbs
-from vrena_policies.difficulty import HARDEST, Difficulty, difficulty_range
 from vrena_policies.directions import from_angles, rotation_of, to_angles, wrap
 from vrena_policies.learned import LearnedPolicy
+from vrena_policies.lookup.difficulty import HARDEST, Difficulty, difficulty_range
 
 _FITS = 2.5
 """A sequence is played on for as long as its misfit stays below this."""

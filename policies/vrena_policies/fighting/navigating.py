@@ -12,7 +12,7 @@ from vrena_env.match.atlas import run_observations
 from vrena_env.navigation import goal_field, read_field
 from vrena_env.sim.player import AIM_COMMAND_SIZE, PLAYER
 from vrena_policies.directions import unit
-from vrena_policies.network import NeuralPolicy
+from vrena_policies.neural.network import NeuralPolicy
 
 _STINT_TICKS = 100
 _SAME_WAY, _PROGRESS_M, _LAST_M = 0.5, 1.0, 3.0

@@ -14,9 +14,9 @@ from vrena_env.progress import Progress
 from vrena_env.recording.recording import Recording
 from vrena_env.sim.player import HEAD
 from vrena_policies.bot import Bot
-from vrena_policies.difficulty import HARDEST, Difficulty, difficulty_range
 from vrena_policies.directions import blend, forward
 from vrena_policies.learned import LearnedPolicy
+from vrena_policies.lookup.difficulty import HARDEST, Difficulty, difficulty_range
 from vrena_policies.lookup.refiner import refine
 from vrena_policies.lookup.table import Table
 

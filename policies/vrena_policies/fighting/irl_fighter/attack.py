@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 from vrena_env.arena.physics import TICK_S
 from vrena_env.match.weapons import WEAPONS
 from vrena_policies.fighting.encounters import Encounters, spells
-from vrena_policies.inverse_rl import TOLERANCE
+from vrena_policies.imitation.ng_russell import TOLERANCE
 
 HEALTHS, DISTANCES_M = (30, 60, 90), (10.0, 20.0)
 STATES = (len(HEALTHS) + 1) * (len(DISTANCES_M) + 1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.queries import can_see
-from vrena_policies.demonstrations import nearest_in_sight
+from vrena_policies.imitation.demonstrations import nearest_in_sight
 
 NEW_REGION_CHANCE = 0.3
 _CELLS_AHEAD, _ARRIVED_M, _PATIENCE_S = 4, 4.0, 15.0

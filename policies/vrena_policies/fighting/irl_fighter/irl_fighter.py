@@ -23,7 +23,7 @@ from vrena_policies.fighting.irl_fighter.attack import ACTIONS, STATES, WINDOW_T
 from vrena_policies.fighting.irl_fighter.exploring import Exploring
 from vrena_policies.fighting.matches import play_matches
 from vrena_policies.fighting.sights import Pursuit, drifted, frame, line_of_fire, turned
-from vrena_policies.irl import STEPS, InverseRL, IrlSettings
+from vrena_policies.imitation.irl import STEPS, InverseRL, IrlSettings
 from vrena_policies.learned import SHIPPED, LearnedPolicy, shipped_bot
 from vrena_policies.rollout import episode_seeds
 

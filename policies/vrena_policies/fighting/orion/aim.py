@@ -13,7 +13,7 @@ from vrena_policies.bot import Bot
 from vrena_policies.directions import unit
 from vrena_policies.fighting.encounters import Encounters
 from vrena_policies.fighting.sights import degrees_to, frame, in_frame, turned
-from vrena_policies.network import Network
+from vrena_policies.neural.network import Network
 
 FIELD_DEG = 45.0
 """The network is taught and asked only about an enemy that is this near to the aim, on each axis."""

@@ -18,12 +18,12 @@ from vrena_env.flag_run.observation import OBSERVATION_SLICES, SIZE
 from vrena_env.flag_run.vector import FlagRunVectorEnv
 from vrena_env.progress import Progress
 from vrena_policies.bot import Bot
-from vrena_policies.learning_curve import LearningCurve
-from vrena_policies.network import INPUT_LIMIT, Network
-from vrena_policies.ppo import PPOSettings
-from vrena_policies.practice import practice_arena
+from vrena_policies.neural.network import INPUT_LIMIT, Network
+from vrena_policies.reinforcement.learning_curve import LearningCurve
+from vrena_policies.reinforcement.ppo import PPOSettings
+from vrena_policies.reinforcement.practice import practice_arena
+from vrena_policies.reinforcement.vec_env import SB3VecEnv
 from vrena_policies.rollout import episode_seeds
-from vrena_policies.sb3 import SB3VecEnv
 
 _MOMENTS = "exp_avg", "exp_avg_sq", "step"
 

@@ -14,7 +14,7 @@ from vrena_env.recording.recording import Recording
 from vrena_env.sim.player import AIM_COMMAND_SIZE
 from vrena_policies.bot import Bot, load_bot
 from vrena_policies.learned import SHIPPED, shipped_bot, warn_of_stand_in
-from vrena_policies.network import Network, NeuralPolicy
+from vrena_policies.neural.network import Network, NeuralPolicy
 
 
 class PPOSettings(Schema):
@@ -73,7 +73,7 @@ class PPO(NeuralPolicy):
         checkpoint: Callable[[Bot], None] | None = None,
     ) -> Bot:
         require_extra("stable_baselines3", "rl", "Training ppo")
-        from vrena_policies.ppo_training import train_ppo
+        from vrena_policies.reinforcement.ppo_training import train_ppo
 
         return train_ppo(arena, settings, seed, progress, earlier, checkpoint)
 

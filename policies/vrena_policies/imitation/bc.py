@@ -15,11 +15,11 @@ from vrena_env.flag_run.observation import OBSERVATION_SLICES, SIZE
 from vrena_env.progress import Progress
 from vrena_env.recording.recording import Recording
 from vrena_env.sim.player import HEAD, POSE_RANGE_M
-from vrena_policies.bc_examples import EXAMPLES_PER_STEP, Examples, examples_of
 from vrena_policies.bot import Bot
-from vrena_policies.demonstrations import demonstrations
 from vrena_policies.directions import rotation_of, to_angles, unit
-from vrena_policies.network import Network, NeuralPolicy
+from vrena_policies.imitation.bc_examples import EXAMPLES_PER_STEP, Examples, examples_of
+from vrena_policies.imitation.demonstrations import demonstrations
+from vrena_policies.neural.network import Network, NeuralPolicy
 
 # The network's outputs: the means of two shots and three poses, two buttons, and the means' log spreads.
 _SHOTS, _GAUSSIANS = 2 * 3, 2 * 3 + 3 * 7

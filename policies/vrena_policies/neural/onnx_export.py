@@ -14,7 +14,7 @@ from vrena_env.flag_run.observation import OBSERVATION_SLICES, SIZE, scales_of
 from vrena_env.sim.player import POSE_RANGE_M
 from vrena_policies.bot import Bot, load_bot
 from vrena_policies.catalogue import KINDS, kind_of, load_policy
-from vrena_policies.network import NeuralPolicy
+from vrena_policies.neural.network import NeuralPolicy
 
 VERSION = 1
 _HOOKS = [f"{hand}_{value}" for hand in ("left", "right") for value in ("aim_x", "aim_y", "aim_z", "button")]
@@ -36,7 +36,7 @@ def export_onnx(
     """
     check_file(out, force=force)
     require_extra("onnx", "rl", "Exporting to ONNX")
-    from vrena_policies.onnx_graph import Graph
+    from vrena_policies.neural.onnx_graph import Graph
 
     policy, graph = _neural_policy(bot, arena), Graph()
     observations, size = graph.input("observations", SIZE), policy.noise_size

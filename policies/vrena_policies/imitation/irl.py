@@ -21,8 +21,8 @@ from vrena_env.flag_run.observation import Senses
 from vrena_env.progress import Progress
 from vrena_env.recording.recording import Recording
 from vrena_policies.bot import Bot
-from vrena_policies.demonstrations import demonstrations, nearest_in_sight
-from vrena_policies.inverse_rl import infer_reward, value_iteration
+from vrena_policies.imitation.demonstrations import demonstrations, nearest_in_sight
+from vrena_policies.imitation.ng_russell import infer_reward, value_iteration
 from vrena_policies.steering import HORIZON_S, STEP_S, SteeredPolicy, evenly_spaced
 
 STEPS = np.vstack([np.zeros(3, int), np.eye(3, dtype=int), -np.eye(3, dtype=int)])

@@ -20,8 +20,8 @@ from vrena_env.flag_run.observation import Senses
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.recording import Recording
 from vrena_policies.bot import Bot
-from vrena_policies.demonstrations import demonstrations, nearest_in_sight, rows_every, velocity_of
 from vrena_policies.directions import forward, rotation_of, to_angles, unit
+from vrena_policies.imitation.demonstrations import demonstrations, nearest_in_sight, rows_every, velocity_of
 from vrena_policies.steering import HORIZON_S, STEP_S, SteeredPolicy
 
 POSITION, GAZE, VELOCITY = slice(0, 3), slice(3, 6), slice(6, 9)

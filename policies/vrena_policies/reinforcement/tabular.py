@@ -19,7 +19,7 @@ from vrena_env.progress import Progress, silent
 from vrena_env.recording.recording import Recording
 from vrena_policies.bot import Bot
 from vrena_policies.learned import LearnedPolicy, shipped_bot, warn_of_stand_in
-from vrena_policies.learning_curve import LearningCurve
+from vrena_policies.reinforcement.learning_curve import LearningCurve
 from vrena_policies.rollout import episode_seeds
 
 ACTIONS = len(DISCRETE_AIMS)

@@ -12,8 +12,8 @@ from vrena_env.flag_run.batch import Batch
 from vrena_env.flag_run.rules import TIMEOUT
 from vrena_env.recording.recording import Recording
 from vrena_env.sim.player import AIM_COMMAND_SIZE
-from vrena_policies.demonstrations import rows_every, velocity_of
 from vrena_policies.directions import forward, rotation_of, to_angles, unit
+from vrena_policies.imitation.demonstrations import rows_every, velocity_of
 
 STEP_S = 5 * TICK_S
 EXAMPLES_PER_STEP = 2

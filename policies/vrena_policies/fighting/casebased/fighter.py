@@ -17,9 +17,9 @@ from vrena_env.navigation import read_field
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.recording import Recording
 from vrena_policies.bot import Bot
-from vrena_policies.casebased import match_memory
 from vrena_policies.casebased.cases import CASE_TICKS
-from vrena_policies.casebased.match_cases import MatchCases, facing, fight_key, route_key
+from vrena_policies.fighting.casebased import memory
+from vrena_policies.fighting.casebased.cases import MatchCases, facing, fight_key, route_key
 from vrena_policies.fighting.combatant import REACTION_S, LearnedCombatant, Reaction, View
 from vrena_policies.fighting.duellist import Duellist
 from vrena_policies.fighting.encounters import encounters
@@ -49,10 +49,10 @@ class CaseBasedFighter(LearnedCombatant):
         adaptive: bool = False,
     ) -> None:
         super().__init__(arena, bot, navigator, reaction_s, adaptive)
-        self.memory = memory = match_memory.from_bot(bot)
-        self.fights = _fights(memory, bot.label)
+        self.memory = rows = memory.from_bot(bot)
+        self.fights = _fights(rows, bot.label)
         at_home = bot.manifest.arena.lower() == arena.name.lower()
-        self.routes = MatchCases(memory, np.full(len(memory), at_home), route_key)
+        self.routes = MatchCases(rows, np.full(len(rows), at_home), route_key)
 
     def prepare(self, worlds: int, rng: np.random.Generator) -> None:
         self.route, self.fight = np.full((2, worlds), _NONE)
@@ -82,7 +82,7 @@ class CaseBasedFighter(LearnedCombatant):
             playing += (playing != _NONE) & (self.memory["rows_left"][playing] > 0)
 
     def _state(self, view: View) -> np.ndarray:
-        sensed, state = view.sensed, np.zeros(len(self.rows), match_memory.STATE)
+        sensed, state = view.sensed, np.zeros(len(self.rows), memory.STATE)
         for name in "health", "weapon", "carrying":
             state[name] = np.rint(sensed[name])
         state["side"] = np.rint(sensed["ctf"] * (1 + sensed["team"]))
@@ -151,14 +151,14 @@ class CaseBasedFighter(LearnedCombatant):
     ) -> Bot:
         lives = []
         for life in encounters("casebased", arena, recordings):
-            lives.append(match_memory.remember(life))
+            lives.append(memory.remember(life))
             progress(len(lives), len(recordings))
-        memory = np.concatenate(lives)
+        rows = np.concatenate(lives)
         summary = {
-            "route_cases": len(MatchCases(memory, np.ones(len(memory), bool), route_key)),
-            "fight_cases": len(_fights(memory, recordings[0].name)),
+            "route_cases": len(MatchCases(rows, np.ones(len(rows), bool), route_key)),
+            "fight_cases": len(_fights(rows, recordings[0].name)),
         }
-        arrays = {name: memory[name] for name in match_memory.FIELDS}
+        arrays = {name: rows[name] for name in memory.FIELDS}
         return Bot.made(KIND, arena, recordings, arrays, summary=summary)
 
     @classmethod
@@ -178,8 +178,8 @@ class CaseBasedFighter(LearnedCombatant):
         return cls.train(arena, lives, Schema(), 0, silent)
 
 
-def _fights(memory: np.ndarray, origin: str) -> MatchCases:
-    fights = MatchCases(memory, memory["aiming"] > 0, fight_key)
-    if not memory["trigger"][fights.row].any():
+def _fights(rows: np.ndarray, origin: str) -> MatchCases:
+    fights = MatchCases(rows, rows["aiming"] > 0, fight_key)
+    if not rows["trigger"][fights.row].any():
         raise InputError(f"{origin}: no one aims at an enemy and fires. Record matches with fights in them.")
     return fights

@@ -1,0 +1,1 @@
+"""Navigators that learn from recordings by the methods of other papers: `bc`, `neuralgas` and `irl`."""

@@ -1,0 +1,1 @@
+"""Navigators that learn from reward: `ppo`, `qlearning` and `sarsa`."""
