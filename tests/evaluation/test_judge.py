@@ -19,9 +19,10 @@ from vrena_evaluation.judging.features import Feature
 from vrena_evaluation.judging.tells import in_words
 from vrena_evaluation.judging.verdict import judge
 from vrena_evaluation.judging.windows import stretches
-from vrena_policies.catalogue import load_policy, train
+from vrena_policies.catalogue import load_policy
 from vrena_policies.directions import rotation_of
 from vrena_policies.rollout import episode_seeds, play_batch
+from vrena_policies.training import train
 
 
 def stroll(seed, player=None, turning=1.0, pace=1.0, seconds=20):

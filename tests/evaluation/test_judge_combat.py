@@ -9,7 +9,8 @@ import pytest
 from vrena_env.arena.loading import load_arena
 from vrena_env.errors import InputError
 from vrena_evaluation.judging.combat import combat_readings
-from vrena_evaluation.judging.verdict import judge, load_reference
+from vrena_evaluation.judging.corpus import Corpus
+from vrena_evaluation.judging.verdict import judge
 from vrena_evaluation.judging.windows import common_sampling
 from vrena_policies.fighting.combatant import Combatant
 from vrena_policies.fighting.matches import play_matches
@@ -69,13 +70,13 @@ def test_an_instant_reaction_is_named():
 
 
 def test_combat_is_left_out_unless_both_sides_are_matches(pilot_runs):
-    assert not common_sampling([lives(0), pilot_runs]).combat
+    assert not common_sampling([Corpus(side).outlines for side in (lives(0), pilot_runs)]).combat
 
 
 def test_bots_that_played_against_people_are_no_part_of_a_reference():
     person, bot = lives(0)[:2]
     person = replace(person, info=person.info.model_copy(update={"source": "human"}))
-    assert load_reference([person, bot]) == [person] and load_reference([bot]) == [bot]
+    assert list(Corpus.of_reference([person, bot])) == [person] and list(Corpus.of_reference([bot])) == [bot]
 
 
 def test_an_unknown_player_is_refused_with_the_names():

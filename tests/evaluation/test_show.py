@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from vrena_env.recording.parquet import save_recording
-from vrena_policies.catalogue import train
+from vrena_policies.training import train
 
 
 def pixels_of(path, colour):

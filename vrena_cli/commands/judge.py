@@ -1,10 +1,12 @@
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from vrena_cli import console, flags
 
 if TYPE_CHECKING:
-    from vrena_evaluation.judging.verdict import Side, Verdict
+    from vrena_evaluation.judging.groups import Side
+    from vrena_evaluation.judging.verdict import Verdict
 
 
 def command(
@@ -45,7 +47,14 @@ def command(
         )
     for warning in verdict.warnings:
         console.stderr.print(f"Warning: {warning}", soft_wrap=True)
-    console.finish(as_json, verdict.to_json(), *_lines(verdict))
+    console.finish(as_json, _without_histograms(verdict), *_lines(verdict))
+
+
+def _without_histograms(verdict: "Verdict") -> dict[str, Any]:
+    whole = asdict(verdict)
+    for feature in whole["features"]:
+        del feature["bin_edges"], feature["reference_shares"], feature["candidate_shares"]
+    return whole
 
 
 def _lines(verdict: "Verdict") -> list[str]:

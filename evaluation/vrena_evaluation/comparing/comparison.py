@@ -26,6 +26,7 @@ from vrena_evaluation.comparing.plan import Plan, versions
 from vrena_evaluation.comparing.results import REPORT_FILE, RESULTS_FILE, Comparison, Standing, ranked
 from vrena_evaluation.comparing.sweeps import Sweep, Trainer, variants_of
 from vrena_evaluation.jobs.workers import Failure, Workers
+from vrena_evaluation.judging.corpus import Corpus
 from vrena_evaluation.judging.windows import common_sampling
 from vrena_evaluation.measuring.metrics import played_in
 from vrena_evaluation.reporting.comparison_report import report_html
@@ -195,7 +196,7 @@ def _window_s(reference: Sequence[Recording]) -> float:
             f"{reference[0].name} is the only reference recording. The judge learns from some recordings "
             "and tests on others: give two or more."
         )
-    return max(common_sampling([reference]).window_s, 1.0)
+    return max(common_sampling([Corpus(reference).outlines]).window_s, 1.0)
 
 
 def _unfiled(runs: Sequence[Recording]) -> list[Recording]:

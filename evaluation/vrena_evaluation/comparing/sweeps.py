@@ -19,16 +19,15 @@ from vrena_policies.catalogue import (
     KINDS,
     SCRIPTED,
     PolicyLike,
-    call_with_options,
     kind_of,
     load_policy,
-    split_options,
-    train,
 )
 from vrena_policies.learned import DEFAULT_RECORDINGS, default_recordings
 from vrena_policies.pilot.pilot import Pilot
 from vrena_policies.policy import Policy
 from vrena_policies.rollout import episode_seeds, play
+from vrena_policies.specs import call_with_options, split_options
+from vrena_policies.training import train
 
 MOST_VARIANTS = 64
 MOST_SYNTHETIC_RECORDINGS = 2000

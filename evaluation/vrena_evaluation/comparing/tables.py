@@ -30,7 +30,7 @@ from vrena_evaluation.comparing.statistics import (
     wilcoxon_p,
     wilson_interval,
 )
-from vrena_evaluation.judging.verdict import LEAST_PLAYERS
+from vrena_evaluation.judging.groups import LEAST_PLAYERS
 from vrena_evaluation.measuring.metrics import (
     METRICS,
     SKILL,

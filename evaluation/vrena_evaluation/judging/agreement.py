@@ -27,7 +27,7 @@ class Agreement:
 
 def agreement(scores: Mapping[str, float], ratings: Mapping[str, float], seed: int = 0) -> Agreement:
     """Both are by fingerprint, and both are higher for play that seems more human."""
-    shared = sorted(scores.keys() & ratings.keys())
+    shared = sorted(clip for clip in scores.keys() & ratings.keys() if np.isfinite(ratings[clip]))
     if len(shared) < LEAST_CLIPS:
         raise InputError(
             f"Only {len(shared)} of the study's {len(ratings)} rated clips are among the judged recordings, "

@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 FOLDS = 5
 RESAMPLES = 1000
 _MOST_TRAINING_WINDOWS = 2500  # Of each side.
+_MOST_PAIRED_AT_ONCE = 1000  # The assignment takes cubic time.
 _BINS = 31
 
 
@@ -77,9 +78,11 @@ def _paired(ranks: np.ndarray, is_candidate: np.ndarray, groups: np.ndarray) -> 
     styles = np.zeros((groups.max() + 1, ranks.shape[1]))
     np.add.at(styles, groups, _centred(ranks) / np.bincount(groups)[groups, None])
     places = np.tile(few, -(-len(many) // len(few)))
-    chosen, place = linear_sum_assignment(cdist(styles[many], styles[places], "sqeuclidean"))
-    merged = np.arange(len(styles))
-    merged[many[chosen]] = places[place]
+    merged, blocks = np.arange(len(styles)), -(-len(many) // _MOST_PAIRED_AT_ONCE)
+    for block, partners in enumerate(np.array_split(places, blocks)):
+        seekers = many[block::blocks]
+        chosen, partner = linear_sum_assignment(cdist(styles[seekers], styles[partners], "sqeuclidean"))
+        merged[seekers[chosen]] = partners[partner]
     return merged[groups]
 
 

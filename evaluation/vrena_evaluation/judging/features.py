@@ -1,6 +1,5 @@
 """From windows to a table of numbers: each signal's mean, floor, median, peak and spread in each window."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,9 +8,12 @@ import numpy as np
 from vrena_env.arena.arena import Arena
 from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording
+from vrena_evaluation.judging.corpus import Corpus
 from vrena_evaluation.judging.signals import Signal, signals
 from vrena_evaluation.judging.windows import Sampling, Tracks, windows_of
 
+MOST_WINDOWS = 2500
+"""On one side. With more play than that, windows lie further apart, down to one in each recording."""
 _CHUNK_SAMPLES = 20_000
 
 
@@ -36,40 +38,46 @@ class FeatureTable:
     """The number of each window's recording."""
 
 
-def feature_table(runs: Sequence[Recording], sampling: Sampling, arena: Arena | None) -> FeatureTable:
-    owners: list[int] = []
-    blocks, columns = [], {}
-    for tracks in _chunks(runs, sampling, owners):
+class Tabulator:
+    """Takes one side's recordings in turn, and keeps only the features of their windows."""
+
+    def __init__(self, side: Corpus, sampling: Sampling, arena: Arena | None) -> None:
+        self._side, self._sampling, self._arena = side, sampling, arena
+        self._hop_s = max(sampling.window_s / 4, side.duration_s / MOST_WINDOWS)
+        self._features: list[Feature] = []
+        self._blocks: list[np.ndarray] = []
+        self._owners: list[int] = []
+        self._waiting: list[Tracks] = []
+        self._measured = 0
+
+    def add(self, number: int, run: Recording) -> None:
+        for tracks in windows_of(run, self._sampling, self._hop_s):
+            self._waiting.append(tracks)
+            self._owners += [number] * len(tracks["position"])
+            # Windows wait until their arrays are long enough for numpy to be quick.
+            if (len(self._owners) - self._measured) * self._sampling.samples >= _CHUNK_SAMPLES:
+                self._measure()
+
+    def table(self) -> FeatureTable:
+        if not self._owners:
+            raise InputError(
+                f"{self._side.outlines[0].name}: no recording on its side goes on for "
+                f"{self._sampling.window_s:.2g} s without a teleport or a pause. "
+                "Give longer recordings, or a shorter --window."
+            )
+        if self._waiting:
+            self._measure()
+        return FeatureTable(self._features, np.vstack(self._blocks), np.array(self._owners))
+
+    def _measure(self) -> None:
+        tracks = {name: np.concatenate([part[name] for part in self._waiting]) for name in self._waiting[0]}
         columns = {
-            Feature(signal.name, statistic, signal.unit, signal.grain, signal.words): values
-            for signal in signals(tracks, sampling.step_s, arena)
-            for statistic, values in _statistics(signal).items()
+            Feature(each.name, statistic, each.unit, each.grain, each.words): _rounded(values, each.grain)
+            for each in signals(tracks, self._sampling.step_s, self._arena)
+            for statistic, values in _statistics(each).items()
         }
-        blocks.append(np.column_stack([_rounded(values, each.grain) for each, values in columns.items()]))
-    if not blocks:
-        raise InputError(
-            f"{runs[0].name}: no recording on its side goes on for {sampling.window_s:.2g} s without a "
-            "teleport or a pause. Give longer recordings, or a shorter --window."
-        )
-    return FeatureTable(list(columns), np.vstack(blocks), np.array(owners))
-
-
-def _chunks(runs: Sequence[Recording], sampling: Sampling, owners: list[int]) -> Iterator[Tracks]:
-    """Windows in arrays that are long enough for numpy to be quick. It notes each window's owner."""
-    waiting: list[Tracks] = []
-    start = 0
-    for number, tracks in windows_of(runs, sampling):
-        waiting.append(tracks)
-        owners += [number] * len(tracks["position"])
-        if (len(owners) - start) * sampling.samples >= _CHUNK_SAMPLES:
-            yield _joined(waiting)
-            waiting, start = [], len(owners)
-    if waiting:
-        yield _joined(waiting)
-
-
-def _joined(parts: list[Tracks]) -> Tracks:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        self._blocks.append(np.column_stack(list(columns.values())))
+        self._features, self._waiting, self._measured = list(columns), [], len(self._owners)
 
 
 def _statistics(signal: Signal) -> dict[str, np.ndarray]:

@@ -42,7 +42,7 @@ def signals(tracks: Tracks, step_s: float, arena: Arena | None) -> Iterator[Sign
     if "hand_forward" in tracks:
         yield from _pointing(tracks, step_s)
     if "button" in tracks:
-        yield from _shots(tracks, velocity, step_s)
+        yield from _hooks(tracks, velocity, step_s)
     if "hooked" in tracks and "anchor" in tracks:
         yield from _ropes(tracks, velocity)
     if "combat_error" in tracks:
@@ -133,44 +133,58 @@ def _pointing(tracks: Tracks, step_s: float) -> Iterator[Signal]:
         yield Signal("hand_aside", "°", 1, "points {far} from where it looks", aside)
 
 
-def _shots(tracks: Tracks, velocity: np.ndarray, step_s: float) -> Iterator[Signal]:
+def _hooks(tracks: Tracks, velocity: np.ndarray, step_s: float) -> Iterator[Signal]:
     button = tracks["button"]
     press, release, any_down = _begins(button), _begins(~button), button.any(axis=2)
     fires = press.max(axis=2)
-    yield Signal("hook_shots", "/s", 0, "fires {often}", _per_s(press, step_s))
+    yield Signal("hook_rate", "/s", 0, "fires a hook {often}", _per_s(press, step_s))
     yield Signal("hook_held", "share", 0, "holds a hook {often}", any_down.mean(axis=1))
     yield Signal("hook_both", "share", 0, "holds both hooks {often}", button.all(axis=2).mean(axis=1))
     yield Signal("hook_left", "share", 0, "holds its left hook {often}", button[..., 0].mean(axis=1))
-    yield Signal("hook_hold", "s", 0, "holds on {long}", _when(release, _since(press) * step_s))
+    yield Signal("hook_duration", "s", 0, "holds on to a hook {long}", _when(release, _since(press) * step_s))
     rest = _since(release.max(axis=2)) * step_s
     yield Signal("hook_rest", "s", 0, "waits {long}, between hooks", _when(fires, rest))
-    yield Signal("hook_speed", "m/s", 0.1, "is moving {fast}, when it fires", _when(fires, length(velocity)))
+    yield Signal(
+        "hook_speed", "m/s", 0.1, "is moving {fast}, when it fires a hook", _when(fires, length(velocity))
+    )
     leaving = _when(release.max(axis=2), length(velocity))
-    yield Signal("hook_release_speed", "m/s", 0.1, "is moving {fast}, when it lets go", leaving)
+    yield Signal("hook_release_speed", "m/s", 0.1, "is moving {fast}, when it lets go of a hook", leaving)
     if "grounded" in tracks:
         grounded = tracks["grounded"]
         wait = _when(fires & grounded, _since(_begins(grounded)) * step_s)
-        yield Signal("hook_wait", "s", 0, "waits {long}, before it fires from the ground", wait)
-        yield Signal("hook_airborne", "/s", 0, "fires in the air {often}", _per_s(fires & ~grounded, step_s))
+        yield Signal("hook_wait", "s", 0, "waits {long}, before it hooks from the ground", wait)
+        yield Signal(
+            "hook_airborne", "/s", 0, "fires a hook in the air {often}", _per_s(fires & ~grounded, step_s)
+        )
     if "hooked" in tracks:
-        yield Signal("hook_misses", "/s", 0, "misses {often}", _per_s(press & ~tracks["hooked"], step_s))
+        yield Signal(
+            "hook_misses", "/s", 0, "misses with a hook {often}", _per_s(press & ~tracks["hooked"], step_s)
+        )
     if "hand_forward" in tracks:
         turn = _turn_dps(tracks["hand_forward"], step_s)
-        yield Signal("hook_snap", "°/s", 2, "turns its hand {fast}, when it fires", _when(press[:, 1:], turn))
-        yield Signal("hook_steadiness", "°/s", 2, "turns a busy hand {fast}", _when(button[:, 1:], turn))
+        yield Signal(
+            "hook_snap", "°/s", 2, "turns its hand {fast}, when it fires a hook", _when(press[:, 1:], turn)
+        )
+        yield Signal(
+            "hook_hand_turn",
+            "°/s",
+            2,
+            "turns its hand {fast}, while it holds a hook",
+            _when(button[:, 1:], turn),
+        )
     if "head_forward" in tracks:
         turn = _when(fires[:, 1:], _turn_dps(tracks["head_forward"], step_s))
-        yield Signal("hook_head_turn", "°/s", 2, "turns its head {fast}, when it fires", turn)
+        yield Signal("hook_head_turn", "°/s", 2, "turns its head {fast}, when it fires a hook", turn)
 
 
 def _ropes(tracks: Tracks, velocity: np.ndarray) -> Iterator[Signal]:
     hooked, rope = tracks["hooked"], tracks["anchor"] - tracks["position"][:, :, None]
     catch = _begins(hooked)
-    yield Signal("rope_shot", "m", 0.2, "shoots {far}", _when(catch, length(rope)))
+    yield Signal("rope_length", "m", 0.2, "throws its hooks {far}", _when(catch, length(rope)))
     left = _when(_begins(~hooked)[:, 1:], length(rope)[:, :-1])
-    yield Signal("rope_left", "m", 0.2, "lets go {far} from the anchor", left)
+    yield Signal("rope_remaining", "m", 0.2, "lets go {far} from the anchor", left)
     steep = np.degrees(to_angles(rope)[..., 1])
-    yield Signal("rope_elevation", "°", 1, "shoots {steeply} upward", _when(catch, steep))
+    yield Signal("rope_elevation", "°", 1, "hooks {steeply} upward", _when(catch, steep))
     across = _when(
         hooked & (length(velocity) > _MOVING_MPS)[..., None], angle_deg(rope, velocity[:, :, None])
     )
@@ -178,7 +192,7 @@ def _ropes(tracks: Tracks, velocity: np.ndarray) -> Iterator[Signal]:
     if "head_forward" in tracks:
         eyes = tracks["head_offset"][:, :, None] if "head_offset" in tracks else 0
         unseen = _when(catch, angle_deg(rope - eyes, tracks["head_forward"][:, :, None]))
-        yield Signal("rope_unwatched", "°", 1, "shoots {far} from where it looks", unseen)
+        yield Signal("rope_unwatched", "°", 1, "hooks {far} from where it looks", unseen)
     if "hand_forward" in tracks:
         bent = angle_deg(rope - tracks.get("hand_offset", 0), tracks["hand_forward"])[:, 1:-1]
         bent = _when(hooked[:, :-2] & hooked[:, 1:-1] & hooked[:, 2:], bent)
@@ -188,7 +202,7 @@ def _ropes(tracks: Tracks, velocity: np.ndarray) -> Iterator[Signal]:
 def _combat(fight: Tracks) -> Iterator[Signal]:
     yield Signal("aim_error", "°", 0.1, "aims {far} off its enemy, when it shoots", fight["error"])
     yield Signal("aim_tracking", "°", 0.1, "strays {far} off its enemy, as it follows one", fight["tracking"])
-    yield Signal("aim_hits", "share", 0, "hits {often}", known_mean(fight["hits"]))
+    yield Signal("aim_hits", "share", 0, "hits its enemy {often}", known_mean(fight["hits"]))
     yield Signal("reaction_aim", "s", 0.02, "takes {long}, to aim at a new enemy", fight["acquiring"])
     yield Signal("reaction_shot", "s", 0.02, "takes {long}, to shoot at a new enemy", fight["first_shot"])
     yield Signal("fight_shots", "/s", 0, "shoots {often}, with an enemy in sight", known_mean(fight["shots"]))

@@ -1,40 +1,28 @@
 """Judging a candidate's recordings against a reference's."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+import itertools
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike, arena_of
+from vrena_env.batching import check_count
 from vrena_env.errors import InputError
-from vrena_env.match.recording import MatchRun
-from vrena_env.recording.loading import RecordingsLike, load_recordings
-from vrena_env.recording.recording import Recording
+from vrena_env.progress import Progress, silent
+from vrena_env.recording.loading import RecordingsLike
 from vrena_evaluation.judging.agreement import Agreement, agreement
 from vrena_evaluation.judging.classifier import FOLDS, auc_with_interval, held_out_scores
-from vrena_evaluation.judging.copies import find_copies
-from vrena_evaluation.judging.features import FeatureTable, feature_table
+from vrena_evaluation.judging.copies import Copies, CopyFinder
+from vrena_evaluation.judging.corpus import Corpus, Outline
+from vrena_evaluation.judging.features import FeatureTable, Tabulator
+from vrena_evaluation.judging.groups import Side, group_windows
 from vrena_evaluation.judging.tells import FeatureDistance, feature_distances, top_tells
-from vrena_evaluation.judging.windows import WINDOW_S, common_sampling
+from vrena_evaluation.judging.windows import WINDOW_S, Sampling, common_sampling
 
-LEAST_PLAYERS = FOLDS
 NOTABLE_COPY_SHARE = 0.1
 _MIXED_NOISE = 0.2  # Of each feature's standard deviation.
-Split = Literal["player", "recording"]
-
-
-@dataclass(frozen=True)
-class Side:
-    sources: tuple[str, ...]
-    recordings: int
-    """Those that are long enough for a window."""
-    players: int
-    windows: int
-    split_by: Split
-    groups: int
 
 
 @dataclass(frozen=True)
@@ -62,13 +50,6 @@ class Verdict:
     agreement: Agreement | None
     warnings: tuple[str, ...]
 
-    def to_json(self) -> dict[str, Any]:
-        """Everything but the histograms."""
-        whole = asdict(self)
-        for feature in whole["features"]:
-            del feature["bin_edges"], feature["reference_shares"], feature["candidate_shares"]
-        return whole
-
 
 def judge(
     reference: RecordingsLike,
@@ -79,38 +60,36 @@ def judge(
     window_s: float | None = None,
     ratings: Mapping[str, float] | None = None,
     seed: int = 0,
+    progress: Progress = silent,
 ) -> Verdict:
     """Test whether a classifier can tell two sets of recordings apart, and say how.
 
     With `player`, the candidate is that player's recordings alone.
     `ratings` are people's, by fingerprint and higher for more human, as from `vrena_survey.clip_ratings`.
+    `progress` counts recordings.
     """
-    sides = _distinct(load_reference(reference)), _distinct(_candidate(candidate, player))
+    check_count("seed", seed, 2**64 - 1, least=0)
+    corpora = Corpus.of_reference(reference), Corpus.of_candidate(candidate, player)
+    sides = corpora[0].outlines, corpora[1].outlines
     sampling = common_sampling(sides, window_s)
-    shared_arena = _shared_arena([*sides[0], *sides[1]], arena)
-    tables = [feature_table(runs, sampling, shared_arena) for runs in sides]
-    copies = find_copies(*sides)
-    groups, described = _groups(sides, tables, copies.twins)
+    tables, copies = _examine(*corpora, sampling, _shared_arena(sides, arena), progress)
+    groups, described = group_windows(sides, tables, copies.twins)
 
     rng = np.random.default_rng(seed)
     is_candidate = np.repeat([False, True], [len(table.values) for table in tables])
     values, all_groups = np.vstack([table.values for table in tables]), np.concatenate(groups)
     if sampling.mixed:
         # Resampling leaves faint marks, such as a top speed of 15.9 m/s for 16, which trees would find.
-        values = values + rng.normal(size=values.shape) * _MIXED_NOISE * np.ma.masked_invalid(values).std(
-            axis=0
-        ).filled(0)
+        spread = np.ma.masked_invalid(values).std(axis=0).filled(0)
+        values = values + rng.normal(size=values.shape) * _MIXED_NOISE * spread
     by_player = any(side.split_by == "player" for side in described)
     suspicion = held_out_scores(values, is_candidate, all_groups, rng, pair=by_player)
     auc, interval = auc_with_interval(suspicion, is_candidate, all_groups, rng)
-    scores = {
-        runs[number].fingerprint: float(1 - suspicion[is_candidate == side][table.recording == number].mean())
-        for side, (runs, table) in enumerate(zip(sides, tables, strict=True))
-        for number in np.unique(table.recording)
-    }
+    scores = _scores(sides[0], tables[0], suspicion[~is_candidate])
+    scores |= _scores(sides[1], tables[1], suspicion[is_candidate])
     distances = feature_distances(tables[0], tables[1], groups)
     tells = top_tells(distances) if interval[0] > 0.5 else []
-    learned = {fingerprint for run in sides[1] for fingerprint in run.info.trained_on}
+    learned = corpora[1].trained_on
     overlap = len(learned & {run.fingerprint for run in sides[0]})
     return Verdict(
         auc=auc,
@@ -132,30 +111,26 @@ def judge(
     )
 
 
-def load_reference(reference: RecordingsLike) -> list[Recording]:
-    """Its recordings, less the lives of the bots in matches, if people play in any."""
-    runs = load_recordings(reference)
-    if any(isinstance(run, MatchRun) and run.info.source == "human" for run in runs):
-        return [run for run in runs if not isinstance(run, MatchRun) or run.info.source == "human"]
-    return runs
+def _examine(
+    reference: Corpus, candidate: Corpus, sampling: Sampling, arena: Arena | None, progress: Progress
+) -> tuple[tuple[FeatureTable, FeatureTable], Copies]:
+    """The features and the copies, from one pass over the recordings."""
+    theirs, ours = Tabulator(reference, sampling, arena), Tabulator(candidate, sampling, arena)
+    finder = CopyFinder(reference, candidate)
+    done, total = itertools.count(1), len(reference.outlines) + len(candidate.outlines)
+    for number, run in enumerate(candidate):
+        ours.add(number, run)
+        finder.add_candidate(number, run)
+        progress(next(done), total)
+    for number, run in enumerate(reference):
+        theirs.add(number, run)
+        finder.add_reference(number, run)
+        progress(next(done), total)
+    return (theirs.table(), ours.table()), finder.copies()
 
 
-def _candidate(candidate: RecordingsLike, player: str | None) -> list[Recording]:
-    runs = load_recordings(candidate)
-    players = sorted({run.info.player for run in runs})
-    if player is not None and player not in players:
-        raise InputError(
-            f"No candidate recording is by {player!r}. The players are: {', '.join(players[:20])}."
-        )
-    return [run for run in runs if player in (None, run.info.player)]
-
-
-def _distinct(runs: Sequence[Recording]) -> list[Recording]:
-    """Each run once, since a file that is named twice could be both taught and tested."""
-    return list({(run.fingerprint, run.info.seed): run for run in runs}.values())
-
-
-def _shared_arena(runs: Sequence[Recording], arena: ArenaLike | None) -> Arena | None:
+def _shared_arena(sides: Sequence[Sequence[Outline]], arena: ArenaLike | None) -> Arena | None:
+    runs = [each.first_row for side in sides for each in side]
     if arena is not None:
         return arena_of(runs, arena)
     try:
@@ -164,39 +139,13 @@ def _shared_arena(runs: Sequence[Recording], arena: ArenaLike | None) -> Arena |
         return None
 
 
-def _groups(
-    sides: Sequence[Sequence[Recording]], tables: Sequence[FeatureTable], twins: Mapping[int, int]
-) -> tuple[tuple[np.ndarray, np.ndarray], list[Side]]:
-    """A group's number for each window. A player, or a run and its copy, is one group across both sides."""
-    keys: list[list[Hashable]] = []
-    splits: list[Split] = []
-    for side, (runs, table) in enumerate(zip(sides, tables, strict=True)):
-        by_player = len({runs[number].info.player for number in table.recording}) >= LEAST_PLAYERS
-        keys.append([run.info.player if by_player else (side, number) for number, run in enumerate(runs)])
-        splits.append("player" if by_player else "recording")
-    joined = DisjointSet([*keys[0], *keys[1]])
-    for copy, original in twins.items():
-        # Held out apart, a copy is scored by a model that learned its original, and the AUC falls below 0.5.
-        if splits[1] == "recording" or splits[0] == "recording" or keys[1][copy] not in keys[0]:
-            joined.merge(keys[1][copy], keys[0][original])
-    numbers: dict[Hashable, int] = {}
-    groups, described = [], []
-    for runs, table, key, split in zip(sides, tables, keys, splits, strict=True):
-        groups.append(np.array([numbers.setdefault(joined[key[n]], len(numbers)) for n in table.recording]))
-        used, count = [runs[number] for number in np.unique(table.recording)], len(np.unique(groups[-1]))
-        if count < 2:
-            raise InputError(
-                f"{used[0].name}: its side has no second recording that is long enough and is not a copy of "
-                "the same play. The judge learns from some recordings and tests on others: give two or more."
-            )
-        sources = tuple(sorted({run.info.source for run in used}))
-        players = len({run.info.player for run in used})
-        described.append(Side(sources, len(used), players, len(table.values), split, count))
-    return (groups[0], groups[1]), described
+def _scores(side: Sequence[Outline], table: FeatureTable, suspicion: np.ndarray) -> dict[str, float]:
+    sums, windows = np.bincount(table.recording, suspicion), np.bincount(table.recording)
+    return {side[at].fingerprint: float(1 - sums[at] / windows[at]) for at in np.flatnonzero(windows)}
 
 
 def _warnings(
-    sides: Sequence[Sequence[Recording]],
+    sides: Sequence[Sequence[Outline]],
     described: Sequence[Side],
     overlap: int,
     copy_share: float,
@@ -204,7 +153,7 @@ def _warnings(
     asked_window_s: float | None,
 ) -> list[str]:
     arenas = [_listed({run.info.arena for run in runs}) for runs in sides]
-    modes = [{run.match.info.mode for run in runs if isinstance(run, MatchRun)} for runs in sides]
+    modes = [{run.mode for run in runs if run.mode} for runs in sides]
     fewest = min(side.groups for side in described)
     warnings = {
         f"The candidate was trained on {overlap} of the {len(sides[0])} reference recordings, so a low AUC "

@@ -18,13 +18,12 @@ from vrena_env.match.recording import MatchRun
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.sampling import between, nearest, step_s
 from vrena_evaluation.judging.combat import combat_readings
+from vrena_evaluation.judging.corpus import Outline
 from vrena_policies.directions import forward, length, unit
 
 WINDOW_S = 4.0
 SHORTEST_WINDOW_S, LONGEST_WINDOW_S = 1.0, 60.0
 MOST_HZ, MOST_MIXED_HZ = 25.0, 12.5
-MOST_WINDOWS = 2500
-"""On one side. With more play than that, windows lie further apart."""
 _LEAST_SAMPLES = 5
 _SWITCHES = "grounded", "button", "hooked", "anchor"
 _JUDGED = "position", "head_position", "head_rotation", "hand_position", "hand_rotation", *_SWITCHES
@@ -57,7 +56,7 @@ class Sampling:
         return self.step_s * self.samples
 
 
-def common_sampling(sides: Sequence[Sequence[Recording]], window_s: float | None = None) -> Sampling:
+def common_sampling(sides: Sequence[Sequence[Outline]], window_s: float | None = None) -> Sampling:
     """Without `window_s`, windows last 4 s, or less where much of a side's play is in shorter pieces."""
     if window_s is not None and not SHORTEST_WINDOW_S <= window_s <= LONGEST_WINDOW_S:
         raise InputError(f"A window must last from {SHORTEST_WINDOW_S:g} to {LONGEST_WINDOW_S:g} seconds.")
@@ -81,31 +80,27 @@ def common_sampling(sides: Sequence[Sequence[Recording]], window_s: float | None
         np.quantile(abs(np.diff(np.unique(run.time)) - every_s), 0.9) > 0.02 * every_s for run in runs
     )
     block = math.ceil(1 / ((MOST_MIXED_HZ if mixed else MOST_HZ) * every_s) - 1e-6)
-    channels = tuple(name for name in _JUDGED if all(getattr(run, name) is not None for run in runs))
+    channels = tuple(name for name in _JUDGED if all(name in run.channels for run in runs))
     block = max(block, 2) if mixed and every_s < 0.15 else block
     samples = max(int(window_s / (every_s * block) + 1e-6), _LEAST_SAMPLES)
-    combat = every_s == TICK_S and not mixed and all(isinstance(run, MatchRun) for run in runs)
+    combat = every_s == TICK_S and not mixed and all(run.mode for run in runs)
     return Sampling(channels, every_s, block, samples, mixed, combat)
 
 
-def windows_of(runs: Sequence[Recording], sampling: Sampling) -> Iterator[tuple[int, Tracks]]:
-    """For each unbroken stretch, its recording's number and channels of shape (windows, samples, ...)."""
-    hop_s = max(sampling.window_s / 4, sum(run.duration_s for run in runs) / MOST_WINDOWS)
-    for number, run in enumerate(runs):
-        for rows in stretches(run):
-            time = run.time[rows]
-            count = int((time[-1] - time[0]) / sampling.read_every_s + 1 + 1e-6) // sampling.block
-            if count < sampling.samples or time[-1] - time[0] < sampling.window_s - sampling.step_s:
-                continue
-            if any(getattr(run, name) is None for name in sampling.channels):
-                continue  # It is just too short to have had a say in the channels.
-            if sampling.combat and not isinstance(run, MatchRun):
-                continue
-            spare = count - sampling.samples
-            starts = np.linspace(0, spare, round(spare * sampling.step_s / hop_s) + 1).round().astype(int)
-            taken = starts[:, None] + np.arange(sampling.samples)
-            tracks = _resample(run, rows, count, sampling)
-            yield number, {name: values[taken] for name, values in tracks.items()}
+def windows_of(run: Recording, sampling: Sampling, hop_s: float) -> Iterator[Tracks]:
+    """For each unbroken stretch, channels of shape (windows, samples, ...), which start `hop_s` apart."""
+    has_channels = all(getattr(run, name) is not None for name in sampling.channels)
+    if not has_channels or (sampling.combat and not isinstance(run, MatchRun)):
+        return  # It is just too short to have had a say in the sampling.
+    for rows in stretches(run):
+        time = run.time[rows]
+        count = int((time[-1] - time[0]) / sampling.read_every_s + 1 + 1e-6) // sampling.block
+        if count < sampling.samples or time[-1] - time[0] < sampling.window_s - sampling.step_s:
+            continue
+        spare = count - sampling.samples
+        starts = np.linspace(0, spare, round(spare * sampling.step_s / hop_s) + 1).round().astype(int)
+        taken = starts[:, None] + np.arange(sampling.samples)
+        yield {name: values[taken] for name, values in _resample(run, rows, count, sampling).items()}
 
 
 def stretches(run: Recording) -> list[slice]:
@@ -126,7 +121,7 @@ def known_mean(values: np.ndarray) -> np.ndarray:
         return np.nansum(values, axis=1) / (~np.isnan(values)).sum(axis=1)
 
 
-def _usual_duration_s(runs: Sequence[Recording]) -> float:
+def _usual_duration_s(runs: Sequence[Outline]) -> float:
     """Half of the play is in recordings at least this long."""
     durations = np.sort([run.duration_s for run in runs])
     return float(durations[np.searchsorted(np.cumsum(durations), durations.sum() / 2)])

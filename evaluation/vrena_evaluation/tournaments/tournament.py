@@ -22,7 +22,7 @@ from vrena_env.match.batch import ARENAS, TIME_LIMIT_S, MatchBatch, check_mode
 from vrena_env.match.parquet import save_match
 from vrena_env.match.recording import MatchRecording
 from vrena_env.progress import Progress, silent
-from vrena_env.recording.loading import RecordingsLike
+from vrena_env.recording.loading import RecordingsLike, load_recordings
 from vrena_env.recording.recording import Recording
 from vrena_env.spreadsheet import write_csv
 from vrena_evaluation.jobs.workers import Failure, Workers
@@ -184,13 +184,11 @@ def run_tournament(
 
 
 def _references(reference: RecordingsLike, out: PathLike | None, recorded: int) -> list[Recording]:
-    from vrena_evaluation.judging.verdict import load_reference
+    from vrena_evaluation.judging.corpus import Corpus
 
     if not (out and recorded):
-        raise InputError(
-            "The judge needs the matches' recordings. Give --out, and --recorded of 1 or more."
-        )
-    runs = load_reference(reference)
+        raise InputError("The judge needs the matches' recordings. Give --out, and --recorded of 1 or more.")
+    runs = list(Corpus.of_reference(load_recordings(reference)))
     for run in runs:
         if run.path and run.path.resolve().is_relative_to(Path(out).resolve()):
             raise InputError(f"{run.path} is part of the reference, and lies in {out}. Choose another --out.")
