@@ -8,7 +8,7 @@ from typing import Any
 from vrena_env import load_recordings
 from vrena_env.files import check_folder
 from vrena_env.progress import Progress
-from vrena_evaluation import compare, film_many, show
+from vrena_evaluation import compare, film, show
 from vrena_policies import load_policy, train
 from vrena_policies.catalogue import builtin_policies
 from vrena_policies.rollout import record_policy
@@ -50,7 +50,7 @@ def run_demo(
     runs = {name: load_recordings(results / "recordings" / name) for name in _FILMED}
     videos = [out / "videos" / f"{name}.mp4" for name in _FILMED]
     with stage("Filming") as progress:
-        film_many([each[0] for each in runs.values()], videos, size=CLIP_SIZE, force=force, progress=progress)
+        film([each[0] for each in runs.values()], videos, size=CLIP_SIZE, force=force, progress=progress)
     report, study = results / "report.html", out / "study"
     with stage("Building the study") as progress:
         setting = {
@@ -61,5 +61,5 @@ def run_demo(
             "report": report,
             "seed": seed,
         }
-        build_study(study, runs, force=force, progress=progress, **setting)
+        build_study(runs, study, force=force, progress=progress, **setting)
     return {"report": report, "videos": videos, "study": study, "coverage": out / "coverage.png"}

@@ -1,6 +1,6 @@
 """The game in a browser or a headset, and the server that records it."""
 
-from vrena_play.server import PlayServer
-from vrena_play.settings import PlaySettings
+import lazy_loader
 
-__all__ = ["PlayServer", "PlaySettings"]
+# The public names stand in the stub beside this file. Each loads at its first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

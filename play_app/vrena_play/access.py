@@ -14,6 +14,7 @@ from starlette.websockets import WebSocketClose
 
 from vrena_env.errors import InputError
 from vrena_play.settings import PlaySettings
+from vrena_survey.hosting.listener import authority
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -41,7 +42,7 @@ class Access:
     def link(self, port: int) -> str:
         host = socket.gethostname() if self.settings.host in ("", "0.0.0.0", "::") else self.settings.host
         scheme = "https" if self.settings.certificate else "http"
-        own = f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"
+        own = f"{scheme}://{authority(host, port)}"
         base = self.public.geturl().rstrip("/") if self.public else own
         return f"{base}/{self.secret}/" if self.secret else f"{base}/"
 

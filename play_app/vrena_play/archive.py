@@ -58,7 +58,7 @@ class Archive:
                     save_match(run, path)
                 else:
                     save_recording(run, path)
-            except OSError as error:
+            except (InputError, OSError) as error:
                 _log.error("%s cannot be saved (%s). Mend that before you stop the server.", path, error)
                 return False
             del self._unsaved[0]

@@ -35,7 +35,7 @@ class Jury:
         """Ballots go out only once the key is on disk, since answers mean nothing without it."""
         ids = {slot: f"{Path(file_name).stem}-{slot}" for slot in range(match.info.slots)}
         players = {ids[slot]: _turns(match, slot, file_name) for slot in ids}
-        if await self._written(self._study.add, players, match.duration_s):
+        if await self._written(self._study.add, players):
             for own, person in people.items():
                 person.ballot = {slot: name for slot, name in ids.items() if slot != own}
                 person.tell("ballot", slots=list(person.ballot))

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from functools import cache
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -16,7 +17,7 @@ from vrena_play.library import Library, Unavailable
 from vrena_play.settings import PlaySettings
 
 MOST_WAITING = 32
-_library: Library
+_furnishing: tuple[Arena, PlaySettings]
 
 
 class Librarian:
@@ -67,9 +68,15 @@ def _open(lifeline: Connection) -> None:
 
 def _furnish(arena: Arena, settings: PlaySettings) -> None:
     """Apart from `_open`, because starting a process waits until it has read that one's arguments."""
-    global _library
-    _library = Library(arena, settings)
+    global _furnishing
+    _furnishing = arena, settings
+
+
+@cache
+def _library() -> Library:
+    """Made inside a call, so that whoever asked hears of its error."""
+    return Library(*_furnishing)
 
 
 def _call(method: Callable[..., Any], *arguments: Any) -> Any:
-    return method(_library, *arguments)
+    return method(_library(), *arguments)

@@ -14,7 +14,7 @@ from vrena_play.jury import Jury
 from vrena_play.protocol import FULL, TRY_LATER, Command, Join, Message, Rate, Refusal, Start, Stop
 from vrena_play.ring import Ring
 from vrena_play.scenery import describe_match
-from vrena_play.settings import PlaySettings
+from vrena_play.settings import PlaySettings, most_people, people_needed
 from vrena_play.solo import SHORTEST_STOPPED_S
 
 
@@ -61,7 +61,7 @@ class Lobby:
         self._hold(self._jury.hear(person, rating))
 
     def tick(self) -> None:
-        if not self._bout and len(self._queue) >= self._settings.people_needed:
+        if not self._bout and len(self._queue) >= people_needed(self._settings):
             self._bout = self._new_bout()
         if self._bout:
             while self._queue and self._bout.has_room:
@@ -74,12 +74,13 @@ class Lobby:
             self._end(self._ring.stop())
 
     def close(self) -> None:
+        self.stop()
         self._archive.close()
         if self._jury:
             self._jury.close()
 
     def _new_bout(self) -> Bout:
-        most = self._settings.most_people
+        most = most_people(self._settings)
         people, self._queue = self._queue[:most], self._queue[most:]
         if self._jury:
             return BlindBout(self._ring, people, next(self._seeds), self._settings.consent)

@@ -1,12 +1,12 @@
 """Checking the settings, listening, and stopping without losing a run."""
 
 import logging
-import socket
-import ssl
+import signal
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from types import FrameType
 from typing import Self
 
 import numpy as np
@@ -15,8 +15,9 @@ import uvicorn
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import arena_of, load_arena
 from vrena_env.errors import InputError
+from vrena_env.files import contents
 from vrena_env.match.batch import ARENAS, check_mode
-from vrena_env.recording.loading import load_recordings
+from vrena_env.recording.loading import iter_recordings
 from vrena_play.access import Access, Gate, is_loopback
 from vrena_play.app import build_app
 from vrena_play.archive import Archive
@@ -25,11 +26,14 @@ from vrena_play.library import Library
 from vrena_play.lobby import Lobby
 from vrena_play.protocol import MAX_MESSAGE_BYTES
 from vrena_play.ring import Ring
-from vrena_play.settings import PlaySettings
+from vrena_play.settings import PlaySettings, check_settings
 from vrena_play.solo import Course
 from vrena_play.wire import MeteredWebSocket
+from vrena_survey.hosting.listener import listen
 
 MOST_SECTORS = 200_000
+_READ_AT_ONCE = 500
+"""About as many runs as the library reads in a second or two."""
 
 
 class PlayServer:
@@ -39,11 +43,10 @@ class PlayServer:
     """
 
     def __init__(self, settings: PlaySettings) -> None:
+        check_settings(settings)
         access, arena = Access.of(settings), _arena_of(settings)
-        _check(settings, arena)
-        _check_match(settings)
         with ExitStack() as opened:
-            self._socket = opened.enter_context(_listen(settings.host, settings.port))
+            self._socket = opened.enter_context(listen(settings.host, settings.port))
             librarian, seeds = None, _seeds(settings.seed)
             venue: Course | Lobby
             if settings.mode is None:
@@ -52,6 +55,8 @@ class PlayServer:
                 if settings.policies:
                     librarian.submit(Library.check_policies).result()
                 self._archive = Archive(Path(settings.out))
+                if len(contents(self._archive.folder)) > _READ_AT_ONCE:
+                    librarian.submit(Library.coverage)  # So that the first to open the list does not wait.
                 venue = Course(arena, settings, self._archive, seeds)
             else:
                 ring = Ring(arena, settings)
@@ -69,13 +74,13 @@ class PlayServer:
             ws_max_size=MAX_MESSAGE_BYTES,
             ws_per_message_deflate=False,
             ssl_certfile=str(settings.certificate) if settings.certificate else None,
-            ssl_keyfile=str(settings.key) if settings.key else None,
+            ssl_keyfile=str(settings.certificate_key) if settings.certificate_key else None,
             lifespan="on",
             timeout_graceful_shutdown=3,
             log_config=None,
             access_log=False,  # It would hold the secret, and players' addresses.
         )
-        self._server = uvicorn.Server(config)
+        self._server = _Server(config)
 
     @property
     def saved(self) -> int:
@@ -96,70 +101,35 @@ class PlayServer:
         self._thread.join()
 
 
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """A second Ctrl+C would skip the saving, and stopping takes a few seconds at most."""
+        super().handle_exit(sig, frame)
+        self.force_exit = False
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Uvicorn leaves out SIGHUP, which a closed terminal or a dropped SSH session sends."""
+        hangup = getattr(signal, "SIGHUP", None)
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        with super().capture_signals(), ExitStack() as restoring:
+            if hangup and in_main_thread and signal.getsignal(hangup) != signal.SIG_IGN:
+                restoring.callback(signal.signal, hangup, signal.signal(hangup, self.handle_exit))
+            yield
+
+
 def _arena_of(settings: PlaySettings) -> Arena:
     if settings.mode is not None:
         return load_arena(settings.arena or ARENAS[check_mode(settings.mode)])
-    shown = load_recordings(settings.watch) if settings.watch else []
-    return arena_of(shown, settings.arena) if shown else load_arena(settings.arena or "contrast")
-
-
-def _check(settings: PlaySettings, arena: Arena) -> None:
-    if not 1 <= len(settings.consent.strip()) <= 4000:
-        raise InputError("The consent line must have 1 to 4,000 characters.")
+    chosen = settings.arena
+    for run in iter_recordings(settings.watch) if settings.watch else []:
+        chosen = arena_of([run], chosen) if run.info.arena else chosen
+    if settings.watch and chosen is None:
+        raise InputError(f"{settings.watch[0]} does not name its arena. Give one with --arena.")
+    arena = load_arena(chosen or "contrast")
     if settings.unit_m is not None and arena.sectors.with_unit(settings.unit_m).count > MOST_SECTORS:
         raise InputError(f"That unit size makes over {MOST_SECTORS:,} sectors. Give a larger --unit-size.")
-    if settings.key and not settings.certificate:
-        raise InputError(f"{settings.key}: a key needs its certificate. Give that with --certificate.")
-    if settings.certificate:
-        try:
-            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(settings.certificate, settings.key, "")
-        except OSError as error:
-            raise InputError(
-                f"{settings.certificate}: the certificate cannot be used ({error.strerror}). "
-                "Give a PEM file, and with --certificate-key its PEM key, which must have no password."
-            ) from None
-
-
-def _check_match(settings: PlaySettings) -> None:
-    if settings.mode is None:
-        names = "players", "people", "score_limit", "turing_test"
-        changed = any(getattr(settings, name) != getattr(PlaySettings, name) for name in names)
-        if changed or tuple(settings.bots) != PlaySettings.bots:
-            raise InputError(
-                "--players, --people, --bot, --score-limit and --turing-test are for matches. "
-                "Add --mode deathmatch or --mode ctf."
-            )
-        return
-    if settings.policies or settings.watch or settings.unit_m is not None:
-        raise InputError(
-            "--policy, --watch and --unit-size are for runs to the flag. Give a match its bots with --bot."
-        )
-    if isinstance(settings.bots, str) or not 1 <= len(settings.bots) <= settings.players:
-        raise InputError(f"Give a list of 1 to {settings.players} bots, or raise --players.")
-    if settings.turing_test and Path(settings.out).resolve().is_relative_to(
-        Path(settings.turing_test).resolve()
-    ):
-        raise InputError(f"{settings.turing_test}: the study needs a folder of its own. Give another --out.")
-    most = min(settings.most_people, settings.max_players)
-    if not 1 <= settings.people_needed <= most:
-        raise InputError(
-            f"A match cannot wait for {settings.people_needed} people, since it has room for {most}. "
-            "Change --people, --players or --max-players."
-        )
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except OSError as error:
-        raise InputError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. Give another --port or --host."
-        ) from None
-    # Connections inherit this. Without it, small messages wait to be sent together.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+    return arena
 
 
 def _seeds(seed: int | None) -> Iterator[int]:

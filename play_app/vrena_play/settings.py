@@ -1,11 +1,17 @@
-"""What a researcher chooses about a server."""
+"""What a researcher chooses about a server, and the checks on it."""
 
+import os
+import ssl
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
 
 from vrena_env.arena.loading import ArenaLike
+from vrena_env.errors import InputError
 from vrena_env.files import PathLike
 
+MOST_PLAYERS = 256
+LONGEST_S = 3600
 CONSENT = (
     "I agree that my movements in the game are saved under my pseudonym, used for research on game bots, "
     "and shown to other people."
@@ -16,6 +22,7 @@ CONSENT = (
 class PlaySettings:
     out: PathLike
     """The folder that runs collect in. Those that are already there stay."""
+    _: KW_ONLY
     arena: ArenaLike | None = None
     """By default, that of the recordings in `watch`, or else Contrast, or for a deathmatch Foundry."""
     host: str = "127.0.0.1"
@@ -26,7 +33,7 @@ class PlaySettings:
     secret: str | None = field(default=None, repr=False)
     """The secret part of the link. One is drawn if the server is open to others and none is given."""
     certificate: PathLike | None = None
-    key: PathLike | None = None
+    certificate_key: PathLike | None = None
     """The certificate's private key, unless it is in the same file."""
     consent: str = CONSENT
     policies: Sequence[str] = ()
@@ -51,11 +58,74 @@ class PlaySettings:
     turing_test: PathLike | None = None
     """Makes the matches a live Turing test, whose key and answers collect in this study folder."""
 
-    @property
-    def people_needed(self) -> int:
-        return (2 if self.turing_test else 1) if self.people is None else self.people
+    def __post_init__(self) -> None:
+        for name in "policies", "watch", "bots":
+            given = getattr(self, name)
+            object.__setattr__(self, name, (given,) if isinstance(given, str | os.PathLike) else tuple(given))
 
-    @property
-    def most_people(self) -> int:
-        """In one match. A Turing test keeps a slot for a bot."""
-        return self.players - bool(self.turing_test)
+
+def people_needed(settings: PlaySettings) -> int:
+    return (2 if settings.turing_test else 1) if settings.people is None else settings.people
+
+
+def most_people(settings: PlaySettings) -> int:
+    """In one match. A Turing test keeps a slot for a bot."""
+    return settings.players - bool(settings.turing_test)
+
+
+def check_settings(settings: PlaySettings) -> None:
+    if not 1 <= settings.max_players <= MOST_PLAYERS:
+        raise InputError(f"--max-players is {settings.max_players}. Give a number from 1 to {MOST_PLAYERS}.")
+    if not 0 < settings.time_limit_s <= LONGEST_S:
+        raise InputError(f"--time-limit is {settings.time_limit_s}. Give up to {LONGEST_S} seconds.")
+    if settings.seed is not None and settings.seed < 0:
+        raise InputError(f"--seed is {settings.seed}. Give a number from 0.")
+    if not 1 <= len(settings.consent.strip()) <= 4000:
+        raise InputError("The consent line must have 1 to 4,000 characters.")
+    _check_certificate(settings)
+    _check_match(settings)
+
+
+def _check_certificate(settings: PlaySettings) -> None:
+    if settings.certificate_key and not settings.certificate:
+        raise InputError(
+            f"{settings.certificate_key}: a key needs its certificate. Give that with --certificate."
+        )
+    if settings.certificate:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(
+                settings.certificate, settings.certificate_key, ""
+            )
+        except OSError as error:
+            raise InputError(
+                f"{settings.certificate}: the certificate cannot be used ({error.strerror}). "
+                "Give a PEM file, and with --certificate-key its PEM key, which must have no password."
+            ) from None
+
+
+def _check_match(settings: PlaySettings) -> None:
+    if settings.mode is None:
+        names = "players", "people", "score_limit", "turing_test"
+        changed = any(getattr(settings, name) != getattr(PlaySettings, name) for name in names)
+        if changed or settings.bots != PlaySettings.bots:
+            raise InputError(
+                "--players, --people, --bot, --score-limit and --turing-test are for matches. "
+                "Add --mode deathmatch or --mode ctf."
+            )
+        return
+    if settings.policies or settings.watch or settings.unit_m is not None:
+        raise InputError(
+            "--policy, --watch and --unit-size are for runs to the flag. Give a match its bots with --bot."
+        )
+    if not 1 <= len(settings.bots) <= settings.players:
+        raise InputError(f"Give 1 to {settings.players} bots, or raise --players.")
+    if settings.turing_test and Path(settings.out).resolve().is_relative_to(
+        Path(settings.turing_test).resolve()
+    ):
+        raise InputError(f"{settings.turing_test}: the study needs a folder of its own. Give another --out.")
+    most = min(most_people(settings), settings.max_players)
+    if not 1 <= people_needed(settings) <= most:
+        raise InputError(
+            f"A match cannot wait for {people_needed(settings)} people, since it has room for {most}. "
+            "Change --people, --players or --max-players."
+        )

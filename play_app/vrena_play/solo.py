@@ -46,6 +46,7 @@ class Course:
             game.stop()
 
     def close(self) -> None:
+        self.stop()
         self.archive.close()
 
 

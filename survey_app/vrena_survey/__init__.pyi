@@ -3,7 +3,10 @@ from .answers import delete_respondent as delete_respondent
 from .answers import export_study as export_study
 from .answers import tally_file as tally_file
 from .answers import tally_study as tally_study
+from .building.builder import BuiltStudy as BuiltStudy
 from .building.builder import build_study as build_study
 from .hosting.app import run_app as run_app
 from .hosting.server import serve_study as serve_study
+from .tally.planner import StudyPlan as StudyPlan
 from .tally.planner import plan_study as plan_study
+from .tally.results import Tally as Tally

@@ -4,15 +4,14 @@ import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from vrena_env.documents import Schema
 from vrena_env.errors import InputError
-from vrena_env.files import PathLike, writing_file
-from vrena_survey.hosting.interview import respondent_id
-from vrena_survey.hosting.store import Store, chosen_database
+from vrena_env.files import PathLike, contents
+from vrena_survey.database import chosen_database
 from vrena_survey.questions import HUMANNESS, REASON, SEVEN_POINTS, Answer
+from vrena_survey.respondents import respondent_id
+from vrena_survey.store import Store
 from vrena_survey.study import (
     ANSWERS_FILE,
-    DEFAULT_MARGIN,
     ELSEWHERE_FILE,
     FORM_FILE,
     KEY_FILE,
@@ -21,6 +20,7 @@ from vrena_survey.study import (
     Key,
     load_form,
     load_study,
+    write_document,
 )
 
 
@@ -28,50 +28,42 @@ class LiveStudy:
     """Makes the study's folder, or adds to the one that is there. One thread at a time may call it."""
 
     def __init__(self, folder: PathLike, consent: str) -> None:
-        self._folder, database = Path(folder), chosen_database(None)
+        self._folder, database = Path(folder), chosen_database()
         try:
-            form = self._earlier_form() or Form(
+            self._form = self._earlier_form() or Form(
                 id=secrets.token_hex(8),
                 title="Live Turing test",
                 design="thesis",
                 consent=consent,
                 instructions="Play the match, and then rate each of the other players.",
                 questions=(SEVEN_POINTS, REASON),
-                durations_s={},
-                attention_checks=0,
                 rehearsal=False,
                 live=True,
             )
-            self._folder.mkdir(parents=True, exist_ok=True)
-            self._write(FORM_FILE, form)
+            write_document(self._form, self._folder / FORM_FILE)
             if database:
                 (self._folder / ELSEWHERE_FILE).touch()
         except OSError as error:
             raise InputError(
                 f"{folder}: the study cannot be kept there ({error.strerror}). Give another folder."
             ) from None
-        self._store = Store(database or self._folder / ANSWERS_FILE, form.id)
+        keyed = self._key() is not None  # A damaged key is reported now, and not after a match.
+        self._store = Store(database or self._folder / ANSWERS_FILE, self._form.id)
+        if not keyed and self._store.ids():
+            self.close()
+            raise InputError(f"{folder}: it has answers, but no {KEY_FILE} to them. Restore that file.")
 
-    def add(self, players: Mapping[str, Sequence[Clip]], duration_s: float) -> None:
+    def add(self, players: Mapping[str, Sequence[Clip]]) -> None:
         """Enter a match in the key: for each new id, all who played under it, in turn."""
-        form = load_form(self._folder)
         clips = {name: turns[0] for name, turns in players.items() if len(turns) == 1}
         mixed = {name: tuple(turns) for name, turns in players.items() if len(turns) > 1}
-        if (self._folder / KEY_FILE).exists():
-            key = load_study(self._folder).key
-            key = key.model_copy(update={"clips": key.clips | clips, "mixed": key.mixed | mixed})
-        else:
-            key = Key(
-                clips=clips, mixed=mixed, order_seed="", clips_per_respondent=None, margin=DEFAULT_MARGIN
-            )
-        # The form goes first, since it may list more than the key does, and never less.
-        durations_s = form.durations_s | dict.fromkeys(players, duration_s)
-        self._write(FORM_FILE, form.model_copy(update={"durations_s": durations_s}))
-        self._write(KEY_FILE, key)
+        key = self._key() or Key(study=self._form.id, clips=clips)
+        key = key.model_copy(update={"clips": key.clips | clips, "mixed": key.mixed | mixed})
+        write_document(key, self._folder / KEY_FILE)
 
     def rate(self, pseudonym: str, player: str, choice: int, reason: str) -> None:
         """One pseudonym is one respondent in all its matches, or the intervals would count it as many."""
-        respondent = respondent_id(load_study(self._folder), pseudonym)
+        respondent = respondent_id(self._form, pseudonym)
         self._store.join(respondent, lambda number: [])
         earlier = self._store.respondent(respondent)
         answers = [Answer(HUMANNESS, player, choice)]
@@ -82,18 +74,15 @@ class LiveStudy:
     def close(self) -> None:
         self._store.close()
 
+    def _key(self) -> Key | None:
+        return load_study(self._folder).key if (self._folder / KEY_FILE).exists() else None
+
     def _earlier_form(self) -> Form | None:
-        if not self._folder.exists() or not any(self._folder.iterdir()):
+        if not self._folder.exists() or not contents(self._folder):
             return None
         form = load_form(self._folder) if (self._folder / FORM_FILE).exists() else None
         if not form or not form.live:
             raise InputError(
                 f"{self._folder} holds other files than a live test's. Choose a new or empty folder."
             )
-        if (self._folder / KEY_FILE).exists():
-            load_study(self._folder)  # A damaged key is reported now, and not after a match.
         return form
-
-    def _write(self, name: str, document: Schema) -> None:
-        with writing_file(self._folder / name, force=True) as draft:
-            draft.write_text(document.model_dump_json(indent=2) + "\n", encoding="utf-8")

@@ -1,5 +1,6 @@
 """Questions, answers, and the questions of each design."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, StringConstraints, model_validator
@@ -29,6 +30,18 @@ class Question(Schema):
         if len(self.options) == 1 or len(set(self.options)) < len(self.options):
             raise ValueError("give two or more different options, or none for free text")
         return self
+
+
+def check_questions(questions: Sequence[Question], design: Design) -> None:
+    """For a schema's validator: raise `ValueError` unless a study can ask these."""
+    asked = {question.id: question for question in questions}
+    if len(asked) < len(questions) or ATTENTION in asked:
+        raise ValueError(f"each question needs an id of its own, other than {ATTENTION!r}")
+    if HUMANNESS not in asked or not asked[HUMANNESS].options or asked[HUMANNESS].about != "clip":
+        raise ValueError(f"the question {HUMANNESS!r} must be about a clip, and have options")
+    for question in questions:
+        if design == "paired" and question.about == "clip" and len(question.options) > 2:
+            raise ValueError(f"in a paired study, {question.id!r} needs two options, one for each clip")
 
 
 class Answer(NamedTuple):

@@ -3,14 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from vrena_env.documents import Model, Schema, check_version, read_json, validate
 from vrena_env.errors import InputError
-from vrena_env.files import PathLike
-from vrena_survey.questions import HUMANNESS, Design, Question
+from vrena_env.files import PathLike, writing_file
+from vrena_survey.questions import Design, Question, check_questions
 
 VERSION = 1
 FORM_FILE = "study.json"
@@ -24,8 +24,14 @@ VIDEO_FOLDER = "static"
 """The only folder that is served. Streamlit fixes its name."""
 
 DEFAULT_MARGIN = 0.1
+MOST_CONDITIONS = 200
+"""That a tally takes. Each is held against all the reference's answers."""
+MOST_ATTENTION_CHECKS = 10
 REHEARSAL = "Rehearsal: no clip in this study shows a person, so it says nothing about human play."
 Truth = Literal["human", "synthetic", "bot"]
+MIXED = "mixed"
+"""The truth of a live player for whom a bot stood in."""
+_VideoName = Annotated[str, Field(pattern=r"^[0-9a-z]{1,64}$")]
 
 
 class Form(Schema):
@@ -38,11 +44,11 @@ class Form(Schema):
     consent: str
     instructions: str
     questions: tuple[Question, ...]
-    durations_s: dict[str, float]
+    durations_s: dict[_VideoName, Annotated[float, Field(ge=0, le=3600)]] = {}  # noqa: RUF012
     """For each video, by its name without `.mp4`."""
     examples: tuple[str, ...] = ()
     examples_are_bots: bool = False
-    attention_checks: int = Field(0, ge=0)
+    attention_checks: int = Field(default=0, ge=0, le=MOST_ATTENTION_CHECKS)
     completion_code: str | None = None
     rehearsal: bool
     live: bool = False
@@ -50,8 +56,7 @@ class Form(Schema):
 
     @model_validator(mode="after")
     def _check_questions(self) -> Self:
-        if not any(q.id == HUMANNESS and q.options and q.about == "clip" for q in self.questions):
-            raise ValueError(f"the question {HUMANNESS!r} is missing, or has no options")
+        check_questions(self.questions, self.design)
         return self
 
 
@@ -72,14 +77,25 @@ class Key(Schema):
     """What stays on the server."""
 
     version: int = VERSION
-    clips: dict[str, Clip] = Field(min_length=1)
-    order_seed: str
-    clips_per_respondent: int | None = Field(None, ge=1)
-    margin: float = Field(gt=0, lt=0.5)
+    study: str
+    """The id of its form."""
+    clips: dict[Annotated[str, Field(min_length=1)], Clip] = Field(min_length=1)
+    order_seed: str = ""
+    clips_per_respondent: int | None = Field(default=None, ge=1)
+    margin: float = Field(default=DEFAULT_MARGIN, gt=0, lt=0.5)
     warnings: tuple[str, ...] = ()
     """What the builder found that could give a condition away. The results repeat it."""
-    mixed: dict[str, tuple[Clip, ...]] = {}  # noqa: RUF012 (pydantic copies defaults)
+    mixed: dict[str, Annotated[tuple[Clip, ...], Field(min_length=2)]] = {}  # noqa: RUF012 (pydantic copies defaults)
     """Live players that a person and a bot played in turn. No rating of them is right, so none is tallied."""
+
+    @model_validator(mode="after")
+    def _check_conditions(self) -> Self:
+        conditions = {(clip.policy, clip.truth) for clip in self.clips.values()}
+        if not len(conditions) == len(dict(conditions)) <= MOST_CONDITIONS:
+            raise ValueError(
+                f"a policy has one truth in all its clips, and there are at most {MOST_CONDITIONS}"
+            )
+        return self
 
 
 @dataclass(frozen=True)
@@ -97,6 +113,13 @@ def reference_truth(truths: Collection[Truth]) -> Truth:
     return "human" if "human" in truths else "synthetic"
 
 
+def can_be_paired(clips: Collection[Clip]) -> bool:
+    """Whether there is a policy, and a reference clip for each policy."""
+    reference = reference_truth([clip.truth for clip in clips])
+    rivals = {clip.policy for clip in clips if clip.truth != reference}
+    return 0 < len(rivals) <= sum(clip.truth == reference for clip in clips)
+
+
 def load_form(folder: Path) -> Form:
     if not (folder / FORM_FILE).is_file():
         raise InputError(
@@ -109,14 +132,21 @@ def load_form(folder: Path) -> Form:
 def load_study(folder: PathLike) -> Study:
     folder = Path(folder)
     form = load_form(folder)
-    if form.live and not form.durations_s:
+    if form.live and not (folder / KEY_FILE).exists():
         raise InputError(f"{folder}: no match of this live test has finished yet. Play one to its end.")
     key = _read(Key, folder / KEY_FILE)
-    if not {*key.clips, *form.examples} <= form.durations_s.keys():
+    if key.study != form.id or not (form.live or {*key.clips, *form.examples} <= form.durations_s.keys()):
         raise InputError(
             f"{folder}: {KEY_FILE} and {FORM_FILE} are of different studies. Restore the folder."
         )
+    if form.design == "paired" and not can_be_paired(key.clips.values()):
+        raise InputError(f"{folder / KEY_FILE}: its clips make no pairs. Restore the file.")
     return Study(folder, form, key)
+
+
+def write_document(document: Form | Key, path: Path) -> None:
+    with writing_file(path, force=True) as draft:
+        draft.write_text(document.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
 def _read(model: type[Model], path: Path) -> Model:

@@ -137,7 +137,7 @@ def test_a_certificate_serves_https(serve, join, tmp_path, unavailable):
     making = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=vrena -keyout key.pem -out cert.pem"
     names = "-addext", "subjectAltName=IP:127.0.0.1"
     subprocess.run([*making.split(), *names], cwd=tmp_path, check=True, capture_output=True)
-    url = serve(certificate=tmp_path / "cert.pem", key=tmp_path / "key.pem").url
+    url = serve(certificate=tmp_path / "cert.pem", certificate_key=tmp_path / "key.pem").url
     assert url.startswith("https://")
     assert join(url, ssl=ssl.create_default_context(cafile=tmp_path / "cert.pem")).start()["run"] == 1
 

@@ -50,7 +50,9 @@ def test_coverage_follows_the_folder_and_refining_saves_that_bot(arena, runs, tm
 
 def test_damaged_files_and_other_arenas_are_left_out(arena, runs, tmp_path, caplog):
     save_recording(runs[0], tmp_path / "good.parquet")
-    elsewhere = replace(runs[1], info=runs[1].info.model_copy(update={"arena": "contrast"}))
+    elsewhere = replace(
+        runs[1], info=runs[1].info.model_copy(update={"arena": "contrast", "arena_fingerprint": None})
+    )
     save_recording(elsewhere, tmp_path / "elsewhere.parquet")
     (tmp_path / "cut.parquet").write_bytes((tmp_path / "good.parquet").read_bytes()[:500])
     library = Library(arena, PlaySettings(tmp_path))

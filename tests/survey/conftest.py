@@ -12,7 +12,8 @@ import pytest
 
 from vrena_survey import build_study
 from vrena_survey.hosting.interview import Interview
-from vrena_survey.hosting.store import open_store
+from vrena_survey.respondents import open_store
+from vrena_survey.study import load_study
 
 
 @pytest.fixture(autouse=True)
@@ -59,7 +60,7 @@ def videos(write_video, tmp_path_factory):
 def make_study(videos, tmp_path):
     def make(conditions=videos, **settings):
         usual = {"clips": 2, "examples": 0, "size": "96x64", "fps": 10}
-        return build_study(tmp_path / "study", conditions, **usual | settings)
+        return load_study(build_study(conditions, tmp_path / "study", **usual | settings).study)
 
     return make
 

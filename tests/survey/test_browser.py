@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from vrena_survey.hosting.store import open_store
+from vrena_survey.respondents import open_store
 
 MARKUP = "<img src=x onerror=alert(1)> **bold**"
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
@@ -66,7 +66,7 @@ def watch(page, name=""):
 
 def stored_answers(study, database=None):
     with open_store(study, database) as store:
-        (respondent,) = store.respondents()
+        (respondent,) = list(store.respondents())
     return [answer for step in respondent.steps.values() for answer in step.answers]
 
 
@@ -141,7 +141,7 @@ def test_a_whole_survey_through_a_refresh_and_a_restart_and_then_its_results(
     button(page, "Delete this respondent").click()
     expect(page.get_by_text("are deleted")).to_be_visible()
     with open_store(study) as store:
-        assert store.respondents() == []
+        assert list(store.respondents()) == []
     assert page.faults == []
 
 

@@ -28,7 +28,7 @@ def runs(count, source, player="ann", seconds=1.0, rate_hz=50, hands=False, **in
 
 
 def cast_of(**settings):
-    return cast(read_settings(None, settings))
+    return cast(read_settings([], settings))
 
 
 def described(path):
@@ -71,7 +71,8 @@ def test_nothing_that_is_served_tells_a_clips_source(write_video, tmp_path):
     }
     steps = []
     settings = {"size": (96, 64), "fps": 10, "jobs": 1, "match_lengths": True}
-    study = build_study(tmp_path / "study", conditions, progress=lambda *step: steps.append(step), **settings)
+    build_study(conditions, tmp_path / "study", progress=lambda *step: steps.append(step), **settings)
+    study = load_study(tmp_path / "study")
     paths = list((study.folder / "static").iterdir())
     assert len({described(path) for path in paths}) == 1
     assert (len(paths), described(paths[0])[:6], steps[-1]) == (
@@ -132,7 +133,7 @@ def test_a_paired_study_gives_each_policy_its_own_partners():
         ({"conditions": {"all": runs(1, "human") + runs(1, "synthetic")}}, "a condition of its own"),
         ({"conditions": {"a": runs(1, "policy"), "b": runs(1, "policy")}}, "in both 'a' and 'b'"),
         ({"recordings": runs(2, "human") * 2, "clips": 3}, "has 2 different runs"),
-        ({"recordings": runs(2, "human", seconds=0.1)}, "no run of 0.5 s"),
+        ({"recordings": runs(2, "human", seconds=0.1)}, "2 shorter than 0.5 s"),
         ({"recordings": runs(2, "policy"), "design": "paired"}, "A paired study needs"),
         ({"conditions": {"a": {"videos": "a.mp4"}}}, "at conditions.a: a video cannot tell who plays"),
         ({"conditions": {"a": {"videos": __file__, "truth": "bot"}}}, "not a whole MP4"),
@@ -145,19 +146,19 @@ def test_a_paired_study_gives_each_policy_its_own_partners():
 )
 def test_bad_settings_are_named_and_leave_nothing(tmp_path, settings, message):
     with pytest.raises(InputError, match=message):
-        build_study(tmp_path / "study", **settings)
+        build_study([], tmp_path / "study", **settings)
     assert list(tmp_path.iterdir()) == []
 
 
 def test_a_toml_file_starts_from_its_own_folder_and_flags_win(stored, videos, write_video, vrena, tmp_path):
-    shutil.copy(stored / "study-1.toml", tmp_path)
+    shutil.copy(stored / "study-settings-v1.toml", tmp_path)
     shutil.copytree(videos["volunteers"]["videos"], tmp_path / "videos" / "pilots")
     write_video(tmp_path / "videos" / "long.mp4", seconds=2)
     (tmp_path / "consent.txt").write_text("Einverstanden?\r\n", encoding="utf-16")
     write_video(tmp_path / "videos" / "longer.mp4", seconds=3)
     more = [f"--videos=lookup:bot={tmp_path / 'videos' / name}.mp4" for name in ("long", "longer")]
     flags = [*more, "--margin", 0.05, "--out", tmp_path / "study"]
-    assert vrena("survey", "build", tmp_path / "study-1.toml", *flags).code == 0
+    assert vrena("survey", "build", tmp_path / "study-settings-v1.toml", *flags).code == 0
     study = load_study(tmp_path / "study")
     assert (study.form.title, study.form.consent, study.key.margin) == (
         "Mensch oder Bot?",
@@ -169,8 +170,8 @@ def test_a_toml_file_starts_from_its_own_folder_and_flags_win(stored, videos, wr
     assert study.form.questions[1].options == ("Bot", "Unklar", "Mensch")
     assert Counter(clip.policy for clip in study.key.clips.values()) == {"pilots": 2, "lookup": 2}
 
-    (tmp_path / "study-1.toml").write_text("version = 2\nnew = 1")
-    assert "Upgrade" in vrena("survey", "build", tmp_path / "study-1.toml", *flags).err
+    (tmp_path / "study-settings-v1.toml").write_text("version = 2\nnew = 1")
+    assert "Upgrade" in vrena("survey", "build", tmp_path / "study-settings-v1.toml", *flags).err
 
 
 def test_rebuilding_needs_force_and_never_loses_answers(make_study, take):

@@ -128,7 +128,7 @@ def test_any_ordered_labels(tallied):
 
 def test_an_answer_off_the_scale_is_named(tallied):
     result = tallied([*CLEAN, ["9", "A human", "A cyborg", ""], ["10", "no idea", "", ""]])
-    assert result.unplaced == [
+    assert result.as_json()["unplaced"] == [
         {"place": "line 6, column C", "clip": "Video 2", "answer": "A cyborg"},
         {"place": "line 7, column B", "clip": "Video 1", "answer": "no idea"},
     ]

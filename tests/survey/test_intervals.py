@@ -89,13 +89,12 @@ def test_a_shares_interval_holds_its_error_rate(respondents, clips, mean):
 
 def test_a_planned_study_reaches_its_verdict_as_often_as_planned():
     rng = np.random.default_rng(2)
-    for need in plan_study(clips=30, auc=0.65):
+    plan = plan_study(clips=30, auc=0.65)
+    for wanted, need in [("told apart", plan.told_apart), ("equivalent", plan.equivalent)]:
         model = Model(auc=need.true_auc, clips=30)
 
-        def chance(respondents, model=model, need=need):
-            return np.mean(
-                [verdict(model.estimate(respondents, rng), 0.1) == need.verdict for _ in range(300)]
-            )
+        def chance(respondents, model=model, wanted=wanted):
+            return np.mean([verdict(model.estimate(respondents, rng), 0.1) == wanted for _ in range(300)])
 
         assert chance(need.respondents // 2) < 0.72 < chance(need.respondents)
 

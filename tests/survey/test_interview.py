@@ -3,7 +3,7 @@ import json
 import pytest
 
 from vrena_survey.hosting.interview import Interview
-from vrena_survey.hosting.store import open_store
+from vrena_survey.respondents import open_store
 
 TOKEN = "a" * 32
 
@@ -34,14 +34,14 @@ def test_nothing_is_stored_before_consent(study, store):
     interview = Interview(study, store, {"r": "made up"})
     assert interview.page()["kind"] == "consent"
     interview.receive(reply(0, humanness=1))
-    assert store.respondents() == []
+    assert list(store.respondents()) == []
 
 
 def test_consent_that_is_sent_again_after_a_restart_makes_one_respondent(study, store, interview):
     again = Interview(study, store, {})
     again.receive(reply(-1))
     assert again.page() == interview.page() == Interview(study, store, {"r": TOKEN}).page()
-    assert len(store.respondents()) == 1
+    assert len(list(store.respondents())) == 1
 
 
 def test_an_answer_counts_only_once_the_clip_could_have_played(store, interview, clock):
@@ -49,7 +49,7 @@ def test_an_answer_counts_only_once_the_clip_could_have_played(store, interview,
     assert "watch to the end" in interview.receive(reply(0, humanness=1))
     clock.seconds += 10
     assert "watch to the end" in interview.receive(reply(0, humanness=1) | {"plays": 0})
-    assert store.respondents()[0].steps == {}
+    assert next(store.respondents()).steps == {}
     assert interview.receive(reply(0, humanness=1)) is None
     assert interview.page()["heading"] == "Clip 2 of 4"
 
@@ -59,7 +59,7 @@ def test_repeated_and_stale_replies_store_one_answer_against_the_clip_that_was_s
     for step, choice in [(0, 6), (0, 1), (3, 1), (-1, 1)]:
         clock.seconds += 5
         assert interview.receive(reply(step, humanness=choice)) is None
-    ((answer,),) = [step.answers for step in store.respondents()[0].steps.values()]
+    ((answer,),) = [step.answers for step in next(store.respondents()).steps.values()]
     assert (answer.choice, f"app/static/{answer.clip}.mp4") == (6, shown)
 
 
@@ -70,13 +70,13 @@ def test_repeated_and_stale_replies_store_one_answer_against_the_clip_that_was_s
 def test_a_bad_reply_is_refused(store, interview, clock, sent):
     clock.seconds += 5
     assert interview.receive(sent)
-    assert store.respondents()[0].steps == {}
+    assert next(store.respondents()).steps == {}
 
 
 def test_a_reason_is_cut_to_its_limit(store, interview, clock):
     clock.seconds += 5
     interview.receive(reply(0, humanness=1, reason="\0" + "é" * 5000))
-    assert store.respondents()[0].steps[0].answers[1].text == "é" * 2000
+    assert next(store.respondents()).steps[0].answers[1].text == "é" * 2000
 
 
 def test_a_prolific_id_resumes_on_any_device_and_gets_the_code_only_at_the_end(study, store, take):
@@ -86,11 +86,11 @@ def test_a_prolific_id_resumes_on_any_device_and_gets_the_code_only_at_the_end(s
     assert Interview(study, store, query).page() == midway
     done = take(study, lambda *_: 0, query=query)
     assert (done["code"], done["link"]) == ("C0DE", "https://app.prolific.com/submissions/complete?cc=C0DE")
-    (respondent,) = store.respondents()
+    (respondent,) = list(store.respondents())
     assert respondent.recruitment == {"prolific_pid": "5f1e", "study_id": "s1", "session_id": "x1"}
 
 
 def test_an_unfilled_prolific_link_does_not_merge_respondents(study, store, take):
     for _ in range(2):
         take(study, lambda *_: 0, query={"PROLIFIC_PID": "{{%PROLIFIC_PID%}}"}, stop_at=0)
-    assert len(store.respondents()) == 2
+    assert len(list(store.respondents())) == 2

@@ -33,7 +33,7 @@ def lives(matches):
 
 
 def rated(conditions):
-    return cast(read_settings(None, {"conditions": conditions, "examples": 0})).rated
+    return cast(read_settings([], {"conditions": conditions, "examples": 0})).rated
 
 
 def test_a_folder_of_matches_becomes_a_study_whose_ratings_find_their_lives(

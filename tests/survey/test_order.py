@@ -13,7 +13,7 @@ def key_of(counts, **settings):
         for name, count in counts.items()
         for number in range(count)
     }
-    return Key(clips=clips, order_seed="seed", margin=0.1, **settings)
+    return Key(study="", clips=clips, order_seed="seed", margin=0.1, **settings)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.testing.v1 import AppTest
 
 from vrena_env.errors import InputError
-from vrena_survey.hosting.store import open_store
+from vrena_survey.respondents import open_store
 
 RESPONDENTS = 50
 

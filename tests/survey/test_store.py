@@ -5,8 +5,8 @@ import pytest
 import sqlalchemy
 
 from vrena_env.errors import InputError
-from vrena_survey.hosting.store import Store
 from vrena_survey.questions import Answer
+from vrena_survey.store import Store
 
 ANSWERS = [
     Answer("humanness", "clip", 4),
@@ -23,12 +23,12 @@ def test_answers_are_there_after_reopening(database):
         store.join("ann", plan, {"prolific_pid": "abc"})
         assert store.save("ann", 0, ANSWERS, response_s=1.5, plays=2)
     with Store(database, "study") as store, Store(database, "another study") as other:
-        (ann,) = store.respondents()
+        (ann,) = list(store.respondents())
         assert (ann.plan, ann.recruitment, ann.finished) == (plan(0), {"prolific_pid": "abc"}, False)
         assert ann.steps[0][1:] == (1.5, 2, ANSWERS)
         assert store.save("ann", 1, [])
         assert store.respondent("ann").finished
-        assert other.respondents() == []
+        assert list(other.respondents()) == []
         assert not other.delete("ann")
 
 
@@ -42,7 +42,7 @@ def test_racing_threads_and_servers_double_nothing(database):
             return store.save(name, 0, [Answer("humanness", "clip", attempt % 4)])
 
         assert sum(pool.map(answer, range(48))) == 12
-    respondents = stores[0].respondents()
+    respondents = list(stores[0].respondents())
     assert [each.number for each in respondents] == list(range(12))
     assert all(len(each.steps[0].answers) == 1 for each in respondents)
     for store in stores:

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from vrena_survey import tally_study
-from vrena_survey.hosting.store import Store
 from vrena_survey.questions import DESIGNS, GAMING, SEVEN_POINTS, Answer
+from vrena_survey.store import Store
 from vrena_survey.study import Clip
 from vrena_survey.tally.ratings import Ratings
 from vrena_survey.tally.report import report_html
@@ -151,7 +151,7 @@ def test_results_by_experience():
 
 def test_a_stored_rehearsal_opens_and_calls_no_one_human(stored, vrena, tmp_path):
     """Its answers were scripted."""
-    folder = shutil.copytree(stored / "study-1", tmp_path / "study")
+    folder = shutil.copytree(stored / "study-v1", tmp_path / "study")
     result = tally_study(folder)
     assert (result.rehearsal, result.respondents, result.right, result.wrong) == (True, 2, 0.75, 0.25)
     assert [clip.label for clip in result.clips.values()] == ["Synthetic 1", "Synthetic 2", "Bot 1", "Bot 2"]
@@ -164,6 +164,6 @@ def test_a_stored_rehearsal_opens_and_calls_no_one_human(stored, vrena, tmp_path
 
 @pytest.mark.parametrize("name", ["study.json", "key.json"])
 def test_a_newer_study_is_refused(stored, vrena, tmp_path, name):
-    path = shutil.copytree(stored / "study-1", tmp_path / "study") / name
+    path = shutil.copytree(stored / "study-v1", tmp_path / "study") / name
     path.write_text(path.read_text().replace('"version": 1', '"version": 2, "new": 1'))
     assert f"{name}: the format version is 2" in vrena("survey", "tally", path.parent).err

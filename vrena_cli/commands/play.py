@@ -64,7 +64,7 @@ def command(
         public_url=public_url,
         secret=secret,
         certificate=certificate,
-        key=certificate_key,
+        certificate_key=certificate_key,
         consent=PlaySettings.consent if consent is None else consent,
         policies=policy or (),
         watch=watch or (),

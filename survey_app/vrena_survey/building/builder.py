@@ -4,7 +4,8 @@ import logging
 import os
 import secrets
 import tempfile
-from collections.abc import Mapping
+from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,15 @@ from vrena_env.files import PathLike, check_folder, writing_folder
 from vrena_env.match.recording import MatchRun
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.recording import Recording
-from vrena_survey.building.casting import Footage, cast
+from vrena_survey.building.casting import cast
 from vrena_survey.building.leaks import leaks
-from vrena_survey.building.settings import FOR_MATCHES, Settings, read_settings
+from vrena_survey.building.pools import Footage
+from vrena_survey.building.settings import FOR_MATCHES, Settings, StudySources, read_settings
 from vrena_survey.building.videos import encode_again, probe
 from vrena_survey.hosting.launcher import write_launcher
 from vrena_survey.hosting.secret import write_secret
-from vrena_survey.hosting.store import Store
+from vrena_survey.questions import Design
+from vrena_survey.store import Store
 from vrena_survey.study import (
     ANSWERS_FILE,
     ELSEWHERE_FILE,
@@ -31,29 +34,39 @@ from vrena_survey.study import (
     VIDEO_FOLDER,
     Form,
     Key,
-    Study,
     load_form,
-    load_study,
+    write_document,
 )
 
 _REPORT_LIMIT_MB = 100
 
 
+@dataclass(frozen=True)
+class BuiltStudy:
+    study: Path
+    design: Design
+    conditions: dict[str, int]
+    """How many clips each has."""
+    rehearsal: bool
+    warnings: tuple[str, ...]
+    """What could give a condition away."""
+
+
 def build_study(
+    sources: StudySources,
     out: PathLike,
-    conditions: Mapping[str, Any] | None = None,
     *,
-    file: PathLike | None = None,
     force: bool = False,
     progress: Progress = silent,
     **settings: Any,
-) -> Study:
+) -> BuiltStudy:
     """Film a blind study into the folder `out`.
 
-    `conditions` gives each name its recordings, or a mapping such as `{"videos": folder, "truth": "bot"}`.
-    The other keywords are the keys of a study's TOML file, and win over those of `file`.
+    `sources` is a study's TOML file, or recordings that sort themselves into conditions, or a list with both.
+    Or it gives each condition's name its recordings, or a mapping such as `{"videos": path, "truth": "bot"}`.
+    The other keywords are the keys of the TOML file, and win over it.
     """
-    chosen = read_settings(file, settings | ({"conditions": conditions} if conditions else {}))
+    chosen = read_settings(sources, settings)
     check_folder(out, force=force, marker=FORM_FILE)
     _refuse_to_lose_answers(Path(out))
     consent = chosen.consent_text()
@@ -92,20 +105,22 @@ def build_study(
             rehearsal=not any(role.clip.truth == "human" for role in rated),
         )
         key = Key(
+            study=form.id,
             clips={name: role.clip for name, role in named_roles.items()},
             order_seed=_random_name(),
             clips_per_respondent=chosen.clips_per_respondent,
             margin=chosen.margin,
             warnings=tuple(warnings),
         )
-        (draft / FORM_FILE).write_text(form.model_dump_json(indent=2) + "\n", encoding="utf-8")
-        (draft / KEY_FILE).write_text(key.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        write_document(form, draft / FORM_FILE)
+        write_document(key, draft / KEY_FILE)
         if report:
             (draft / REPORT_FILE).write_text(report, encoding="utf-8")
         write_secret(draft)
         write_launcher(draft)
         _refuse_to_lose_answers(Path(out))  # someone may have joined while the clips were filmed
-    return load_study(out)
+    counts = dict(Counter(role.clip.policy for role in rated))
+    return BuiltStudy(Path(out), form.design, counts, form.rehearsal, key.warnings)
 
 
 def _random_name() -> str:
@@ -120,8 +135,8 @@ def _refuse_to_lose_answers(folder: Path) -> None:
             f"Choose another folder, or delete {folder / ELSEWHERE_FILE} first."
         )
     if (folder / ANSWERS_FILE).exists():
-        with Store(folder / ANSWERS_FILE, load_form(folder).id) as store:
-            if count := len(store.respondents()):
+        with Store(folder / ANSWERS_FILE, load_form(folder).id, create=False) as store:
+            if count := len(store.ids()):
                 raise InputError(
                     f"{folder} holds the answers of {count} respondents, which even --force keeps. "
                     f"Choose another folder, or delete {folder / ANSWERS_FILE} first."
@@ -157,11 +172,11 @@ def _make_clips(
 def _film(
     recordings: dict[str, Recording], folder: Path, longest_s: float, chosen: Settings, progress: Progress
 ) -> None:
-    from vrena_evaluation.filming.excerpts import highlight_start_s
-    from vrena_evaluation.filming.video import excerpt, film_many
+    from vrena_evaluation import film
+    from vrena_evaluation.filming.excerpts import excerpt, highlight_start_s
 
     starts = [excerpt(each, highlight_start_s(each, longest_s), longest_s) for each in recordings.values()]
-    film_many(
+    film(
         starts,
         [folder / f"{name}.mp4" for name in recordings],
         arena=arena_of(starts, chosen.arena),

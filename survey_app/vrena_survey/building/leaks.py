@@ -8,7 +8,8 @@ import numpy as np
 
 from vrena_env.match.recording import MatchRun
 from vrena_env.recording.recording import Recording
-from vrena_survey.building.casting import Footage, Role
+from vrena_survey.building.casting import Role
+from vrena_survey.building.pools import Footage, is_stopped
 from vrena_survey.study import reference_truth
 
 _TELLING_AUC = 0.75
@@ -56,6 +57,9 @@ def _differences(first: list[Footage], second: list[Footage], longest_s: float) 
         yield "Length", "{:.1f} s against {:.1f} s. Set match_lengths to cut them alike".format(*lengths)
     if rates := measured(_rate_hz):
         yield "Sampling rate", "{:.0f} Hz against {:.0f} Hz. Record both at one rate".format(*rates)
+    stopped = sum(map(is_stopped, first)), sum(map(is_stopped, second))
+    if any(stopped) and not all(stopped):
+        yield "Giving up", "{} stopped runs against {}. Build without --keep-stopped".format(*stopped)
     for what, trait in _TRAITS:
         ours, theirs = ({value for each in side if (value := trait(each))} for side in (first, second))
         if ours and theirs and not ours & theirs:

@@ -8,14 +8,19 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StrictInt, StringConstraints, field_validator, model_validator
 
+from vrena_env.arena.arena import Arena
+from vrena_env.arena.loading import ArenaLike
 from vrena_env.documents import Schema, check_version, read_text, read_toml, validate
-from vrena_env.files import PathLike
+from vrena_env.errors import InputError
+from vrena_env.files import PathLike, is_file
+from vrena_env.recording.loading import RecordingsLike
 from vrena_env.recording.recording import Recording
-from vrena_survey.questions import ATTENTION, DESIGNS, HUMANNESS, Design, Question, Text
-from vrena_survey.study import DEFAULT_MARGIN, Truth
+from vrena_survey.questions import DESIGNS, HUMANNESS, Design, Question, Text, check_questions
+from vrena_survey.study import DEFAULT_MARGIN, MOST_ATTENTION_CHECKS, Truth
 
 VERSION = 1
 LEAST_SECONDS = 0.5
+StudySources = RecordingsLike | Mapping[str, Any]
 _GIVEN = "The study's settings"
 
 _CONSENT = """\
@@ -53,6 +58,14 @@ def _source(value: Any) -> Path | Recording:
     if not isinstance(value, str | os.PathLike | Recording):
         raise ValueError("give the path of a file or a folder, in quotes")
     return value if isinstance(value, Recording) else Path(value)
+
+
+def _arena(value: Any) -> ArenaLike | None:
+    if value is None or isinstance(value, Arena):
+        return value
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError("give a built-in arena's name, or the path of a level, in quotes")
+    return str(value)
 
 
 Sources = Annotated[tuple[Annotated[Any, BeforeValidator(_source)], ...], BeforeValidator(_listed)]
@@ -94,14 +107,15 @@ class Settings(Schema):
     instructions: Prose = _INSTRUCTIONS
     questions: tuple[Question, ...] = Field((), max_length=50)
     skip_questions: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
-    attention_checks: int = Field(0, ge=0, le=10)
+    attention_checks: int = Field(0, ge=0, le=MOST_ATTENTION_CHECKS)
     completion_code: str | None = Field(None, pattern=r"^[A-Za-z0-9_-]{1,64}$")
+    keep_stopped: bool = False
     match_lengths: bool = False
     max_seconds: float = Field(30, ge=LEAST_SECONDS, le=600)
-    arena: str | Path | None = None
+    arena: Annotated[Any, BeforeValidator(_arena)] = None
     camera: Annotated[str, BeforeValidator(_lowered)] = "monitor"
     size: tuple[int, int] = (1280, 720)
-    fps: int = Field(30, ge=1, le=60)
+    fps: float = Field(30, ge=1, le=60)
     zoom: bool = True
     jobs: int | None = Field(None, ge=1, le=256)
     report: Path | None = None
@@ -129,17 +143,12 @@ class Settings(Schema):
 
     @model_validator(mode="after")
     def _check_questions(self) -> Self:
-        own = [question.id for question in self.questions]
-        if len(set(own)) < len(own) or ATTENTION in own:
-            raise ValueError(f"each question needs an id of its own, other than {ATTENTION!r}")
+        if len({question.id for question in self.questions}) < len(self.questions):
+            raise ValueError("each question needs an id of its own")
         optional = [question.id for question in DESIGNS[self.design] if question.id != HUMANNESS]
         if not set(self.skip_questions) <= set(optional):
             raise ValueError(f"skip_questions can name only these: {', '.join(optional)}")
-        for question in self.asked():
-            if question.id == HUMANNESS and not (question.options and question.about == "clip"):
-                raise ValueError(f"the question {HUMANNESS!r} must be about a clip, and have options")
-            if self.design == "paired" and question.about == "clip" and len(question.options) > 2:
-                raise ValueError(f"in a paired study, {question.id!r} needs two options, one for each clip")
+        check_questions(self.asked(), self.design)
         return self
 
     def asked(self) -> tuple[Question, ...]:
@@ -148,20 +157,34 @@ class Settings(Schema):
         return tuple(question for question in questions.values() if question.id not in self.skip_questions)
 
     def consent_text(self) -> str:
-        return read_text(self.consent_file, limit_mb=1).strip() if self.consent_file else self.consent
+        text = read_text(self.consent_file, limit_mb=1).strip() if self.consent_file else self.consent
+        if not text:
+            raise InputError(f"{self.consent_file}: the file is blank. Write your consent text in it.")
+        return text
 
 
-def read_settings(file: PathLike | None, given: Mapping[str, Any]) -> Settings:
-    """What is `given` wins over the file. The file's paths start from its own folder."""
-    if file is None:
-        return validate(Settings, dict(given), _GIVEN)
+def read_settings(sources: StudySources, given: Mapping[str, Any]) -> Settings:
+    """What is `given` wins over a TOML file among the sources. Its paths start from its own folder."""
+    if isinstance(sources, Mapping):
+        return validate(Settings, {**given, "conditions": sources}, _GIVEN)
+    files: list[PathLike] = []
+    recordings: list[PathLike | Recording] = []
+    for source in _listed(sources):
+        is_toml = not isinstance(source, Recording) and Path(source).suffix.lower() == ".toml"
+        (files if is_toml else recordings).append(source)
+    if len(files) > 1:
+        raise InputError(f"{files[1]}: a study has one TOML file, and {files[0]} is another. Give one.")
+    given = {**given, "recordings": recordings} if recordings else given
+    return _with_file(files[0], given) if files else validate(Settings, dict(given), _GIVEN)
+
+
+def _with_file(file: PathLike, given: Mapping[str, Any]) -> Settings:
     data = read_toml(file)
     check_version(data.get("version"), VERSION, file)
     written = _anchored(validate(Settings, data, file), Path(file).parent)
     merged = {name: getattr(written, name) for name in written.model_fields_set} | dict(given)
-    merged["conditions"] = {name: dict(each) for name, each in written.conditions.items()} | dict(
-        given.get("conditions", {})
-    )
+    conditions = {name: dict(each) for name, each in written.conditions.items()}
+    merged["conditions"] = conditions | dict(given.get("conditions", {}))
     return validate(Settings, merged, _GIVEN)
 
 
@@ -173,9 +196,12 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
             return {name: anchor(part) for name, part in value.items()}
         if isinstance(value, tuple):
             return tuple(map(anchor, value))
-        return folder / Path(str(value).replace("\\", "/")).expanduser() if isinstance(value, Path) else value
+        if not isinstance(value, Path):
+            return value
+        # Unlike `Path.expanduser`, this leaves a name such as ~draft as it is.
+        return folder / os.path.expanduser(str(value).replace("\\", "/"))  # noqa: PTH111
 
     changes = {name: anchor(getattr(settings, name)) for name in settings.model_fields_set}
-    if settings.arena and (folder / settings.arena).is_file():
+    if settings.arena and is_file(folder / settings.arena):
         changes["arena"] = folder / settings.arena
     return settings.model_copy(update=changes)

@@ -13,6 +13,7 @@ from av.container import InputContainer
 
 from vrena_env.documents import check_size
 from vrena_env.errors import InputError
+from vrena_env.recording.loading import visible_files
 from vrena_evaluation.filming.encoding import write_mp4
 
 SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
@@ -37,7 +38,7 @@ class Video(NamedTuple):
 def videos_in(sources: Iterable[Path]) -> list[Video]:
     paths = []
     for source in sources:
-        inside = sorted(source.rglob("[!.]*")) if source.is_dir() else []
+        inside = visible_files(source) if source.is_dir() else []
         found = [path for path in inside if path.suffix.lower() in SUFFIXES]
         if source.is_dir() and not found:
             raise InputError(f"{source}: there are no videos in it ({', '.join(SUFFIXES)}). Check the path.")
@@ -60,7 +61,7 @@ def probe(path: Path) -> Video:
         return Video(path, duration_s, fps, (stream.width, stream.height))
 
 
-def encode_again(source: Path, out: Path, *, seconds: float, size: tuple[int, int], fps: int) -> None:
+def encode_again(source: Path, out: Path, *, seconds: float, size: tuple[int, int], fps: float) -> None:
     """Write the first `seconds` as a filmed clip is written. Only pixels carry over: no sound and no tags."""
     frames = islice(_fitted(source, size, fps), max(round(seconds * fps), 1))
     pictures = (np.ascontiguousarray(frame.to_ndarray(format="rgb24")) for frame in frames)
@@ -69,7 +70,7 @@ def encode_again(source: Path, out: Path, *, seconds: float, size: tuple[int, in
     write_mp4(out, chain([first], pictures), size, fps)
 
 
-def _fitted(source: Path, size: tuple[int, int], fps: int) -> Iterator[av.VideoFrame]:
+def _fitted(source: Path, size: tuple[int, int], fps: float) -> Iterator[av.VideoFrame]:
     width, height = size
     with _opened(source) as container:
         stream = container.streams.video[0]

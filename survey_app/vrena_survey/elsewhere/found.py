@@ -3,9 +3,20 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from vrena_env.files import PathLike
+from vrena_survey.elsewhere.scale import Scale
 from vrena_survey.questions import Answer, Question
 
 _MOST_NAMED = 10
+
+
+class Wishes(NamedTuple):
+    """What the user asked to be read, and how."""
+
+    path: PathLike
+    scale: Scale | None
+    keep_unfinished: bool | None
+    keep_inattentive: bool
 
 
 class Cell(NamedTuple):

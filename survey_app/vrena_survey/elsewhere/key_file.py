@@ -6,9 +6,11 @@ from vrena_env.errors import InputError
 from vrena_env.files import PathLike
 from vrena_env.spreadsheet import Row, read_sheets
 from vrena_survey.elsewhere.scale import plain
-from vrena_survey.study import Clip, Truth
+from vrena_survey.study import MIXED, MOST_CONDITIONS, Clip, Truth
 
 MOST_CLIPS = 5000
+LIMIT_MB = 64
+"""Of a key, and of a file of answers. An export is both."""
 _TRUTHS: dict[str, Truth] = {
     "human": "human",
     "person": "human",
@@ -35,6 +37,9 @@ def read_key_file(path: PathLike) -> KeyFile:
             continue
         where, cells = f"{path}, line {row.line}", dict(zip(headings, row.cells, strict=False))
         name, truth = cells.get("clip", ""), _TRUTHS.get(plain(cells.get("truth", "")))
+        # An export is its own key. Some of its rows are about no clip, or about a player who was replaced.
+        if "respondent" in headings and cells.get("truth", "") in ("", MIXED):
+            continue
         if not name or truth is None:
             raise InputError(
                 f"{where}: the clip is {name[:60]!r} and its truth is {cells.get('truth', '')[:60]!r}. "
@@ -50,8 +55,10 @@ def read_key_file(path: PathLike) -> KeyFile:
             raise InputError(f"{where}: the clip {name!r} is listed twice, and differently. Remove one row.")
         if cells.get("column"):
             key.columns[name] = _column(cells["column"], where)
-        if len(key.clips) > MOST_CLIPS:
-            raise InputError(f"{where}: there are over {MOST_CLIPS:,} clips. Split the study.")
+        if len(key.clips) > MOST_CLIPS or len(conditions) > MOST_CONDITIONS:
+            raise InputError(
+                f"{where}: there are over {MOST_CLIPS:,} clips or {MOST_CONDITIONS} policies. Split it."
+            )
     if not key.clips:
         raise InputError(f"{path}: the key lists no clips. Add a row for each, such as: Video 1,human,")
     return key
@@ -59,7 +66,7 @@ def read_key_file(path: PathLike) -> KeyFile:
 
 def _table(path: PathLike) -> tuple[list[str], list[Row]]:
     # The last sheet first: in a workbook that also holds the answers, the key follows them.
-    for rows in reversed(read_sheets(path, limit_mb=32).values()):
+    for rows in reversed(read_sheets(path, LIMIT_MB).values()):
         for place, row in enumerate(rows[:50]):
             headings = list(map(plain, row.cells))
             if {"clip", "truth"} <= set(headings):

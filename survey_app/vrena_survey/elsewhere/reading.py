@@ -1,43 +1,30 @@
 """From a form service's export and a key to ratings. Whatever is left out is named in their notes."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike
 from vrena_env.spreadsheet import Row, read_sheets
-from vrena_survey.elsewhere.found import Cell, Found, note, some
-from vrena_survey.elsewhere.key_file import KeyFile, read_key_file
+from vrena_survey.elsewhere.found import Cell, Found, Wishes, note, some
+from vrena_survey.elsewhere.key_file import LIMIT_MB, KeyFile, read_key_file
 from vrena_survey.elsewhere.layouts import grids
 from vrena_survey.elsewhere.scale import Scale, guess_scale
 from vrena_survey.elsewhere.tidy import read_tidy
 from vrena_survey.elsewhere.wide import read_wide
 from vrena_survey.questions import HUMANNESS, Answer, Question
-from vrena_survey.study import DEFAULT_MARGIN
 from vrena_survey.tally.ratings import Ratings, Unplaced
 
-LIMIT_MB = 32
 MOST_UNPLACED = 0.25
 """Past this share of the answers, the scale must be the wrong one."""
 
 
-def read_elsewhere(
-    path: PathLike,
-    key_path: PathLike,
-    *,
-    scale: str | Sequence[str] | None = None,
-    margin: float = DEFAULT_MARGIN,
-    keep_unfinished: bool = False,
-) -> Ratings:
+def read_elsewhere(key_path: PathLike, margin: float, wishes: Wishes) -> Ratings:
     if not 0 < margin < 0.5:
         raise InputError(f"--margin is {margin}. Give a number between 0 and 0.5.")
-    key, given = read_key_file(key_path), None if scale is None else Scale(scale)
-    ways = [
-        way
-        for rows in read_sheets(path, LIMIT_MB).values()
-        for way in _ways(rows, key, given, keep_unfinished)
-    ]
+    key, path, given = read_key_file(key_path), wishes.path, wishes.scale
+    ways = (way for rows in read_sheets(path, LIMIT_MB).values() for way in _ways(rows, key, wishes))
     found = max(ways, key=lambda way: _fit(way, given), default=None)
     if found is None:
         raise InputError(
@@ -101,8 +88,8 @@ def _fit(way: Found, scale: Scale | None) -> tuple[int, int, int]:
     return len({cell.clip for cell in placed}), len(placed), len(way.cells)
 
 
-def _ways(rows: list[Row], key: KeyFile, scale: Scale | None, keep_unfinished: bool) -> Iterator[Found]:
-    if tidy := read_tidy(rows, key):
+def _ways(rows: list[Row], key: KeyFile, wishes: Wishes) -> Iterator[Found]:
+    if tidy := read_tidy(rows, key, wishes):
         yield tidy
     else:
-        yield from (read_wide(grid, scale, keep_unfinished) for grid in grids(rows, key))
+        yield from (read_wide(grid, wishes.scale, bool(wishes.keep_unfinished)) for grid in grids(rows, key))

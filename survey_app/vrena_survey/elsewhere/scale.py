@@ -10,6 +10,8 @@ from functools import lru_cache
 from vrena_env.errors import InputError
 from vrena_survey.questions import SEVEN_POINTS
 
+NO = {"false", "0", "no"}
+"""How a table says that a respondent did not finish, once it is `plain`."""
 _NUMBER = r"[+-]?\d+(?:[.,]\d+)?"
 
 

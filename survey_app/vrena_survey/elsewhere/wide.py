@@ -6,7 +6,7 @@ from dataclasses import replace
 from vrena_env.spreadsheet import Row
 from vrena_survey.elsewhere.found import Cell, Found, note
 from vrena_survey.elsewhere.layouts import Grid
-from vrena_survey.elsewhere.scale import Scale, guess_scale, plain
+from vrena_survey.elsewhere.scale import NO, Scale, guess_scale, plain
 from vrena_survey.questions import GAMING, REASON, VR, Answer, Question
 
 _WHY = re.compile(r"\bwhy\b|reason|explain|influenc|comment|made you", re.IGNORECASE)
@@ -78,7 +78,7 @@ def _without_unfinished(grid: Grid, keep_unfinished: bool) -> tuple[Grid, list[s
 
     trials = marked("status(responsetype)?", {"surveypreview", "surveytest", "spam"})
     trials |= marked("distributionchannel(distributionchannel)?", {"preview", "test"})
-    unfinished = marked("finished", {"false", "0", "no"})
+    unfinished = marked("finished", NO)
     undated = marked("(submitdate)?datesubmitted|submitdate", {""})
     if len(undated) < len(grid.records):
         unfinished |= undated

@@ -9,8 +9,10 @@ from typing import Any
 import streamlit as st
 
 from vrena_env.files import PathLike
+from vrena_survey.database import DATABASE_VARIABLE, chosen_database
 from vrena_survey.hosting.interview import TOKEN, Interview
-from vrena_survey.hosting.store import DATABASE_VARIABLE, Store, StoreError, chosen_database, open_store
+from vrena_survey.respondents import open_store
+from vrena_survey.store import Store, StoreError
 from vrena_survey.study import Study, load_study
 
 _STYLE = """<style>
@@ -20,14 +22,14 @@ header[data-testid="stHeader"] { display: none }
 </style>"""
 
 
-def run_app(folder: PathLike) -> None:
+def run_app(study: PathLike) -> None:
     """The whole script for a host that runs `streamlit run` itself, such as Streamlit Community Cloud."""
-    if not chosen_database(None):
+    if not chosen_database():
         st.error(
             f"Set {DATABASE_VARIABLE} among the app's secrets. This host may erase local files at any time."
         )
         return
-    show(*_opened(Path(folder).resolve()))
+    show(*_opened(Path(study).resolve()))
 
 
 def show(study: Study, store: Store) -> None:

@@ -4,10 +4,10 @@ Progress lives in the store alone, so that a refresh or a restart loses nothing.
 from the study's form and never from its key.
 """
 
-import hashlib
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from random import Random
 from typing import Any, Literal
 
@@ -15,8 +15,9 @@ from pydantic import Field, StrictInt, StrictStr, ValidationError
 
 from vrena_env.documents import Schema
 from vrena_survey.hosting.order import trials
-from vrena_survey.hosting.store import Respondent, Store
 from vrena_survey.questions import ATTENTION, SEVEN_POINTS, Answer, Question
+from vrena_survey.respondents import respondent_id
+from vrena_survey.store import Respondent, Store
 from vrena_survey.study import REHEARSAL, VIDEO_FOLDER, Study
 
 TOKEN = "r"
@@ -34,7 +35,7 @@ class Task(Schema):
 
     kind: Literal["background", "examples", "clips", "attention"]
     clips: tuple[str, ...] = ()
-    asked_for: int | None = None
+    asked_for: int | None = Field(default=None, ge=0, lt=len(SEVEN_POINTS.options))
     """The option that an attention check tells the respondent to pick."""
 
 
@@ -46,17 +47,6 @@ class Reply(Schema):
     values: dict[str, StrictInt | StrictStr] = {}  # noqa: RUF012 (pydantic copies defaults)
     response_s: float = Field(0, ge=0, le=1e8)
     plays: int = Field(0, ge=0, le=1_000_000)
-
-
-def respondent_id(study: Study, secret: str) -> str:
-    """The id that results show. It does not give back the token or Prolific id that it was made from."""
-    return hashlib.sha256(f"{study.form.id}/{secret}".encode(errors="replace")).hexdigest()[:16]
-
-
-def erase(study: Study, store: Store, code: str) -> bool:
-    """Delete a respondent by the code that they were shown, or by their Prolific id."""
-    code = code.strip()
-    return code.isprintable() and (store.delete(code.lower()) or store.delete(respondent_id(study, code)))
 
 
 class Interview:
@@ -87,10 +77,11 @@ class Interview:
             code = form.completion_code
             link = _PROLIFIC_RETURN + code if code and "prolific_pid" in respondent.recruitment else None
             return page | {"kind": "done", "heading": "Thank you", "code": code, "link": link}
-        task = Task(**respondent.plan[step])
+        tasks = self._tasks(respondent)
+        task = tasks[step]
         return page | {
             "kind": task.kind,
-            **self._wording(task, respondent),
+            **self._wording(tasks, step),
             "videos": [f"app/{VIDEO_FOLDER}/{clip}.mp4" for clip in task.clips],
             "questions": [question.model_dump(mode="json") for question in self._questions(task)],
             "most_characters": MOST_CHARACTERS,
@@ -109,7 +100,7 @@ class Interview:
         if respondent is None or respondent.finished or reply.step != len(respondent.steps):
             return None
 
-        task = Task(**respondent.plan[reply.step])
+        task = self._tasks(respondent)[reply.step]
         shown_at = respondent.steps[reply.step - 1].answered_at if reply.step else respondent.joined_at
         playing_s = sum(self._form.durations_s[clip] for clip in task.clips)
         if task.clips and (
@@ -127,10 +118,18 @@ class Interview:
         return None
 
     def _id(self) -> str:
-        return respondent_id(self._study, self._recruitment.get("prolific_pid", self.token))
+        return respondent_id(self._form, self._recruitment.get("prolific_pid", self.token))
 
     def _respondent(self) -> Respondent | None:
         return self._store.respondent(self._id())
+
+    def _tasks(self, respondent: Respondent) -> list[Task]:
+        with suppress(ValidationError):
+            tasks = [Task.model_validate(entry) for entry in respondent.plan]
+            in_order = list(respondent.steps) == list(range(len(respondent.steps)))
+            if in_order and {clip for task in tasks for clip in task.clips} <= self._form.durations_s.keys():
+                return tasks
+        raise self._store.damaged(f"the pages of respondent {respondent.id} are not this study's")
 
     def _plan(self, number: int) -> list[dict[str, Any]]:
         form, key = self._form, self._study.key
@@ -155,8 +154,8 @@ class Interview:
         about = {"background": "respondent", "clips": "clip"}.get(task.kind)
         return [question for question in self._form.questions if question.about == about]
 
-    def _wording(self, task: Task, respondent: Respondent) -> dict[str, str]:
-        form = self._form
+    def _wording(self, tasks: list[Task], step: int) -> dict[str, str]:
+        form, task = self._form, tasks[step]
         if task.kind == "background":
             return {"heading": "About you"}
         if task.kind == "attention":
@@ -167,10 +166,10 @@ class Interview:
                 "heading": "How the game looks",
                 "text": f"{form.instructions}\n\n{who}".strip(),
             }
-        rated = [step for step, entry in enumerate(respondent.plan) if entry["kind"] == "clips"]
-        place = rated.index(len(respondent.steps)) + 1
+        rated = [each.kind == "clips" for each in tasks]
+        place = sum(rated[: step + 1])
         return {
-            "heading": f"{'Pair' if len(task.clips) == 2 else 'Clip'} {place} of {len(rated)}",
+            "heading": f"{'Pair' if len(task.clips) == 2 else 'Clip'} {place} of {sum(rated)}",
             "text": form.instructions if place == 1 and not form.examples else "",
         }
 

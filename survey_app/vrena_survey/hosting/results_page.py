@@ -2,16 +2,15 @@
 
 import tempfile
 import time
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
 from vrena_env.errors import InputError
-from vrena_survey.hosting.interview import erase
 from vrena_survey.hosting.secret import LEAST_CHARACTERS, SECRET_VARIABLE, opens, read_secret
-from vrena_survey.hosting.store import Respondent, Store
+from vrena_survey.respondents import erase, read_respondents
+from vrena_survey.store import Store
 from vrena_survey.study import REHEARSAL, REPORT_FILE, Study
 from vrena_survey.tally.export import write_export
 from vrena_survey.tally.ratings import ratings_of_study
@@ -24,7 +23,11 @@ _WRONG_GUESS_WAIT_S = 1
 def show_results(study: Study, store: Store) -> None:
     with st.container(horizontal_alignment="center"), st.container(width=1000):
         if _unlocked(study):
-            _show(study, store)
+            try:
+                _show(study, store)
+            except InputError as error:
+                st.error("The answers cannot be read.")
+                st.text(str(error))
 
 
 def _unlocked(study: Study) -> bool:
@@ -61,20 +64,19 @@ def _show(study: Study, store: Store) -> None:
             st.warning(REHEARSAL)
         downloads = st.container(horizontal=True)
         _show_deletion(study, store)
-    respondents = store.respondents()
     with results_tab:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button("Refresh")
             unfinished = st.toggle("Count the unfinished", value=True)
             inattentive = study.form.attention_checks > 0 and st.toggle("Count those who missed a check")
         ratings = ratings_of_study(
-            study, respondents, keep_unfinished=unfinished, keep_inattentive=inattentive
+            study, read_respondents(study, store), keep_unfinished=unfinished, keep_inattentive=inattentive
         )
         report = report_html(tally(ratings))
         st.iframe(report, alt="The study's results")
     with downloads:
         for name in ("answers.csv", "answers.xlsx"):
-            st.download_button(f"Download {name}", partial(_exported, study, respondents, name), name)
+            st.download_button(f"Download {name}", partial(_exported, study, store, name), name)
         st.download_button("Download results.html", lambda: report, "results.html", "text/html")
     for tab in comparison_tab:
         with tab:
@@ -89,13 +91,13 @@ def _show_deletion(study: Study, store: Store) -> None:
     with st.form("delete", clear_on_submit=True, enter_to_submit=False):
         code = st.text_input("Respondent code or Prolific id", help="Their answers are erased for good.")
         if st.form_submit_button("Delete this respondent"):
-            if erase(study, store, code):
+            if erase(study.form, store, code):
                 st.success("The respondent and all their answers are deleted.")
             else:
                 st.error("There is no such respondent.")
 
 
-def _exported(study: Study, respondents: Sequence[Respondent], name: str) -> bytes:
+def _exported(study: Study, store: Store, name: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        write_export(study, respondents, Path(folder) / name)
+        write_export(study, read_respondents(study, store), Path(folder) / name)
         return (Path(folder) / name).read_bytes()

@@ -1,6 +1,5 @@
 """Serving one study from this machine."""
 
-import socket
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -12,38 +11,31 @@ from streamlit.web.bootstrap import load_config_options
 
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike
+from vrena_survey.database import chosen_database
 from vrena_survey.hosting.app import show
 from vrena_survey.hosting.launcher import STREAMLIT_SETTINGS
+from vrena_survey.hosting.listener import authority, listen
 from vrena_survey.hosting.secret import read_secret
-from vrena_survey.hosting.store import chosen_database, open_store
-from vrena_survey.study import ELSEWHERE_FILE, VIDEO_FOLDER, load_study
+from vrena_survey.respondents import open_store
+from vrena_survey.study import ELSEWHERE_FILE, VIDEO_FOLDER, Study, load_study
 
 _MOST_MESSAGE_BYTES = 1 << 20
 
 
 def serve_study(
-    folder: PathLike,
+    study: PathLike,
     *,
     host: str = "127.0.0.1",
     port: int = 8501,
-    database: str | None = None,
+    database: PathLike | None = None,
     on_ready: Callable[[str], None] = print,
 ) -> None:
     """Serve until interrupted. `on_ready` gets the survey's address. Port 0 takes any free port."""
-    study = load_study(folder)
-    if study.form.live:
-        raise InputError(
-            f"{folder} is a live test, which has no videos. Serve it with `vrena play --turing-test`."
-        )
-    read_secret(study.folder)
-    for clip in study.form.durations_s:
-        if not study.video(clip).is_file():
-            raise InputError(f"{study.video(clip)}: this clip is missing. Copy the whole study folder again.")
-
-    with _listen(host, port) as listener, open_store(study, database) as store:
+    served = _servable(study)
+    with listen(host, port) as listener, open_store(served, database) as store:
         if chosen_database(database):
             with suppress(OSError):  # the folder may be read-only
-                (study.folder / ELSEWHERE_FILE).touch()
+                (served.folder / ELSEWHERE_FILE).touch()
         load_config_options(
             {
                 f"{part}.{name}": value
@@ -53,10 +45,10 @@ def serve_study(
         )
 
         def script() -> None:
-            show(study, store)
+            show(served, store)
 
         # Clips stream from the disk, at the address that Streamlit's own static serving would give them.
-        videos = Mount(f"/app/{VIDEO_FOLDER}", StaticFiles(directory=study.folder / VIDEO_FOLDER))
+        videos = Mount(f"/app/{VIDEO_FOLDER}", StaticFiles(directory=served.folder / VIDEO_FOLDER))
         settings = uvicorn.Config(
             st.App(script, routes=[videos]),
             # Uvicorn's access log, and its lines below a warning, would hold each respondent's IP address.
@@ -65,16 +57,19 @@ def serve_study(
             ws_max_size=_MOST_MESSAGE_BYTES,
             timeout_graceful_shutdown=3,
         )
-        on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
+        on_ready(f"http://{authority(host, listener.getsockname()[1])}/")
         with suppress(KeyboardInterrupt):
             uvicorn.Server(settings).run([listener])
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=1024)
-    except OSError as error:
+def _servable(folder: PathLike) -> Study:
+    study = load_study(folder)
+    if study.form.live:
         raise InputError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. Give another --port or --host."
-        ) from None
+            f"{folder} is a live test, which has no videos. Serve it with `vrena play --turing-test`."
+        )
+    read_secret(study.folder)
+    for clip in study.form.durations_s:
+        if not study.video(clip).is_file():
+            raise InputError(f"{study.video(clip)}: this clip is missing. Copy the whole study folder again.")
+    return study

@@ -42,7 +42,10 @@ class Choices:
         is_reference = np.array([each.truth == ratings.reference for each in clips])
         # A policy is the very thing that is judged, but people are a sample of people.
         names = [each.player if each.truth == ratings.reference else None for each in clips]
-        player = np.array([names.index(name) if name else _NONE for name in names])
+        first_clips: dict[str, int] = {}
+        player = np.array(
+            [first_clips.setdefault(name, at) if name else _NONE for at, name in enumerate(names)]
+        )
         players = player[clip], other_clip, player[other_clip]
         return cls(len(question.options), level, respondent, clip, *players, is_reference[clip])
 
@@ -73,9 +76,9 @@ class Choices:
     def counts(self) -> list[int]:
         return [int(count) for count in np.bincount(self.level, minlength=self.levels)]
 
-    def mean_rating(self) -> float | None:
-        """From 0 for the most bot-like option to 1 for the most human."""
-        return float(self.level.mean() / (self.levels - 1)) if len(self) else None
+    def counts_by_clip(self, clips: int) -> list[list[int]]:
+        counts = np.bincount(self.clip * self.levels + self.level, minlength=clips * self.levels)
+        return counts.reshape(clips, self.levels).tolist()
 
     def share(self, hits: np.ndarray) -> Estimate | None:
         if not len(self):

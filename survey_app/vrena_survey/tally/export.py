@@ -1,82 +1,79 @@
 """A study's answers as tidy tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike
 from vrena_env.spreadsheet import Cell, write_csv, write_xlsx
-from vrena_survey.hosting.store import Respondent
 from vrena_survey.questions import ATTENTION, HUMANNESS, Answer
-from vrena_survey.study import Study
+from vrena_survey.store import Respondent
+from vrena_survey.study import MIXED, Study
 from vrena_survey.tally.ratings import PAIR_OPTIONS, missed_checks, sides
 
-_RESPONDENT = [
-    "respondent",
-    "finished",
-    "missed_checks",
-    "prolific_pid",
-    "study_id",
-    "session_id",
-    "rehearsal",
-]
+_RECRUITMENT = {
+    "prolific_pid": "prolific_pid",
+    "prolific_study": "study_id",
+    "prolific_session": "session_id",
+}
+_RESPONDENT = ["respondent", "finished", "missed_checks", *_RECRUITMENT, "rehearsal"]
 _CLIP = ["clip", "truth", "policy", "player", "fingerprint"]
 _ANSWER = ["question", "answer", "level", "humanness", "other_clip", "side"]
 _STEP = ["page", "response_s", "page_s", "plays", "answered_at"]
 
 
 def write_export(
-    study: Study, respondents: Sequence[Respondent], path: PathLike, *, force: bool = False
+    study: Study, respondents: Iterable[Respondent], path: PathLike, *, force: bool = False
 ) -> int:
     """Write every answer, even of those whom a tally leaves out. Returns the number of rows of answers."""
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".xlsx"):
         raise InputError(f"{path}: an export is a .csv or .xlsx file. Change the name's ending.")
-    answers = [row for respondent in respondents for row in _answer_rows(study, respondent)]
-    table: list[Sequence[Cell]] = [[*_RESPONDENT, *_CLIP, *_ANSWER, *_STEP], *answers]
+    people: list[list[Cell]] = [[*_RESPONDENT, "consented_at"]]
+    written = 0
+
+    def answers() -> Iterator[list[Cell]]:
+        """Also fills `people`, whose sheet is written next, so that the store is read once."""
+        nonlocal written
+        yield [*_RESPONDENT, *_CLIP, *_ANSWER, *_STEP]
+        for respondent in respondents:
+            people.append([*_respondent(study, respondent), _moment(respondent.joined_at)])
+            rows = list(_answer_rows(study, respondent))
+            written += len(rows)
+            yield from rows
+
     if suffix == ".csv":
-        write_csv(path, table, force=force)
-        return len(answers)
-    people = [[*_respondent(study, each), _moment(each.joined_at)] for each in respondents]
-    key = [[*_clip(study, name), clip.origin] for name, clip in study.key.clips.items()]
-    key += [[*_clip(study, name), turns[0].origin] for name, turns in study.key.mixed.items()]
-    sheets: dict[str, Sequence[Sequence[Cell]]] = {
-        "answers": table,
-        "respondents": [[*_RESPONDENT, "consented_at"], *people],
-        "key": [[*_CLIP, "origin"], *key],
-    }
-    write_xlsx(path, sheets, force=force)
-    return len(answers)
+        write_csv(path, answers(), force=force)
+    else:
+        key: list[list[Cell]] = [[*_CLIP, "origin"]]
+        key += [[*_clip(study, name), clip.origin] for name, clip in study.key.clips.items()]
+        key += [[*_clip(study, name), turns[0].origin] for name, turns in study.key.mixed.items()]
+        write_xlsx(path, {"answers": answers(), "respondents": people, "key": key}, force=force)
+    return written
 
 
 def _answer_rows(study: Study, respondent: Respondent) -> Iterator[list[Cell]]:
     who, shown_at = _respondent(study, respondent), respondent.joined_at
     for number, step in respondent.steps.items():
         response_s = None if step.response_s is None else round(step.response_s, 2)
-        page = [number + 1, response_s, round(step.answered_at - shown_at, 2), step.plays]
+        page: list[Cell] = [number + 1, response_s, round(step.answered_at - shown_at, 2), step.plays]
+        page.append(_moment(step.answered_at))
         for answer in step.answers:
             for letter, side in zip("AB", sides(answer), strict=False):
                 pair = [side.other_clip, letter] if side.other_clip else [None, None]
-                yield [
-                    *who,
-                    *_clip(study, side.clip),
-                    *_answer(study, side),
-                    *pair,
-                    *page,
-                    _moment(step.answered_at),
-                ]
+                yield [*who, *_clip(study, side.clip), *_answer(study, side), *pair, *page]
         shown_at = step.answered_at
 
 
 def _respondent(study: Study, respondent: Respondent) -> list[Cell]:
-    prolific = (respondent.recruitment.get(name) for name in ("prolific_pid", "study_id", "session_id"))
+    prolific = (respondent.recruitment.get(name) for name in _RECRUITMENT.values())
     return [respondent.id, respondent.finished, missed_checks(respondent), *prolific, study.form.rehearsal]
 
 
 def _clip(study: Study, name: str) -> list[Cell]:
     if turns := study.key.mixed.get(name):
-        return [name, "mixed", ", then ".join(turn.policy for turn in turns), turns[0].player, None]
+        return [name, MIXED, ", then ".join(turn.policy for turn in turns), turns[0].player, None]
     clip = study.key.clips.get(name)
     return [name, clip.truth, clip.policy, clip.player, clip.fingerprint] if clip else [None] * len(_CLIP)
 

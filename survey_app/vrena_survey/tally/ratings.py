@@ -1,19 +1,19 @@
 """What a tally is made from, wherever the answers were given."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
-from vrena_survey.hosting.store import Respondent
 from vrena_survey.questions import ATTENTION, Answer, Question
+from vrena_survey.store import Respondent
 from vrena_survey.study import DEFAULT_MARGIN, Clip, Study, Truth, reference_truth
 
 PAIR_OPTIONS = ("Passed over", "Picked")
 """What became of each clip of a pair."""
 
 
-class Unplaced(NamedTuple):
+@dataclass(frozen=True)
+class Unplaced:
     """An answer in a user's file that is not on the scale."""
 
     place: str
@@ -49,37 +49,49 @@ def sides(answer: Answer) -> Iterator[Answer]:
 
 
 def missed_checks(respondent: Respondent) -> int:
-    answers = (answer for step in respondent.steps.values() for answer in step.answers)
-    return sum(answer.question == ATTENTION and not answer.choice for answer in answers)
+    return sum(answer.question == ATTENTION and not answer.choice for answer in respondent.answers)
+
+
+@dataclass
+class Screen:
+    """Decides who counts, and keeps the numbers for the notes."""
+
+    keep_unfinished: bool
+    keep_inattentive: bool
+    unfinished: int = 0
+    inattentive: int = 0
+
+    def admits(self, *, finished: bool, attentive: bool) -> bool:
+        self.unfinished += not finished
+        self.inattentive += not attentive
+        return (finished or self.keep_unfinished) and (attentive or self.keep_inattentive)
+
+    def notes(self) -> list[str]:
+        return [
+            f"Respondents who {what}: {count}. {'Their answers count' if kept else 'They are left out'}."
+            for what, count, kept in [
+                ("missed an attention check", self.inattentive, self.keep_inattentive),
+                ("did not finish", self.unfinished, self.keep_unfinished),
+            ]
+            if count
+        ]
 
 
 def ratings_of_study(
     study: Study,
-    respondents: Sequence[Respondent],
+    respondents: Iterable[Respondent],
     *,
     keep_unfinished: bool = True,
     keep_inattentive: bool = False,
 ) -> Ratings:
     """Unfinished respondents count by default: the order is random, so stopping early favours no clip."""
-    notes = list(study.key.warnings)
-    for keep, group, what in [
-        (
-            keep_inattentive,
-            [each for each in respondents if missed_checks(each)],
-            "missed an attention check",
-        ),
-        (keep_unfinished, [each for each in respondents if not each.finished], "did not finish"),
-    ]:
-        if group:
-            fate = "Their answers count" if keep else "They are left out"
-            notes.append(f"Respondents who {what}: {len(group)}. {fate}.")
-    if mixed := study.key.mixed:
-        notes.append(f"Players for whom a bot stood in: {len(mixed)}. Their ratings are left out.")
+    screen, mixed = Screen(keep_unfinished, keep_inattentive), study.key.mixed
     answers = {
-        each.id: [
-            answer for step in each.steps.values() for answer in step.answers if answer.clip not in mixed
-        ]
+        each.id: [answer for answer in each.answers if answer.clip not in mixed]
         for each in respondents
-        if (keep_unfinished or each.finished) and (keep_inattentive or not missed_checks(each))
+        if screen.admits(finished=each.finished, attentive=not missed_checks(each))
     }
+    notes = [*study.key.warnings, *screen.notes()]
+    if mixed:
+        notes.append(f"Players for whom a bot stood in: {len(mixed)}. Their ratings are left out.")
     return Ratings(study.form.title, study.form.questions, study.key.clips, answers, study.key.margin, notes)

@@ -11,6 +11,9 @@ from vrena_survey.study import REHEARSAL
 from vrena_survey.tally import tables
 from vrena_survey.tally.results import Tally
 
+_MOST_LISTED = 200
+"""Of one clip's reasons, and of the other lists of text. No one reads more on a page."""
+
 
 class Bar(NamedTuple):
     """A diverging bar, whose middle option straddles the axis. Lengths are shares of the answers."""
@@ -21,7 +24,13 @@ class Bar(NamedTuple):
 
 def report_html(tally: Tally) -> str:
     return _template().render(
-        tally=tally, tables=tables, main=HUMANNESS, rehearsal=REHEARSAL, bar=_bar, colour=_colour
+        tally=tally,
+        tables=tables,
+        main=HUMANNESS,
+        rehearsal=REHEARSAL,
+        bar=_bar,
+        colour=_colour,
+        most=_MOST_LISTED,
     )
 
 

@@ -12,7 +12,7 @@ from vrena_survey.questions import HUMANNESS, Question
 from vrena_survey.study import Truth
 from vrena_survey.tally.choices import Choices
 from vrena_survey.tally.intervals import ERROR_RATE, Estimate, Verdict, verdict, within
-from vrena_survey.tally.ratings import PAIR_OPTIONS, Ratings, sides
+from vrena_survey.tally.ratings import PAIR_OPTIONS, Ratings, Unplaced, sides
 
 _MOST_CONTRASTS = 45
 _LABELS: dict[Truth, str] = {"human": "Human", "synthetic": "Synthetic", "bot": "Bot"}
@@ -72,7 +72,9 @@ class ClipResult:
     label: str
     truth: Truth
     policy: str
+    player: str | None
     origin: str | None
+    fingerprint: str | None
     counts: list[int]
     mean_rating: float | None
     reasons: list[Reason]
@@ -98,6 +100,8 @@ class Background:
 
 @dataclass(frozen=True)
 class Tally:
+    """Every figure of a study. `right`, `wrong` and `undecided` are shares of the `answers`."""
+
     title: str
     rehearsal: bool
     paired: bool
@@ -118,7 +122,7 @@ class Tally:
     background: dict[str, Background]
     comments: list[str]
     notes: list[str]
-    unplaced: list[dict[str, str]]
+    unplaced: list[Unplaced]
 
     @property
     def policies(self) -> dict[str, ConditionResult]:
@@ -126,6 +130,7 @@ class Tally:
         return self.questions[HUMANNESS].policies
 
     def as_json(self) -> dict[str, Any]:
+        """What `vrena survey tally --json` prints."""
         everything = asdict(self)
         return {"policies": everything["questions"][HUMANNESS]["policies"], **everything}
 
@@ -167,22 +172,24 @@ def tally(ratings: Ratings) -> Tally:
         },
         comments=[a.text for answers in ratings.answers.values() for a in answers if a.text and not a.clip],
         notes=[*ratings.notes, *_cautions(ratings)],
-        unplaced=[answer._asdict() for answer in ratings.unplaced],
+        unplaced=list(ratings.unplaced),
     )
 
 
 def _question(ratings: Ratings, question: Question, choices: Choices) -> QuestionResult:
     clips = list(ratings.clips.values())
     truths = {clip.policy: clip.truth for clip in sorted(clips, key=lambda c: c.truth != ratings.reference)}
-    policy_of_row = np.array([clip.policy for clip in clips])[choices.clip]
+    places, sizes = {name: place for place, name in enumerate(truths)}, Counter(c.policy for c in clips)
+    policy_of_row = np.array([places[clip.policy] for clip in clips])[choices.clip]
     reference = choices[choices.is_reference]
     results, rivals = {}, {}
     for name, truth in truths.items():
-        own = choices[policy_of_row == name]
+        is_own = policy_of_row == places[name]
+        own = choices[is_own]
         compared: dict[str, Any] = {}
         if truth != ratings.reference:
             rivals[name] = own
-            auc = choices[(policy_of_row == name) | choices.is_reference].auc()
+            auc = choices[is_own | choices.is_reference].auc()
             compared = {
                 "auc": Figure.of(auc),
                 "equivalence_interval": auc.interval(1 - 2 * ERROR_RATE) if auc else None,
@@ -194,10 +201,10 @@ def _question(ratings: Ratings, question: Question, choices: Choices) -> Questio
         results[name] = ConditionResult(
             truth=truth,
             is_reference=truth == ratings.reference,
-            clips=sum(clip.policy == name for clip in clips),
+            clips=sizes[name],
             counts=own.counts(),
             humanness=Figure.of(own.share(own.lean > 0)),
-            mean_rating=own.mean_rating(),
+            mean_rating=_mean_rating(own.counts()),
             **compared,
         )
     contrasts = [
@@ -220,14 +227,27 @@ def _clips(ratings: Ratings, choices: Choices, options: tuple[str, ...]) -> dict
                 reasons[answer.clip].append(Reason(rating.get(answer.clip, ""), answer.text))
     results = {}
     numbers: Counter[Truth] = Counter()
-    for place, (name, clip) in enumerate(ratings.clips.items()):
-        own = choices[choices.clip == place]
+    for (name, clip), counts in zip(ratings.clips.items(), choices.counts_by_clip(len(reasons)), strict=True):
         numbers[clip.truth] += 1
         label = f"{_LABELS[clip.truth]} {numbers[clip.truth]}"
         results[name] = ClipResult(
-            label, clip.truth, clip.policy, clip.origin, own.counts(), own.mean_rating(), reasons[name]
+            label,
+            clip.truth,
+            clip.policy,
+            clip.player,
+            clip.origin,
+            clip.fingerprint,
+            counts,
+            _mean_rating(counts),
+            reasons[name],
         )
     return results
+
+
+def _mean_rating(counts: list[int]) -> float | None:
+    """From 0 for the most bot-like option to 1 for the most human."""
+    levels = sum(level * count for level, count in enumerate(counts))
+    return levels / (sum(counts) * (len(counts) - 1)) if any(counts) else None
 
 
 def _background(ratings: Ratings, question: Question, guesses: Choices) -> Background:

@@ -1,0 +1,2 @@
+from .server import PlayServer as PlayServer
+from .settings import PlaySettings as PlaySettings

@@ -1,0 +1,228 @@
+"""Respondents and their answers, in SQLite or PostgreSQL. It knows nothing of videos, pages or keys."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Annotated, Any, NamedTuple, Self
+
+import sqlalchemy as sql
+from pydantic import Field, TypeAdapter
+
+from vrena_env.documents import check_version
+from vrena_env.errors import InputError
+from vrena_env.files import PathLike
+from vrena_survey.database import (
+    ANSWERS,
+    RESPONDENTS,
+    SCHEMA,
+    SCHEMA_VERSION,
+    STEPS,
+    STUDIES,
+    TABLES,
+    engine_of,
+)
+from vrena_survey.questions import Answer
+
+_RESPONDENTS_AT_ONCE = 100
+# SQLite keeps any value in any column, so rows are checked as a file's would be.
+_Seconds = Annotated[float, Field(ge=0, lt=1e10)]
+_RESPONDENT_ROWS = TypeAdapter(list[tuple[str, int, list[Any], dict[str, str], _Seconds]])
+_STEP_ROWS = TypeAdapter(list[tuple[str, int, _Seconds, _Seconds | None, int | None]])
+_ANSWER_ROWS = TypeAdapter(list[tuple[str, int, str, str, int | None, str, str]])
+
+
+class Step(NamedTuple):
+    answered_at: float
+    response_s: float | None
+    plays: int | None
+    answers: list[Answer]
+
+
+class Respondent(NamedTuple):
+    id: str
+    number: int
+    """Counts from 0 in the order of joining, and is never given out again."""
+    plan: list[Any]
+    """An entry for each step that they are to answer. What is in it is the caller's affair."""
+    recruitment: dict[str, str]
+    joined_at: float
+    steps: dict[int, Step]
+
+    @property
+    def finished(self) -> bool:
+        return len(self.steps) >= len(self.plan)
+
+    @property
+    def answers(self) -> list[Answer]:
+        return [answer for step in self.steps.values() for answer in step.answers]
+
+
+class StoreError(InputError):
+    """The database cannot be reached, read or written."""
+
+
+class Store:
+    """One study's part of a database. Any thread may call it, and each write is whole or absent."""
+
+    def __init__(self, database: PathLike, study: str, *, create: bool = True) -> None:
+        """Without `create`, a database that does not hold the study is refused, and left as it is."""
+        self._study, self._engine = study, engine_of(database)
+        self._is_file = self._engine.dialect.name == "sqlite"
+        self.name = str(self._engine.url.database if self._is_file else self._engine.url.set(query={}))
+        """For messages. It has no password."""
+        try:
+            if not self._holds_study():
+                if not create:
+                    raise InputError(
+                        f"{self.name}: this database holds no answers of this study. "
+                        "Use the one that the study was served with."
+                    )
+                self._add_study()
+        except InputError:
+            self.close()
+            raise
+
+    def join(
+        self, respondent: str, plan: Callable[[int], list[Any]], recruitment: dict[str, str] | None = None
+    ) -> None:
+        """Add a respondent, with the plan for their number. Joining twice changes nothing."""
+        with suppress(sql.exc.IntegrityError), self._transaction() as connection:
+            # The update comes first and takes the lock, so no two respondents get one number.
+            counted = STUDIES.update().where(STUDIES.c.study == self._study)
+            joined = connection.scalar(
+                counted.values(joined=STUDIES.c.joined + 1).returning(STUDIES.c.joined)
+            )
+            if not isinstance(joined, int) or joined < 1:
+                raise self.damaged("its count of respondents is lost")
+            row = {"number": joined - 1, "plan": plan(joined - 1), "recruitment": recruitment or {}}
+            connection.execute(
+                RESPONDENTS.insert().values(
+                    study=self._study, respondent=respondent, joined_at=time.time(), **row
+                )
+            )
+
+    def save(
+        self,
+        respondent: str,
+        step: int,
+        answers: Sequence[Answer],
+        *,
+        response_s: float | None = None,
+        plays: int | None = None,
+    ) -> bool:
+        """Keep a step's answers. False if that step has some already, or there is no such respondent."""
+        place = {"study": self._study, "respondent": respondent, "step": step}
+        try:
+            with self._transaction() as connection:
+                connection.execute(
+                    STEPS.insert().values(
+                        **place, answered_at=time.time(), response_s=response_s, plays=plays
+                    )
+                )
+                if answers:
+                    connection.execute(ANSWERS.insert(), [place | answer._asdict() for answer in answers])
+        except sql.exc.IntegrityError:
+            return False
+        return True
+
+    def respondent(self, respondent: str) -> Respondent | None:
+        return next(iter(self._read([respondent])), None)
+
+    def ids(self) -> list[str]:
+        """The respondents' ids, in the order of joining."""
+        ours = sql.select(RESPONDENTS.c.respondent).where(RESPONDENTS.c.study == self._study)
+        with self._reading() as connection:
+            return list(connection.scalars(ours.order_by(RESPONDENTS.c.number)))
+
+    def respondents(self) -> Iterator[Respondent]:
+        """Read a few at a time, so that memory stays flat and those who are answering do not wait."""
+        ids = self.ids()
+        for start in range(0, len(ids), _RESPONDENTS_AT_ONCE):
+            yield from self._read(ids[start : start + _RESPONDENTS_AT_ONCE])
+
+    def delete(self, respondent: str) -> bool:
+        """Erase a respondent with all their answers. False if there is none of that id."""
+        theirs = RESPONDENTS.c.study == self._study, RESPONDENTS.c.respondent == respondent
+        with self._transaction() as connection:
+            return connection.execute(RESPONDENTS.delete().where(*theirs)).rowcount > 0
+
+    def damaged(self, how: str) -> StoreError:
+        return StoreError(f"{self.name}: the database is damaged, since {how}. Restore it from a copy.")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _read(self, ids: Sequence[str]) -> list[Respondent]:
+        with self._reading() as connection:
+
+            def rows(table: sql.Table, *order: sql.ColumnElement[Any]) -> list[tuple[Any, ...]]:
+                theirs = table.c.study == self._study, table.c.respondent.in_(ids)
+                query = sql.select(*table.c[1:]).where(*theirs).order_by(*order or table.primary_key)
+                return list(map(tuple, connection.execute(query).all()))
+
+            # A step is written with its answers and read before them, so none is seen without them.
+            respondents = _RESPONDENT_ROWS.validate_python(rows(RESPONDENTS, RESPONDENTS.c.number))
+            steps = _STEP_ROWS.validate_python(rows(STEPS))
+            answers = _ANSWER_ROWS.validate_python(rows(ANSWERS))
+        found = {row[0]: Respondent(*row, {}) for row in respondents}
+        for respondent, number, *timing in steps:
+            if respondent in found:
+                found[respondent].steps[number] = Step._make([*timing, []])
+        for row in answers:
+            if row[0] in found and (step := found[row[0]].steps.get(row[1])):
+                step.answers.append(Answer(*row[2:]))
+        return list(found.values())
+
+    def _holds_study(self) -> bool:
+        with self._reading() as connection:
+            # A damaged index would hide answers from every query, with no error.
+            if self._is_file and connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
+                raise self.damaged("it fails SQLite's own check")
+            if not sql.inspect(connection).has_table(SCHEMA.name):
+                return False
+            check_version(connection.scalar(sql.func.max(SCHEMA.c.version)), SCHEMA_VERSION, self.name)
+            return bool(connection.scalar(STUDIES.select().where(STUDIES.c.study == self._study)))
+
+    def _add_study(self) -> None:
+        with self._transaction() as connection:
+            # Two processes can start at once.
+            connection.exec_driver_sql(
+                "BEGIN IMMEDIATE" if self._is_file else "SELECT pg_advisory_xact_lock(8736)"
+            )
+            TABLES.create_all(connection)
+            if not connection.scalar(SCHEMA.select()):
+                connection.execute(SCHEMA.insert().values(version=SCHEMA_VERSION))
+            if not connection.scalar(STUDIES.select().where(STUDIES.c.study == self._study)):
+                connection.execute(STUDIES.insert().values(study=self._study, joined=0))
+
+    @contextmanager
+    def _reading(self) -> Iterator[sql.Connection]:
+        try:
+            with self._transaction() as connection:
+                yield connection
+        except InputError:
+            raise
+        except (ValueError, TypeError, RecursionError):
+            raise self.damaged("it holds a value of the wrong kind") from None
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sql.Connection]:
+        try:
+            with self._engine.begin() as connection:
+                yield connection
+        except sql.exc.IntegrityError:
+            raise
+        except (sql.exc.DBAPIError, sql.exc.TimeoutError) as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            mend = (
+                "Check that the file is whole, that you may write to it, and that its disk has room"
+                if self._is_file
+                else "Check the database's address, and that you may write to it"
+            )
+            raise StoreError(f"{self.name}: {cause}. {mend}.") from None
