@@ -1,33 +1,34 @@
 """A saved bot: a folder with a JSON manifest and plain arrays. Nothing in it is unpickled."""
 
 import json
-import zipfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import JsonValue
+from pydantic import FailFast, Field, JsonValue
 
 from vrena_env.arena.arena import Arena
-from vrena_env.documents import MEGABYTE, Schema, check_size, check_version, read_json, validate
+from vrena_env.arena.loading import builtin_arenas, load_arena
+from vrena_env.documents import Schema, check_version, read_json, validate
 from vrena_env.errors import InputError
-from vrena_env.files import PathLike, writing_folder
-from vrena_env.recording.recording import Recording, Source
+from vrena_env.files import PathLike, is_file, writing_folder
+from vrena_env.recording.recording import Recording, Source, played_in
+from vrena_policies.npz import read_arrays, write_arrays
 
 VERSION = 1
 MANIFEST, ARRAYS = "bot.json", "arrays.npz"
-MAX_MB = 4096
 
 
 class Manifest(Schema):
-    version: int = VERSION
-    kind: str
-    arena: str
-    arena_file: str | None = None
-    learned_from: tuple[Source, ...] = ()
-    trained_on: tuple[str, ...] = ()
+    version: int = Field(default=VERSION, ge=1, le=VERSION)
+    kind: str = Field(max_length=100)
+    arena: str = Field(max_length=1000)
+    arena_file: str | None = Field(default=None, max_length=4096)
+    arena_fingerprint: str | None = None
+    learned_from: Annotated[tuple[Source, ...], FailFast()] = ()
+    trained_on: Annotated[tuple[str, ...], FailFast()] = ()
     """The fingerprints of the recordings."""
     settings: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies defaults)
     summary: dict[str, JsonValue] = {}  # noqa: RUF012
@@ -36,86 +37,107 @@ class Manifest(Schema):
 
 @dataclass(frozen=True, eq=False)
 class Bot:
+    """What training makes, and `load_policy` or `load_fighter` plays."""
+
     manifest: Manifest
+    """The contents of `bot.json`."""
     arrays: Mapping[str, np.ndarray]
     path: Path | None = None
+    """Where it was read from."""
 
-    @classmethod
-    def made(
-        cls,
-        kind: str,
-        arena: Arena,
-        recordings: Sequence[Recording],
-        arrays: Mapping[str, np.ndarray],
-        **manifest: Any,
-    ) -> "Bot":
-        """A new bot, which carries on its recordings' sources. `manifest` is `settings` and `summary`."""
-        sources = {source for each in recordings for source in (each.info.source, *each.info.learned_from)}
-        described = Manifest(
-            kind=kind,
-            arena=arena.name,
-            arena_file=str(arena.file) if arena.file else None,
-            learned_from=tuple(sorted(sources)),
-            trained_on=tuple(recording.fingerprint for recording in recordings),
-            **manifest,
-        )
-        return cls(described, arrays)
+    def __post_init__(self) -> None:
+        for name, values in self.arrays.items():
+            if values.size and not np.isfinite([values.min(), values.max()]).all():
+                raise damaged(self, f"the array {name} does not hold finite numbers")
 
     @property
     def label(self) -> str:
+        """What messages call it."""
         return str(self.path or f"The {self.manifest.kind} bot")
 
-    def array(self, name: str, *shape: int | None) -> np.ndarray:
-        """A stored array, checked against a shape in which None is any length."""
-        values = self.arrays.get(name)
-        if (
-            values is None
-            or values.ndim != len(shape)
-            or any(a not in (None, b) for a, b in zip(shape, values.shape, strict=True))
-        ):
-            raise InputError(
-                f"{self.label}: the array {name} is missing or has the wrong shape. Make the bot again."
-            )
-        return values
+    def save(self, out: PathLike, *, force: bool = False) -> None:
+        """Write the folder `out`. A bot that learned from reward gets its learning curve there too."""
+        from vrena_policies.reinforcement.learning_curve import write_learning_curve
 
-    def save(self, folder: PathLike, *, force: bool = False) -> None:
-        with writing_folder(folder, marker=MANIFEST, force=force) as draft:
-            self.write_into(draft)
-
-    def write_into(self, folder: Path) -> None:
-        (folder / MANIFEST).write_text(json.dumps(self.manifest.model_dump(mode="json"), indent=2) + "\n")
-        np.savez_compressed(folder / ARRAYS, allow_pickle=False, **self.arrays)
+        with writing_folder(out, marker=MANIFEST, force=force) as draft:
+            (draft / MANIFEST).write_text(json.dumps(self.manifest.model_dump(mode="json"), indent=2) + "\n")
+            write_arrays(draft / ARRAYS, self.arrays, self.label)
+            write_learning_curve(self, draft)
 
 
-def load_bot(folder: PathLike) -> Bot:
+def load_bot(path: PathLike) -> Bot:
     """A bot's folder, or a lookup table of the Log AI tool."""
-    folder = Path(folder)
-    if folder.suffix.lower() == ".json" and folder.name != MANIFEST and folder.is_file():
+    path = Path(path)
+    if path.name == MANIFEST and is_file(path):
+        path = path.parent
+    if path.suffix.lower() == ".json" and is_file(path):
         from vrena_policies.lookup.logai import read_table
 
-        return read_table(folder)
-    if not (folder / MANIFEST).is_file():
+        return read_table(path)
+    if not is_file(path / MANIFEST):
         raise InputError(
-            f"{folder} is not a bot: it has no {MANIFEST}. Make one with `vrena refine` or `vrena train`."
+            f"{path} is not a bot: it has no {MANIFEST}. Make one with `vrena refine` or `vrena train`."
         )
-    document = read_json(folder / MANIFEST)
-    check_version(document.get("version") if isinstance(document, dict) else None, VERSION, folder / MANIFEST)
-    return Bot(validate(Manifest, document, folder / MANIFEST), _read_arrays(folder / ARRAYS), folder)
+    document = read_json(path / MANIFEST)
+    check_version(document.get("version") if isinstance(document, dict) else None, VERSION, path / MANIFEST)
+    return Bot(validate(Manifest, document, path / MANIFEST), read_arrays(path / ARRAYS), path)
 
 
-def _read_arrays(path: Path) -> dict[str, np.ndarray]:
-    check_size(path, MAX_MB)
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_MB * MEGABYTE:
-                raise ValueError(f"it unpacks to over {MAX_MB} MB")
-        with np.load(path, allow_pickle=False) as stored:
-            arrays = {name: np.asarray(stored[name]) for name in stored.files}
-    except Exception as error:  # zipfile, zlib and numpy's header parser each have errors of their own.
-        raise InputError(
-            f"{path}: the arrays cannot be read ({error}). Copy or make the bot again."
-        ) from None
-    for name, values in arrays.items():
-        if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
-            raise InputError(f"{path}: the array {name} does not hold finite numbers. Make the bot again.")
-    return arrays
+def new_bot(
+    kind: str,
+    arena: Arena,
+    arrays: Mapping[str, np.ndarray],
+    settings: Schema | None = None,
+    summary: Mapping[str, Any] | None = None,
+) -> Bot:
+    manifest = Manifest(
+        kind=kind,
+        **played_in(arena),
+        settings=settings.model_dump(mode="json") if settings else {},
+        summary=dict(summary or {}),
+    )
+    return Bot(manifest, arrays)
+
+
+def amended(bot: Bot, **changes: Any) -> Bot:
+    """The same bot with other values in its manifest."""
+    return replace(bot, manifest=bot.manifest.model_copy(update=changes))
+
+
+def with_sources(learn: Callable[[Iterator[Recording]], Bot], recordings: Iterable[Recording]) -> Bot:
+    """The bot that `learn` makes in one pass over the recordings, with their sources and fingerprints."""
+    sources: set[Source] = set()
+    fingerprints: list[str] = []
+
+    def noted() -> Iterator[Recording]:
+        for run in recordings:
+            sources.update((run.info.source, *run.info.learned_from))
+            fingerprints.append(run.fingerprint)
+            yield run
+
+    bot = learn(noted())
+    return amended(
+        bot,
+        learned_from=tuple(sorted(sources.union(bot.manifest.learned_from))),
+        trained_on=(*bot.manifest.trained_on, *fingerprints),
+    )
+
+
+def home_arena(bot: Bot) -> Arena:
+    """The arena that a bot was made for."""
+    name, file = bot.manifest.arena, bot.manifest.arena_file
+    if file and is_file(file):
+        return load_arena(Path(file))
+    if file or name.lower() not in builtin_arenas():
+        raise InputError(f"{bot.label} was made for {file or name}, which is not here. Give it with --arena.")
+    return load_arena(name)
+
+
+def is_made_for(bot: Bot, arena: Arena) -> bool:
+    """By its surfaces, so that a level can be renamed, or else by its name, so that it can be edited."""
+    made = bot.manifest
+    return made.arena_fingerprint == arena.fingerprint or made.arena.lower() == arena.name.lower()
+
+
+def damaged(bot: Bot, problem: str) -> InputError:
+    return InputError(f"{bot.label}: {problem}. Make the bot again.")

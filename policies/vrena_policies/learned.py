@@ -2,7 +2,7 @@
 
 import logging
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
@@ -15,10 +15,13 @@ from vrena_env.documents import Schema
 from vrena_env.errors import InputError
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.recording import Recording
-from vrena_policies.bot import Bot, load_bot
+from vrena_policies.bot import Bot, is_made_for, load_bot, with_sources
+from vrena_policies.pilot.pilot import Pilot
 from vrena_policies.policy import Policy
+from vrena_policies.rollout import episode_seeds, play
 
 DEFAULT_RECORDINGS = 100
+_OUTSIDE_M, _WILD_M = 30.0, 1e5
 SHIPPED = Path(__file__).parent / "shipped"
 
 
@@ -28,38 +31,50 @@ class LearnedPolicy(Policy):
     needs_recordings: ClassVar[bool] = True
     resumable: ClassVar[bool] = False
     """Whether `train` also takes `earlier`, a bot to carry on from, and `checkpoint`, to call with bots."""
+    plays_anywhere: ClassVar[bool] = False
+    """Whether what it learned holds in other arenas than its own."""
     Settings: ClassVar[type[Schema]] = Schema
     """What training can be told. Every field has a default."""
 
     def __init__(self, arena: Arena, bot: Bot) -> None:
-        if bot.manifest.arena.lower() != arena.name.lower():
+        if not self.plays_anywhere and not is_made_for(bot, arena):
             raise InputError(
                 f"{bot.label} was made for {bot.manifest.arena}, not for {arena.name}. "
                 "Give its arena with --arena, or train it again for this one."
+            )
+        if not self.plays_anywhere and bot.manifest.arena_fingerprint not in (None, arena.fingerprint):
+            logging.getLogger("vrena").warning(
+                f"{bot.label} was made when {arena.label} had other surfaces. It may play badly."
             )
         super().__init__(arena)
         self.bot = bot
         self.learned_from, self.trained_on = bot.manifest.learned_from, bot.manifest.trained_on
 
-    def indices(self, name: str, count: int, *shape: int | None) -> np.ndarray:
-        """A stored array of that shape, which points into `count` things."""
-        values = self.bot.array(name, *shape)
-        if not count or values.dtype.kind not in "iu" or ((values < 0) | (values >= count)).any():
-            raise InputError(f"{self.bot.label}: the array {name} is out of range. Make the bot again.")
-        return values.astype(np.intp)
-
     @classmethod
     @abstractmethod
     def train(
-        cls, arena: Arena, recordings: Sequence[Recording], settings: Any, seed: int, progress: Progress
+        cls, arena: Arena, recordings: Iterable[Recording], settings: Any, seed: int, progress: Progress
     ) -> Bot:
-        """`settings` is an instance of `Settings`."""
+        """`settings` is an instance of `Settings`. The recordings can be gone through once."""
 
     @classmethod
     def default_bot(cls, arena: Arena) -> Bot:
         """What the kind's bare name stands for."""
-        return cls.train(
-            arena, default_recordings(arena) if cls.needs_recordings else (), cls.Settings(), 0, silent
+        recordings = default_recordings(arena) if cls.needs_recordings else ()
+        return with_sources(lambda runs: cls.train(arena, runs, cls.Settings(), 0, silent), recordings)
+
+
+def check_within(arena: Arena, run: Recording) -> None:
+    """Refuse a recording that cannot have been played in the arena, as one in the wrong units."""
+    middle = np.median(run.position, axis=0)
+    outside_m = np.abs(run.position - run.position.clip(*arena.bounds)).max()
+    if (
+        outside_m > _WILD_M
+        or np.linalg.norm(middle - middle.clip(*arena.bounds)) > _OUTSIDE_M + arena.physics.reach_m
+    ):
+        raise InputError(
+            f"{run.name} lies far outside {arena.name}. Give its arena with --arena, "
+            "or import it again with the right axes and units."
         )
 
 
@@ -69,11 +84,8 @@ def shipped_bot(kind: str, arena: Arena) -> Bot | None:
     if arena.name not in builtin_arenas() or not folder.is_dir():
         return None
     builtin = load_arena(arena.name)
-    return (
-        load_bot(folder)
-        if (builtin.fingerprint, builtin.physics) == (arena.fingerprint, arena.physics)
-        else None
-    )
+    unchanged = (builtin.fingerprint, builtin.physics) == (arena.fingerprint, arena.physics)
+    return load_bot(folder) if unchanged else None
 
 
 def warn_of_stand_in(kind: str, arena: Arena, stand_in: str) -> None:
@@ -85,7 +97,4 @@ def warn_of_stand_in(kind: str, arena: Arena, stand_in: str) -> None:
 @lru_cache(maxsize=2)
 def default_recordings(arena: Arena) -> tuple[Recording, ...]:
     """Synthetic runs, on seeds that no recording or comparison by a user shares."""
-    from vrena_policies.catalogue import load_policy
-    from vrena_policies.rollout import episode_seeds, play
-
-    return tuple(play(load_policy("pilot", arena), episode_seeds(0, DEFAULT_RECORDINGS, "default bots")))
+    return tuple(play(Pilot(arena), episode_seeds(0, DEFAULT_RECORDINGS, "default bots")))

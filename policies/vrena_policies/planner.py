@@ -3,7 +3,7 @@
 After Makarov et al., "Adapting First-Person Shooter Video Game for Playing with Virtual Reality Headsets".
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -12,14 +12,15 @@ from scipy.spatial import KDTree
 
 from vrena_env.actions import aim_action
 from vrena_env.arena.arena import Arena
-from vrena_env.documents import Schema, validate
+from vrena_env.documents import Schema
 from vrena_env.engine.queries import can_see, cast_rays
 from vrena_env.errors import InputError
 from vrena_env.flag_run.observation import Senses
 from vrena_env.navigation import Field, free_space, goal_field, read_field
 from vrena_env.progress import Progress
 from vrena_env.recording.recording import Recording
-from vrena_policies.bot import Bot
+from vrena_policies import stored
+from vrena_policies.bot import Bot, new_bot
 from vrena_policies.steering import HORIZON_S, SteeredPolicy, evenly_spaced
 
 _UPWARD = np.array([(0, 1, 0), (1, 1, 0), (-1, 1, 0), (0, 1, 1), (0, 1, -1)])
@@ -64,7 +65,7 @@ class Planner(SteeredPolicy):
     def train(
         cls,
         arena: Arena,
-        recordings: Sequence[Recording],
+        recordings: Iterable[Recording],
         settings: PlannerSettings,
         seed: int,
         progress: Progress,
@@ -87,7 +88,7 @@ class Planner(SteeredPolicy):
             progress(done, len(watchers))
         arrays = {"samples": samples.astype(np.float32), "exposure": exposure.astype(np.float32)}
         summary = {"mean_exposure": round(float(exposure.mean()), 3)}
-        return Bot.made("planner", arena, (), arrays, settings=settings.model_dump(), summary=summary)
+        return new_bot("planner", arena, arrays, settings, summary)
 
 
 def smoothed(arena: Arena, corners: np.ndarray) -> np.ndarray:
@@ -113,13 +114,11 @@ def smoothed(arena: Arena, corners: np.ndarray) -> np.ndarray:
 @lru_cache(maxsize=2)
 def _field(arena: Arena, bot: Bot) -> Field:
     """The cheapest way to the flag, where exposure, tight spots and air with nothing to hook cost more."""
-    stealth = validate(PlannerSettings, bot.manifest.settings, bot.label).stealth
-    samples = bot.array("samples", None, 3)
-    if not len(samples):
-        raise InputError(f"{bot.label}: it has no samples. Make the bot again.")
+    stealth, samples = stored.settings(bot, PlannerSettings).stealth, stored.numbers(bot, "samples", None, 3)
+    exposures = stored.numbers(bot, "exposure", len(samples), within=(0, 1))
     space, reachable = free_space(arena), np.isfinite(goal_field(arena).values[..., 0]).ravel()
     points, body = space.points[reachable], arena.physics
-    exposure = bot.array("exposure", len(samples)).clip(0, 1)[KDTree(samples).query(points)[1]]
+    exposure = exposures[KDTree(samples).query(points)[1]]
     cramped = np.clip(2 - 2 * space.clearance_m[reachable] / body.height_m, 0, 2) ** 2
     unsupported = np.isinf(cast_rays(arena, points, _DOWN, 0.8 * body.radius_m + space.cell_m)[0])
     for direction in _UPWARD:

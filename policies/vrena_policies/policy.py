@@ -6,7 +6,11 @@ import numpy as np
 
 from vrena_env.actions import ActionMode
 from vrena_env.arena.arena import Arena
+from vrena_env.arena.physics import TICK_S
 from vrena_env.recording.recording import Source
+
+TICKS_PER_STEP = 5
+STEP_S = TICKS_PER_STEP * TICK_S
 
 
 class Policy(ABC):
@@ -16,8 +20,10 @@ class Policy(ABC):
     """
 
     actions: ActionMode = "aim"
-    ticks_per_step: int = 5
+    ticks_per_step: int = TICKS_PER_STEP
     """It decides once in this many ticks of 0.02 s."""
+    follows_goals: bool = False
+    """Whether it heads for whatever goal it observes. A fighter can then travel anywhere by it."""
     source: Source = "policy"
     learned_from: tuple[Source, ...] = ()
     trained_on: tuple[str, ...] = ()

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
+from vrena_env.errors import InputError
 from vrena_env.files import PathLike, writing_folder
 from vrena_env.flag_run.batch import TIME_LIMIT_S
 from vrena_env.flag_run.vector import FlagRunVectorEnv
@@ -15,9 +16,11 @@ from vrena_env.progress import Progress, silent
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recorder import Tape
 from vrena_env.recording.recording import Recording
+from vrena_policies.fighting.fighter import Fighter
 from vrena_policies.policy import Policy
 
 BATCH_SIZE = 100
+EPISODES = "episode-*.parquet"
 Meddler = Callable[[FlagRunVectorEnv, np.ndarray], np.ndarray]
 """Called before each step with the environment and the policy's actions. It returns the actions to take."""
 
@@ -37,13 +40,25 @@ def play_batch(
     meddle: Meddler | None = None,
 ) -> list[Recording]:
     """One whole run for each seed, all at once. The policy's own chance follows from the seeds too."""
-    setting = policy.arena, engine, policy.actions, policy.ticks_per_step, time_limit_s
+    if not isinstance(policy, Policy) or isinstance(policy, Fighter):
+        raise InputError(
+            f"{policy!r} is no policy that runs to the flag. `load_policy` makes one from a name."
+        )
+    env = FlagRunVectorEnv(
+        len(seeds),
+        policy.arena,
+        engine=engine,
+        actions=policy.actions,
+        ticks_per_step=policy.ticks_per_step,
+        time_limit_s=time_limit_s,
+        autoreset_mode=AutoresetMode.DISABLED,
+    )
     finished: dict[int, Recording] = {}
-    rng = np.random.default_rng(list(seeds))
-    with closing(FlagRunVectorEnv(len(seeds), *setting, autoreset_mode=AutoresetMode.DISABLED)) as env:
+    with closing(env):
         origin = {"learned_from": policy.learned_from, "trained_on": policy.trained_on}
         Tape(env.batch, finished.__setitem__, source=policy.source, **origin)
         observations, _ = env.reset(seed=seeds)
+        rng = np.random.default_rng(list(seeds))
         policy.reset(len(seeds), rng)
         while len(finished) < len(seeds):
             actions = policy.act(observations, rng)
@@ -63,7 +78,10 @@ def play(
     time_limit_s: float = TIME_LIMIT_S,
     progress: Progress = silent,
 ) -> Iterator[Recording]:
-    """One whole run for each seed, in order, a batch at a time."""
+    """One whole run for each seed, in order, a batch at a time.
+
+    A seed decides where its run starts. The policy's own chance follows from all the seeds of the batch.
+    """
     for start in range(0, len(seeds), BATCH_SIZE):
         progress(start, len(seeds))
         yield from play_batch(
@@ -85,10 +103,10 @@ def record_policy(
 ) -> int:
     """Save runs as a folder of recordings. Returns how many of them reached the flag."""
     seeds, reached = episode_seeds(seed, episodes, "record"), 0
-    with writing_folder(out, marker="episode-*.parquet", force=force) as draft:
-        for number, run in enumerate(
-            play(policy, seeds, engine=engine, time_limit_s=time_limit_s, progress=progress)
-        ):
-            save_recording(run, draft / f"episode-{number:05d}.parquet")
+    digits = max(5, len(str(episodes - 1)))  # Folders are read in the order of their names.
+    with writing_folder(out, marker=EPISODES, force=force) as draft:
+        runs = play(policy, seeds, engine=engine, time_limit_s=time_limit_s, progress=progress)
+        for number, run in enumerate(runs):
+            save_recording(run, draft / f"episode-{number:0{digits}d}.parquet")
             reached += run.info.outcome == "flag"
     return reached

@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.queries import can_see, cast_rays
 from vrena_env.flag_run.observation import Senses
 from vrena_policies.directions import unit
 from vrena_policies.foresight import foresee
 from vrena_policies.learned import LearnedPolicy
+from vrena_policies.policy import STEP_S
 
-STEP_S = 5 * TICK_S
 LEGS_S = 0.4, 0.6
 """A trial is judged at the end of each."""
 HORIZON_S = sum(LEGS_S)

@@ -1,43 +1,95 @@
-"""Training a bot into a folder, with checkpoints on the way."""
+"""From recordings, or from an arena alone, to a bot."""
 
 import logging
 import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from vrena_env.arena.loading import ArenaLike, arena_of, load_arena
+from vrena_env.documents import Schema, fold, validate
 from vrena_env.errors import InputError
-from vrena_env.files import PathLike, check_folder, writing_folder
-from vrena_policies.bot import MANIFEST, Bot
-from vrena_policies.catalogue import ALL_KINDS, kind_of, train
-from vrena_policies.reinforcement.learning_curve import write_learning_curve
+from vrena_env.files import PathLike, check_folder
+from vrena_env.match.recording import MatchRun
+from vrena_env.progress import Progress, silent
+from vrena_env.recording.loading import RecordingsLike, find_recordings, iter_recordings
+from vrena_env.recording.recording import Recording
+from vrena_policies.bot import MANIFEST, Bot, home_arena, load_bot, with_sources
+from vrena_policies.catalogue import ALL_KINDS, FIGHTER_KINDS, KINDS, MATCH_FORMS, kind_of
+
+
+def train(
+    kind: str,
+    recordings: RecordingsLike | None = None,
+    *,
+    arena: ArenaLike | None = None,
+    player: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    resume: Bot | PathLike | None = None,
+    checkpoint: Callable[[Bot], None] | None = None,
+    progress: Progress = silent,
+) -> Bot:
+    """Make a bot of a kind. With `player`, it learns from that player's recordings alone.
+
+    A kind that trains for long calls `checkpoint` with the bot so far. It can `resume` from such a bot or
+    from a finished one, whose arena and settings are then the defaults.
+    """
+    learner, kind = kind_of(kind), kind.lower()
+    if seed < 0:
+        raise InputError(f"The seed is {seed}. Give a whole number from 0 up.")
+    earlier = None if resume is None else _resumed(kind, resume)
+    if earlier:
+        arena = load_arena(arena) if arena else home_arena(earlier)
+        learner(arena, earlier)  # This refuses a bot of another arena, or a damaged one.
+    chosen = _settings(kind, settings or {}, earlier.manifest.settings if earlier else {})
+    if learner.needs_recordings:
+        return _from_recordings(kind, recordings, arena, player, chosen, seed, progress)
+    if recordings or player:
+        raise InputError(f"{kind} does not learn from recordings. Leave them out, and --player too.")
+    arena = load_arena(arena or ("foundry" if kind in FIGHTER_KINDS else "contrast"))
+    resuming = {"earlier": earlier, "checkpoint": checkpoint} if learner.resumable else {}
+    return learner.train(arena, (), chosen, seed, progress, **resuming)
+
+
+def refine(
+    recordings: RecordingsLike,
+    *,
+    arena: ArenaLike | None = None,
+    unit_m: float | None = None,
+    progress: Progress = silent,
+) -> Bot:
+    """Make the thesis's `lookup` bot, with sectors of `unit_m` or the arena's own."""
+    return train("lookup", recordings, arena=arena, settings={"unit_m": unit_m}, progress=progress)
 
 
 def train_into(
     out: PathLike, kind: str, *, resume: PathLike | None = None, force: bool = False, **options: Any
 ) -> Bot:
-    """Call `train` with `options`, and save the bot with its learning curve, if it has one.
+    """Call `train` with `options`, and save the bot.
 
     The latest checkpoint is the bot `OUT.checkpoint`, which is removed when training ends.
     """
-    resumed, folder = Path(resume).resolve() if resume else None, Path(out).resolve()
-    checkpoints, resumable = folder.with_name(f"{folder.name}.checkpoint"), kind_of(kind).resumable
     check_folder(out, force=force, marker=MANIFEST)
-    if resumable:
-        check_folder(checkpoints, force=True, marker=MANIFEST)
-        if (checkpoints / MANIFEST).exists() and resumed != checkpoints and not force:
-            raise InputError(
-                f"{checkpoints} holds unfinished training. "
-                "Carry on by naming it with --resume, or pass --force to start again."
-            )
+    if not kind_of(kind).resumable:
+        bot = train(kind, resume=resume, **options)
+        bot.save(out, force=force)
+        return bot
+    latest = Path(f"{Path(out).resolve()}.checkpoint")
+    check_folder(latest, force=True, marker=MANIFEST)
+    if (latest / MANIFEST).exists() and not force and not (resume and Path(resume).resolve() == latest):
+        raise InputError(
+            f"{latest} holds unfinished training. "
+            "Carry on by naming it with --resume, or pass --force to start again."
+        )
     try:
-        bot = train(kind, resume=resume, checkpoint=lambda bot: _save(bot, checkpoints, True), **options)
+        bot = train(kind, resume=resume, checkpoint=lambda bot: bot.save(latest, force=True), **options)
+        bot.save(out, force=force)
     except KeyboardInterrupt:
-        if resumable and checkpoints.exists():
-            logging.getLogger("vrena").warning("Stopped. To carry on, add: --resume %s", checkpoints)
+        if latest.exists():
+            logging.getLogger("vrena").warning("Stopped. To carry on, add: --resume %s", latest)
         raise
-    _save(bot, out, force)
-    if resumable:
-        shutil.rmtree(checkpoints, ignore_errors=True)
+    shutil.rmtree(latest, ignore_errors=True)
     return bot
 
 
@@ -52,7 +104,68 @@ def describe_settings() -> dict[str, list[tuple[str, Any, str]]]:
     }
 
 
-def _save(bot: Bot, out: PathLike, force: bool) -> None:
-    with writing_folder(out, marker=MANIFEST, force=force) as draft:
-        bot.write_into(draft)
-        write_learning_curve(bot, draft)
+def _from_recordings(
+    kind: str,
+    recordings: RecordingsLike | None,
+    arena: ArenaLike | None,
+    player: str | None,
+    settings: Schema,
+    seed: int,
+    progress: Progress,
+) -> Bot:
+    """The learner gets one file at a time, so that it holds no more than it keeps."""
+    if not recordings:
+        maker = "record pilot" if kind in KINDS else "match duellist --mode deathmatch --out duels"
+        raise InputError(f"{kind} learns from recordings. Name some, or make some with `vrena {maker}`.")
+    sources = find_recordings(recordings)
+    first = next(_played_by(player, sources))
+    placed = first if arena else next((run for run in _played_by(player, sources) if run.info.arena), first)
+    home = arena_of([placed], arena)
+    learner = kind_of(MATCH_FORMS.get(kind, kind) if isinstance(first, MatchRun) else kind)
+
+    def played_there() -> Iterator[Recording]:
+        for run in _played_by(player, sources, progress):
+            arena_of([run], home)
+            yield run
+
+    return with_sources(lambda runs: learner.train(home, runs, settings, seed, progress), played_there())
+
+
+def _played_by(
+    player: str | None, sources: Sequence[Path | Recording], progress: Progress = silent
+) -> Iterator[Recording]:
+    """The recordings of one player or of all. There is at least one."""
+    players = set()
+    for done, source in enumerate(sources, 1):
+        for run in iter_recordings(source):
+            players.add(run.info.player)
+            if player in (None, run.info.player):
+                yield run
+        progress(done, len(sources))
+    if not players:
+        raise InputError(f"{sources[0]}: no one plays in this match. Give other recordings.")
+    if player is not None and player not in players:
+        raise InputError(
+            f"No recording is by {player!r}. The players are: {', '.join(sorted(players)[:20])}."
+        )
+
+
+def _resumed(kind: str, resume: Bot | PathLike) -> Bot:
+    if not kind_of(kind).resumable:
+        raise InputError(f"{kind} cannot resume: it trains in one go. Leave out --resume.")
+    earlier = resume if isinstance(resume, Bot) else load_bot(resume)
+    if earlier.manifest.kind != kind:
+        raise InputError(f"{earlier.label} is a {earlier.manifest.kind} bot. Resume from a {kind} bot.")
+    return earlier
+
+
+def _settings(kind: str, given: Mapping[str, Any], earlier: Mapping[str, Any]) -> Schema:
+    model = kind_of(kind).Settings
+    names = {fold(name): name for name in model.model_fields}
+    for name in given:
+        if fold(name) not in names:
+            raise InputError(
+                f"{kind} has no setting {name!r}. Its settings are: {', '.join(names.values()) or 'none'}."
+            )
+    chosen = {names[fold(name)]: value for name, value in given.items()}
+    return validate(model, {**earlier, **chosen}, f"The settings of {kind}")

@@ -75,20 +75,20 @@ def ramp(start_s, seconds):
     ],
 )
 def test_a_staged_scene_shows_its_giveaway_and_no_other(recording, arena, shown):
-    assert giveaway_rates(recording, arena) == pytest.approx(dict.fromkeys(DETECTORS, 0) | shown)
+    assert giveaway_rates(recording, arena=arena) == pytest.approx(dict.fromkeys(DETECTORS, 0) | shown)
 
 
 def test_what_a_recording_cannot_show_is_nan_and_not_zero():
     bare = Recording(scene().info, TIME, scene().position)
-    assert np.isnan(list(giveaway_rates(bare, room()).values())).all()
-    assert np.isnan(list(giveaway_rates(scene()[:1], room()).values())).all()
-    assert np.isnan(giveaway_rates(scene(yaw=0.3 * (TIME < 3))[::10], room())["aim_snap_share"])
+    assert np.isnan(list(giveaway_rates(bare, arena=room()).values())).all()
+    assert np.isnan(list(giveaway_rates(scene()[:1], arena=room()).values())).all()
+    assert np.isnan(giveaway_rates(scene(yaw=0.3 * (TIME < 3))[::10], arena=room())["aim_snap_share"])
 
 
 def test_the_thesis_navigator_shows_more_than_the_play_that_it_learned_from(pilot_runs):
     arena = load_arena("contrast")
     runs = play_batch(load_policy(train("lookup", pilot_runs)), episode_seeds(0, 20, "test"), time_limit_s=20)
-    bot, source = giveaway_rates(runs, arena), giveaway_rates(pilot_runs, arena)
+    bot, source = giveaway_rates(runs, arena=arena), giveaway_rates(pilot_runs, arena=arena)
     assert bot["inside_walls_share"] > 0
     for name in "sways_per_min", "blind_shot_share", "aim_snap_share":
         assert bot[name] > 2 * source[name], name

@@ -6,11 +6,12 @@ import pytest
 from vrena_env.arena.loading import load_arena
 from vrena_env.errors import InputError
 from vrena_evaluation.measuring.giveaways import giveaway_rates
-from vrena_policies.casebased.cases import Cases
+from vrena_policies.casebased.cases import Cases, can_fire
 from vrena_policies.casebased.memory import remember
 from vrena_policies.casebased.navigator import CaseBased
-from vrena_policies.catalogue import load_policy, train
+from vrena_policies.catalogue import load_policy
 from vrena_policies.rollout import episode_seeds, play_batch
+from vrena_policies.training import train
 
 CONTRAST = load_arena("contrast")
 SEEDS = episode_seeds(1, 24, "tests")
@@ -38,13 +39,14 @@ def test_it_reaches_the_flag_by_runs_that_differ(runs):
 
 
 def test_it_gives_itself_away_no_more_than_the_play_it_learned_from(runs, pilot_runs):
-    ours, theirs = giveaway_rates(runs, CONTRAST), giveaway_rates(pilot_runs, CONTRAST)
+    ours, theirs = giveaway_rates(runs, arena=CONTRAST), giveaway_rates(pilot_runs, arena=CONTRAST)
     assert {name: rate for name, rate in ours.items() if not rate <= theirs[name]} == {}
 
 
 def test_harder_ranges_are_faster(bot):
     easy, hard = (
-        play_batch(CaseBased(CONTRAST, bot, each), SEEDS, time_limit_s=25) for each in ("0..3", "7..10")
+        play_batch(CaseBased(CONTRAST, bot, difficulty=each), SEEDS, time_limit_s=25)
+        for each in ("0..3", "7..10")
     )
     assert np.median([run.duration_s for run in hard]) + 1 < np.median([run.duration_s for run in easy])
 
@@ -86,8 +88,8 @@ def test_it_chooses_again_at_once_after_a_miss(bot):
 @pytest.mark.parametrize("grounded", [False, True])
 def test_play_that_never_lands_or_never_leaves_the_floor_yields_cases(pilot_runs, grounded):
     run = replace(pilot_runs[0], grounded=np.full(len(pilot_runs[0]), grounded))
-    cases = Cases(remember(run, CONTRAST))
-    assert cases.can_fire and set(np.flatnonzero(run.presses()[:-10].any(axis=1))) <= set(cases.row)
+    cases = Cases(rows := remember(run, CONTRAST))
+    assert can_fire(rows) and set(np.flatnonzero(run.presses()[:-10].any(axis=1))) <= set(cases.row)
     assert np.diff(cases.row).max() == 10
 
 

@@ -10,12 +10,14 @@ from vrena_env.arena.loading import load_arena
 from vrena_env.errors import InputError
 from vrena_env.flag_run.observation import scales_of
 from vrena_env.match.parquet import save_match
-from vrena_env.match.senses import OBSERVATION_SLICES, SIZE
-from vrena_policies.bot import Bot, load_bot
-from vrena_policies.catalogue import load_fighter, load_policy, train
+from vrena_env.match.senses import MATCH_OBSERVATION_SLICES, SIZE
+from vrena_policies.bot import load_bot, new_bot
+from vrena_policies.casebased.memory import to_arrays
+from vrena_policies.catalogue import load_fighter, load_policy
 from vrena_policies.fighting.casebased.fighter import KIND
-from vrena_policies.fighting.casebased.memory import FIELDS, ROW
+from vrena_policies.fighting.casebased.memory import ROW
 from vrena_policies.fighting.matches import play_matches
+from vrena_policies.training import train
 
 FOUNDRY, HERE = load_arena("foundry"), np.array([-6, 1, 16])
 # For each state that cases hold, a remembered value and the observation that matches it.
@@ -45,7 +47,7 @@ def life(**fields):
 
 def staged(*lives, **options):
     rows = np.concatenate(lives)
-    bot = Bot.made(KIND, FOUNDRY, (), {name: rows[name] for name in FIELDS})
+    bot = new_bot(KIND, FOUNDRY, to_arrays(rows))
     return type(load_fighter(bot, FOUNDRY))(FOUNDRY, bot, **options)
 
 
@@ -55,7 +57,7 @@ def actions_of(fighter, ticks=70, **fields):
     usual = dict.fromkeys(["alive", "health", "since_hit_s", "since_hurt_s", "other_enemy"], 1)
     usual |= {"gaze": (1, 0, 0), "other_seen": np.eye(7)[0], "other_offset": np.tile([0.24, 0.014, 0], 7)}
     for name, value in (usual | fields).items():
-        observations[:, OBSERVATION_SLICES[name]] = value
+        observations[:, MATCH_OBSERVATION_SLICES[name]] = value
     fighter.reset(20, rng := np.random.default_rng(0))
     return np.array([fighter.act(observations, rng) for _ in range(ticks)])
 

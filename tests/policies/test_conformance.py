@@ -93,7 +93,7 @@ def test_no_bot_needs_torch(tmp_path):
         load_policy(kind).bot.save(tmp_path / kind)
     script = (
         "import pathlib, sys\n"
-        "from vrena_policies.catalogue import load_policy, train\n"
+        "from vrena_policies import load_policy, train\n"
         "from vrena_policies.rollout import play_batch\n"
         "for bot in ['ppo', *pathlib.Path(sys.argv[1]).iterdir()]:\n"
         "    play_batch(load_policy(bot), [0], time_limit_s=0.5)\n"

@@ -14,12 +14,12 @@ from vrena_env.errors import InputError
 from vrena_env.recording.csv_export import export_csv
 from vrena_env.recording.importing.importer import import_logs
 from vrena_env.recording.loading import load_recording, load_recordings
-from vrena_env.recording.logai.export import export_sessions
+from vrena_env.recording.logai.export import export_logai
 from vrena_env.recording.minari_export import export_minari
+from vrena_policies import refine
 from vrena_policies.bot import load_bot
 from vrena_policies.catalogue import load_policy
 from vrena_policies.lookup.logai import export_table
-from vrena_policies.lookup.refiner import refine
 from vrena_policies.lookup.table import Table
 from vrena_policies.rollout import play
 
@@ -73,7 +73,7 @@ def test_the_tools_log_comes_back_value_for_value(vrena, stored, tmp_path, log):
 
 
 def test_our_runs_come_back_from_session_logs_with_their_source(runs, tmp_path):
-    paths = export_sessions(runs, tmp_path)
+    paths = export_logai(runs, tmp_path)
     for run, path in zip(runs, paths, strict=True):
         assert load_recording(path).info == run.info
         assert_same_arrays(load_recording(path).channels(), run.channels())
@@ -81,7 +81,7 @@ def test_our_runs_come_back_from_session_logs_with_their_source(runs, tmp_path):
 
 
 def test_the_tools_own_fields_hold_the_run(runs, tmp_path):
-    (path,) = export_sessions(runs[0], tmp_path / "log.json", interval_s=0.2)
+    (path,) = export_logai(runs[0], tmp_path / "log.json", interval_s=0.2)
     log = json.loads(path.read_text())
     del log["vrena"]
     path.write_text(json.dumps(log))
@@ -102,17 +102,17 @@ def test_the_tools_own_fields_hold_the_run(runs, tmp_path):
 
 def test_the_prototypes_logs_come_back_without_invented_hands(shared_data, tmp_path):
     real = load_recordings(shared_data / "grapple-logs")
-    for run, path in zip(real, export_sessions(real, tmp_path), strict=True):
+    for run, path in zip(real, export_logai(real, tmp_path), strict=True):
         assert path.name == run.path.name
         assert_same_arrays(load_recording(path).channels(), run.channels())
 
 
 def test_an_export_leaves_the_folders_other_logs_alone(runs, stored, tmp_path):
     shutil.copy(stored / "logai_session.json", tmp_path / "session_log_old.json")
-    export_sessions(stored / "logai_session.json", tmp_path)
+    export_logai(stored / "logai_session.json", tmp_path)
     with pytest.raises(InputError, match="--force"):
-        export_sessions([runs[2], stored / "logai_session.json"], tmp_path)
-    export_sessions(stored / "logai_session.json", tmp_path, force=True)
+        export_logai([runs[2], stored / "logai_session.json"], tmp_path)
+    export_logai(stored / "logai_session.json", tmp_path, force=True)
     assert len(list(tmp_path.iterdir())) == 2
 
 
@@ -130,11 +130,9 @@ def test_the_tools_table_plays_and_comes_back_exactly(vrena, log, tmp_path):
 @pytest.mark.parametrize("source", ["contrast", "real"])
 def test_our_tables_come_back(request, runs, tmp_path, source):
     if source == "real":
-        bot = refine(
-            load_arena("testmap"), load_recordings(request.getfixturevalue("shared_data") / "grapple-logs")
-        )
+        bot = refine(request.getfixturevalue("shared_data") / "grapple-logs", arena="testmap")
     else:
-        bot = refine(load_arena("contrast"), runs, 4)
+        bot = refine(runs, unit_m=4)
     again = load_bot(export_table(bot, tmp_path))
     assert again.manifest == bot.manifest
     assert_same_arrays(again.arrays, bot.arrays)
@@ -145,7 +143,7 @@ def test_our_tables_come_back(request, runs, tmp_path, source):
 )
 def test_a_tables_grid_is_worked_out_from_its_sections(runs, tmp_path, caplog, scene, name):
     grid = SectorGrid(pivot=(-35, -5, -10), size=(40, 20, 150), unit_m=4)  # counted along our +X
-    bot = refine(replace(load_arena("contrast"), sectors=grid), runs)
+    bot = refine(runs, arena=replace(load_arena("contrast"), sectors=grid))
     with caplog.at_level(logging.INFO, "vrena"):
         document = json.loads(export_table(bot, tmp_path, interval_s=0.2).read_text())
     assert "pivot to (-5, -5, -10) and the unit size to 4" in caplog.text

@@ -10,7 +10,7 @@ from vrena_env.arena.loading import load_arena
 from vrena_env.match.recording import MATCH_CHANNELS, MatchInfo, MatchRecording
 from vrena_env.match.weapons import PISTOL, ROCKET
 from vrena_env.recording.recording import RecordingInfo
-from vrena_policies.catalogue import kind_of, load_fighter, train
+from vrena_policies.catalogue import kind_of, load_fighter
 from vrena_policies.fighting.encounters import encounters
 from vrena_policies.fighting.falcon.falcon import weapon_reward
 from vrena_policies.fighting.falcon.network import FalconNetwork
@@ -18,6 +18,7 @@ from vrena_policies.fighting.falcon.tactics import STATES, Sarsa
 from vrena_policies.fighting.irl_fighter import attack, targeting
 from vrena_policies.fighting.matches import play_matches
 from vrena_policies.fighting.orion import aim, iohmm
+from vrena_policies.training import train
 
 ARENA = load_arena("foundry")
 
@@ -112,7 +113,7 @@ def test_orion_recovers_a_hidden_markov_model():
     life = staged(
         np.where(inputs, 12, 5).repeat(12), np.zeros((48_000, 2)), True, velocity.repeat(12, axis=0)
     )
-    found = train("orion", [life], settings={"states": 2, "hidden": 1, "rounds": 30}).arrays
+    found = train("orion", [life], settings={"states": 2, "width": 1, "rounds": 30}).arrays
     gaps = [
         max(
             abs(found["transitions"][::2, order][..., order] - transitions).max(),

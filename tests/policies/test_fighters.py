@@ -12,15 +12,16 @@ from vrena_env.arena.loading import load_arena
 from vrena_env.errors import InputError
 from vrena_env.flag_run.observation import scales_of
 from vrena_env.match.parquet import save_match
-from vrena_env.match.senses import OBSERVATION_SLICES, SIZE
+from vrena_env.match.senses import MATCH_OBSERVATION_SLICES, SIZE
 from vrena_env.match.weapons import PISTOL, RAILGUN, ROCKET
 from vrena_policies.bot import load_bot
-from vrena_policies.catalogue import FIGHTER_KINDS, load_fighter, load_policy, train
+from vrena_policies.catalogue import FIGHTER_KINDS, load_fighter, load_policy
 from vrena_policies.fighting.falcon.targeting import Targeting
 from vrena_policies.fighting.foraging import RayScanBot, WaypointBot, forage
 from vrena_policies.fighting.matches import play_matches
 from vrena_policies.fighting.orion.footwork import INPUTS, MOVES
 from vrena_policies.fighting.orion.iohmm import IOHMM
+from vrena_policies.training import train
 
 ARENA, STORED = load_arena("foundry"), Path(__file__).parents[1] / "stored"
 EVERY_FIGHTER = pytest.mark.parametrize("kind", FIGHTER_KINDS)
@@ -29,7 +30,7 @@ EVERY_FIGHTER = pytest.mark.parametrize("kind", FIGHTER_KINDS)
 def scene(*enemies, rows=40, lead=0, weapons=(PISTOL, PISTOL), enemy_velocity=(0, 0, 0)):
     """Observations of a player who looks east, with an enemy in sight at each offset that is not None."""
     observations, scales = np.zeros((rows, SIZE), np.float32), scales_of(ARENA)
-    part = {name: observations[:, where] for name, where in OBSERVATION_SLICES.items()}
+    part = {name: observations[:, where] for name, where in MATCH_OBSERVATION_SLICES.items()}
     part["run"][:, :3] = (np.array([-6, 1, 16]) - scales.centre) / scales.half_size
     part["alive"][:] = part["health"][:] = part["since_hit_s"][:] = part["since_hurt_s"][:] = 1
     part["gaze"][:, 0], part["side_scores"][:, 0], part["weapon"][:] = 1, lead / 20, np.divide(weapons, 3)
@@ -153,7 +154,7 @@ def test_it_is_trained_by_the_command_and_then_plays(kind, vrena, tmp_path):
     arguments = {
         "orion": [tmp_path / "duels", "--set", "rounds=10"],
         "irl-fighter": [tmp_path / "duels", "--set", "stretches=3"],
-        "falcon": ["--set", "matches=8", "--set", "duration_s=8"],
+        "falcon": ["--set", "matches=8", "--set", "time_limit_s=8"],
     }[kind]
     made = vrena("train", kind, *arguments, "--out", tmp_path / "bot", "--json").json
     assert (made["arena"], made["learned_from"]) == ("foundry", [] if kind == "falcon" else ["synthetic"])

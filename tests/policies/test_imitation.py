@@ -5,7 +5,7 @@ import pytest
 
 from vrena_env.arena.loading import load_arena
 from vrena_env.flag_run.observation import OBSERVATION_SLICES
-from vrena_policies.catalogue import load_policy, train
+from vrena_policies.catalogue import load_policy
 from vrena_policies.directions import forward, rotation_of, to_angles, unit
 from vrena_policies.imitation import bc
 from vrena_policies.imitation.bc_examples import EXAMPLES_PER_STEP, examples_of
@@ -13,6 +13,7 @@ from vrena_policies.imitation.neuralgas import GAZE, POSITION, GasSettings, grow
 from vrena_policies.imitation.ng_russell import infer_reward, value_iteration
 from vrena_policies.neural.network import Network
 from vrena_policies.rollout import play_batch
+from vrena_policies.training import train
 
 
 def grid_world(size):
@@ -49,7 +50,7 @@ def test_the_gas_learns_a_ring_and_keeps_opposite_gazes_apart():
     angle, way = rng.uniform(0, 2 * np.pi, 2000), rng.choice([-1, 1], (2000, 1))
     outward = np.column_stack([np.cos(angle), 0 * angle, np.sin(angle)])
     gaze = way * np.cross(outward, (0, 1, 0))
-    nodes, edges = grow(np.hstack([10 * outward, gaze, 5 * gaze]), GasSettings(nodes=60, samples=5000), rng)
+    nodes, edges = grow(np.hstack([10 * outward, gaze, 5 * gaze]), GasSettings(nodes=60, updates=5000), rng)
     assert len(nodes) >= 55
     assert np.median(np.abs(np.linalg.norm(nodes[:, POSITION], axis=1) - 10)) < 0.2
     assert np.median(np.linalg.norm(nodes[:, GAZE], axis=1)) > 0.9
@@ -69,7 +70,7 @@ def test_neuralgas_looks_where_its_players_looked(pilot_runs):
     sideways = rotation_of(to_angles(np.array([1.0, 0, 0])))
     runs = [replace(run, head_rotation=np.tile(sideways, (len(run), 1))) for run in pilot_runs[:5]]
     (run,) = play_batch(
-        load_policy(train("neuralgas", runs, settings={"samples": 2000})), [0], time_limit_s=3
+        load_policy(train("neuralgas", runs, settings={"updates": 2000})), [0], time_limit_s=3
     )
     assert forward(run.head_rotation[10:])[:, 0].min() > 0.99 and run.position[-1, 2] > 15
 

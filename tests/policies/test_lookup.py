@@ -8,12 +8,13 @@ from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording, RecordingInfo
 from vrena_evaluation.measuring.giveaways import giveaway_rates
 from vrena_policies.bot import load_bot
-from vrena_policies.catalogue import load_policy, train
+from vrena_policies.catalogue import load_policy
 from vrena_policies.directions import forward
 from vrena_policies.lookup.navigator import Lookup
 from vrena_policies.lookup.sections import section_bounds, success_value, worth_keeping
 from vrena_policies.lookup.table import Table
 from vrena_policies.rollout import episode_seeds, play, play_batch
+from vrena_policies.training import train
 
 CONTRAST = load_arena("contrast")
 
@@ -68,14 +69,14 @@ def test_sections_are_filed_by_the_heads_sector_in_order_of_success(staged):
     ("difficulty", "picks"), [("0..1", {0, 1}), ("7..10", {7, 8, 9, 10}), ((0, 10), set(range(11)))]
 )
 def test_the_difficulty_range_picks_by_rank(staged, difficulty, picks):
-    bot, rng = Lookup(CONTRAST, staged, difficulty), np.random.default_rng(0)
+    bot, rng = Lookup(CONTRAST, staged, difficulty=difficulty), np.random.default_rng(0)
     assert {bot.choose(np.array([-12, 1.7, 5]), rng) for _ in range(300)} == picks
 
 
 @pytest.mark.parametrize("difficulty", ["5..5.5", "-1..4", "3..11", "hard", "8..2", "nan..9"])
 def test_a_bad_difficulty_is_refused(staged, difficulty):
     with pytest.raises(InputError, match="at least 1 wide"):
-        Lookup(CONTRAST, staged, difficulty)
+        Lookup(CONTRAST, staged, difficulty=difficulty)
 
 
 def test_an_empty_sector_borrows_from_the_nearest_filled_one_however_far(staged):
@@ -122,7 +123,7 @@ def test_it_often_reaches_the_flag_and_keeps_the_published_giveaways(pilot_runs)
     )
     assert sum(run.info.outcome == "flag" for run in runs) >= 6
     assert (runs[0].info.source, runs[0].info.learned_from) == ("policy", ("synthetic",))
-    ours, theirs = giveaway_rates(runs, CONTRAST), giveaway_rates(pilot_runs, CONTRAST)
+    ours, theirs = giveaway_rates(runs, arena=CONTRAST), giveaway_rates(pilot_runs, arena=CONTRAST)
     assert (
         ours["aim_snap_share"] > theirs["aim_snap_share"] + 0.3
         and ours["sways_per_min"] > theirs["sways_per_min"] + 1

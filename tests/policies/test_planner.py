@@ -10,12 +10,13 @@ from vrena_env.arena.sectors import SectorGrid
 from vrena_env.engine.queries import can_see
 from vrena_env.errors import InputError
 from vrena_env.flag_run.observation import Senses
-from vrena_policies.catalogue import load_policy, train
+from vrena_policies.catalogue import load_policy
 from vrena_policies.directions import unit
 from vrena_policies.planner import smoothed
 from vrena_policies.policy import Policy
 from vrena_policies.rollout import play_batch
 from vrena_policies.steering import Steering, evenly_spaced
+from vrena_policies.training import train
 
 
 def room(*walls):

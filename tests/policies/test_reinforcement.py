@@ -4,12 +4,13 @@ import pytest
 
 from vrena_env.errors import InputError
 from vrena_env.flag_run.env import FlagRunEnv
+from vrena_policies import sb3_vec_env
 from vrena_policies.bot import load_bot
-from vrena_policies.catalogue import load_policy, train
+from vrena_policies.catalogue import load_policy
 from vrena_policies.reinforcement.practice import practice_arena
 from vrena_policies.reinforcement.tabular import QLearning, Sarsa
 from vrena_policies.rollout import episode_seeds, play_batch
-from vrena_policies.training import train_into
+from vrena_policies.training import train, train_into
 
 TINY = {"worlds": 16, "rollout_steps": 16, "width": 8, "epochs": 1, "minibatches": 2, "time_limit_s": 1}
 
@@ -93,10 +94,8 @@ def test_the_general_weights_play_arenas_that_they_never_saw(caplog):
 
 @pytest.mark.parametrize("autoreset_mode", list(gym.vector.AutoresetMode))
 def test_the_adapter_matches_sb3s_own_vec_env(sb3, autoreset_mode):
-    from vrena_policies.reinforcement.vec_env import SB3VecEnv
-
     options = {"time_limit_s": 0.5, "autoreset_mode": autoreset_mode}
-    ours = SB3VecEnv(*(gym.make_vec("Vrena/FlagRun-v0", worlds, **options) for worlds in (2, 1)))
+    ours = sb3_vec_env(*(gym.make_vec("Vrena/FlagRun-v0", worlds, **options) for worlds in (2, 1)))
     theirs = sb3.common.vec_env.DummyVecEnv([lambda: FlagRunEnv(time_limit_s=0.5)] * 3)
     for env in ours, theirs:
         env.seed(7)
@@ -116,10 +115,8 @@ def test_the_adapter_matches_sb3s_own_vec_env(sb3, autoreset_mode):
 @pytest.mark.parametrize(("algorithm", "actions"), [("SAC", "aim"), ("DQN", "discrete")])
 @pytest.mark.parametrize("batched", [False, True])
 def test_sac_and_dqn_train_on_the_environment_as_it_is(sb3, algorithm, actions, batched):
-    from vrena_policies.reinforcement.vec_env import SB3VecEnv
-
     options = {"id": "Vrena/FlagRun-v0", "actions": actions, "time_limit_s": 1}
-    env = SB3VecEnv(gym.make_vec(num_envs=2, **options)) if batched else gym.make(**options)
+    env = sb3_vec_env(gym.make_vec(num_envs=2, **options)) if batched else gym.make(**options)
     small = {"buffer_size": 100, "batch_size": 8, "policy_kwargs": {"net_arch": [8]}}
     model = getattr(sb3, algorithm)("MlpPolicy", env, learning_starts=16, seed=0, **small)
     before = model.policy.parameters_to_vector()

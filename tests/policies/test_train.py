@@ -9,10 +9,11 @@ from vrena_env.errors import InputError
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording
 from vrena_policies.bot import Bot, load_bot
-from vrena_policies.catalogue import KINDS, kind_of, load_policy, train
+from vrena_policies.catalogue import KINDS, kind_of, load_policy
 from vrena_policies.rollout import play_batch
+from vrena_policies.training import train
 
-QUICK = {"bc": {"updates": 5}, "neuralgas": {"samples": 500}, "irl": {"stretches": 3}}
+QUICK = {"bc": {"updates": 5}, "neuralgas": {"updates": 500}, "irl": {"stretches": 3}}
 IMITATORS = pytest.mark.parametrize("kind", QUICK)
 BASELINES = pytest.mark.parametrize("kind", [*QUICK, "planner", "ppo", "qlearning", "sarsa"])
 

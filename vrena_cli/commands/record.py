@@ -8,7 +8,7 @@ def command(
     policy: Annotated[str, flags.argument("POLICY", f"The player: {flags.POLICY}.")],
     out: Annotated[Path, flags.option("DIR", "The folder for the recordings.")],
     episodes: Annotated[int, flags.episodes()] = 100,
-    arena: flags.Arena = "contrast",
+    arena: Annotated[str | None, flags.arena("the bot's own, else contrast")] = None,
     engine: flags.Engine = "numba",
     time_limit: flags.TimeLimit = 60.0,
     seed: flags.Seed = 0,
@@ -19,9 +19,11 @@ def command(
 
     Example: vrena record pilot --episodes 100 --out runs
     """
+    from vrena_env.files import check_folder
     from vrena_policies.catalogue import load_policy
-    from vrena_policies.rollout import record_policy
+    from vrena_policies.rollout import EPISODES, record_policy
 
+    check_folder(out, force=force, marker=EPISODES)  # A default bot can take long to make.
     player = load_policy(policy, arena)
     with console.progress_bar("Recording") as progress:
         reached = record_policy(

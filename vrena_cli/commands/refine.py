@@ -16,14 +16,18 @@ def command(
 
     Example: vrena refine runs --unit-size 5 --out my-bot
     """
-    from vrena_env.files import check_folder
-    from vrena_policies.bot import MANIFEST
-    from vrena_policies.catalogue import train
+    from vrena_policies.training import train_into
 
-    check_folder(out, force=force, marker=MANIFEST)
     with console.progress_bar("Refining") as progress:
-        bot = train("lookup", recordings, arena=arena, settings={"unit_m": unit_size}, progress=progress)
-    bot.save(out, force=force)
+        bot = train_into(
+            out,
+            "lookup",
+            recordings=recordings,
+            arena=arena,
+            settings={"unit_m": unit_size},
+            force=force,
+            progress=progress,
+        )
     found, sources = bot.manifest.summary, " and ".join(bot.manifest.learned_from)
     console.finish(
         as_json,

@@ -3,34 +3,22 @@
 import inspect
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
-from pathlib import Path
 
-import numpy as np
-
-from vrena_env.arena.arena import Arena
 from vrena_env.documents import fold
 from vrena_env.errors import InputError
-from vrena_env.recording.recording import Recording
-from vrena_policies.bot import Bot, load_bot
+from vrena_policies.bot import load_bot
 from vrena_policies.catalogue import (
     KINDS,
     SCRIPTED,
     PolicyLike,
     kind_of,
-    load_policy,
 )
-from vrena_policies.learned import DEFAULT_RECORDINGS, default_recordings
 from vrena_policies.pilot.pilot import Pilot
-from vrena_policies.policy import Policy
-from vrena_policies.rollout import episode_seeds, play
-from vrena_policies.specs import call_with_options, split_options
-from vrena_policies.training import train
+from vrena_policies.specs import split_options
 
 MOST_VARIANTS = 64
-MOST_SYNTHETIC_RECORDINGS = 2000
 RECORDINGS = "recordings"
 _ALIASES = {"unitsize": "unit_m", "sectorsize": "unit_m"}
 Sweep = Mapping[str, Sequence[object]]
@@ -53,7 +41,12 @@ class Variant:
 
     @property
     def is_users_code(self) -> bool:
-        return bool(self.spec and not self.builtin and not Path(split_options(self.spec)[0]).exists())
+        return bool(self.spec and not self.builtin and not os.path.lexists(split_options(self.spec)[0]))
+
+    @property
+    def file(self) -> str | None:
+        """Where it is saved, if it is a bot that was given by its path."""
+        return split_options(self.spec)[0] if self.spec and not (self.builtin or self.is_users_code) else None
 
     def swept_spec(self, spec: str) -> str:
         target, options = split_options(spec)
@@ -72,11 +65,23 @@ def parse_sweep(texts: Sequence[str]) -> dict[str, list[str]]:
     return sweep
 
 
+def listed_values(sweep: Sweep) -> Sweep:
+    """A lone value is a list of one, so that a text is not swept letter by letter."""
+    return {
+        name: list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+        for name, values in sweep.items()
+    }
+
+
 def variants_of(policies: Sequence[PolicyLike], sweep: Sweep) -> list[Variant]:
     """Each policy in every combination of the swept values that it takes. One that takes none plays once."""
     if not policies:
         raise InputError("Name at least one policy, such as: vrena compare lookup planner --out results")
     wanted = {fold(_ALIASES.get(fold(name), name)): name for name in sweep}
+    if len(wanted) < len(sweep):
+        raise InputError(f"--sweep names one thing twice among {', '.join(sweep)}. Give its values together.")
+    if empty := [name for name, values in sweep.items() if not len(values)]:
+        raise InputError(f"--sweep {empty[0]}: give at least one value.")
     variants, unused = [], set(wanted)
     for base in map(Variant, policies):
         known = _sweepable(base)
@@ -97,55 +102,6 @@ def variants_of(policies: Sequence[PolicyLike], sweep: Sweep) -> list[Variant]:
     return variants
 
 
-class Trainer:
-    """Makes the variants that are not a user's code. Those that differ only in options share one bot."""
-
-    def __init__(self, arena: Arena, recordings: Sequence[Recording] | None, seed: int) -> None:
-        self._arena, self._given, self._seed = arena, recordings, seed
-        self._bot, self._synthetic = cache(self._train), cache(self._play_pilots)
-
-    def policy(self, variant: Variant) -> Policy:
-        if variant.spec is None:
-            return load_policy(variant.policy, self._arena)
-        spec, kind = variant.swept_spec(variant.spec), variant.builtin
-        if kind is None or kind not in KINDS:
-            return load_policy(spec if variant.varied else variant.policy, self._arena)
-        taught, options = _taught(kind), split_options(spec)[1]
-        training = {taught[fold(name)]: value for name, value in options.items() if fold(name) in taught}
-        if not training and not (self._given and RECORDINGS in taught):
-            return load_policy(spec, self._arena)
-        bot = self._bot(kind, tuple(training.items()))
-        options = {name: value for name, value in options.items() if fold(name) not in taught}
-        policy = call_with_options(kind_of(kind), [self._arena, bot], options, spec)
-        policy.name = spec
-        return policy
-
-    def _train(self, kind: str, training: tuple[tuple[str, str], ...]) -> Bot:
-        settings = dict(training)
-        count = settings.pop(RECORDINGS, None)
-        runs = self._recordings(count) if kind_of(kind).needs_recordings else None
-        return train(kind, runs, arena=self._arena, settings=settings, seed=self._seed)
-
-    def _recordings(self, count: str | None) -> Sequence[Recording]:
-        """A smaller number of recordings is always part of a larger one."""
-        if count is None:
-            return self._given or default_recordings(self._arena)
-        most = len(self._given) if self._given else MOST_SYNTHETIC_RECORDINGS
-        if not (count.isdecimal() and 1 <= int(count) <= most):
-            raise InputError(
-                f"recordings={count}: give a whole number from 1 to {most}, which is all there are."
-            )
-        pool = self._given or default_recordings(self._arena)
-        runs = [pool[index] for index in np.random.default_rng(self._seed).permutation(len(pool))]
-        while len(runs) < int(count):
-            runs += self._synthetic(len(runs))
-        return runs[: int(count)]
-
-    def _play_pilots(self, start: int) -> list[Recording]:
-        seeds = episode_seeds(0, start + DEFAULT_RECORDINGS, "default bots")[start:]
-        return list(play(load_policy("pilot", self._arena), seeds))
-
-
 def _sweepable(variant: Variant) -> dict[str, str]:
     """The names that a policy takes, by their folded form."""
     if variant.is_users_code:  # It is not run to find out. It takes the options that it is written with.
@@ -155,12 +111,12 @@ def _sweepable(variant: Variant) -> dict[str, str]:
     if variant.builtin == "pilot":
         return _options(Pilot, skip=1)
     if variant.builtin:
-        return _taught(variant.builtin) | _options(kind_of(variant.builtin), skip=2)
+        return training_names(variant.builtin) | _options(kind_of(variant.builtin), skip=2)
     bot = load_bot(split_options(variant.spec)[0])
     return _options(kind_of(bot.manifest.kind, bot.label), skip=2)
 
 
-def _taught(kind: str) -> dict[str, str]:
+def training_names(kind: str) -> dict[str, str]:
     learner = kind_of(kind)
     return {
         fold(name): name

@@ -9,7 +9,7 @@ from vrena_policies.lookup.difficulty import HARDEST
 CASE_TICKS = 10
 """Where nothing else happens, a new case begins every 0.2 s."""
 _PACE_TICKS = 200
-_PEERS = 32
+_PEERS, _RANKED_AT_ONCE = 32, 20_000
 _READY_TICKS = 15, 50  # A case is ready to fire when its next press is this far ahead.
 _NO_PRESS = 1 << 30
 
@@ -33,17 +33,28 @@ def situation(
     )
 
 
-class Cases:
-    """A case begins where a button or the footing changes, so play without landings yields cases too."""
+def decision_points(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each row whether to reconsider there, and the first row of each case.
 
+    A case begins where a button or the footing changes, so play without landings yields cases too.
+    """
+    state, number = np.column_stack([rows["button"], rows["grounded"]]), np.arange(len(rows))
+    changed = _firsts(rows) | (state != np.roll(state, 1, axis=0)).any(axis=1)
+    begins = (number - np.maximum.accumulate(number * changed)) % CASE_TICKS == 0
+    return begins | (rows["rows_left"] == 0), np.flatnonzero(begins & (rows["rows_left"] >= CASE_TICKS))
+
+
+def can_fire(rows: np.ndarray) -> bool:
+    """Whether any case leads to a shot. Improvising needs one."""
+    first = _firsts(rows)
+    has_cases = (rows["rows_left"][first] >= CASE_TICKS)[first.cumsum() - 1]
+    return bool((rows["button"].any(axis=1) & (rows["rows_left"] > 0) & has_cases).any())
+
+
+class Cases:
     def __init__(self, rows: np.ndarray) -> None:
-        number, state = np.arange(len(rows)), np.column_stack([rows["button"], rows["grounded"]])
-        first = np.append(True, rows["rows_left"][:-1] == 0)
-        changed = state != np.roll(state, 1, axis=0)
-        begins = (number - np.maximum.accumulate(number * (first | changed.any(axis=1)))) % CASE_TICKS == 0
-        self.begins = begins | (rows["rows_left"] == 0)
-        """For each row, whether to reconsider there."""
-        self.row = np.flatnonzero(begins & (rows["rows_left"] >= CASE_TICKS))
+        number, first = np.arange(len(rows)), _firsts(rows)
+        self.begins, self.row = decision_points(rows)
 
         # A case starts from the buttons of the row before, since its own are what it does.
         held = np.roll(rows["button"], 1, axis=0) * ~first[:, None]
@@ -70,10 +81,6 @@ class Cases:
     def __len__(self) -> int:
         return len(self.row)
 
-    @property
-    def can_fire(self) -> bool:
-        return len(self._ready) > 0
-
     def nearest(self, keys: np.ndarray, count: int) -> np.ndarray:
         """The first rows of the cases that are most like each situation."""
         return self.row[_query(self._index, keys, count)]
@@ -81,6 +88,11 @@ class Cases:
     def ready_to_fire(self, velocity: np.ndarray, grounded: np.ndarray, count: int) -> np.ndarray:
         """Cases from anywhere in the arena that move alike, and fire soon."""
         return self._ready[_query(self._ready_index, _motion(velocity, grounded), count)]
+
+
+def _firsts(rows: np.ndarray) -> np.ndarray:
+    """Whether each row is the first of its recording."""
+    return np.append(True, rows["rows_left"][:-1] == 0)
 
 
 def _query(index: KDTree, keys: np.ndarray, count: int) -> np.ndarray:
@@ -95,5 +107,8 @@ def _ranks(rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
     ticks = np.minimum(rows["rows_left"][starts], _PACE_TICKS)
     pace = (rows["distance_m"][starts] - rows["distance_m"][starts + ticks]) / ticks
     places = np.column_stack([rows["position"][starts], 0.45 * rows["velocity"][starts]])
-    peers = pace[_query(KDTree(places), places, _PEERS)]
-    return HARDEST * ((peers < pace[:, None]).mean(axis=1) + (peers == pace[:, None]).mean(axis=1) / 2)
+    index, ranks = KDTree(places), np.empty(len(starts))
+    for some in (slice(start, start + _RANKED_AT_ONCE) for start in range(0, len(starts), _RANKED_AT_ONCE)):
+        peers, own = pace[_query(index, places[some], _PEERS)], pace[some, None]
+        ranks[some] = HARDEST * ((peers < own).mean(axis=1) + (peers == own).mean(axis=1) / 2)
+    return ranks

@@ -110,12 +110,8 @@ class Chooser:
     ) -> np.ndarray:
         arena, posed = self._arena, moment.posed[:, None, None]
         trials = np.zeros(rows.shape, TRIAL)
-        trials["row"], trials["shift"], trials["nudges"], trials["improvised"] = (
-            rows,
-            shifts,
-            nudges,
-            improvised,
-        )
+        trials["row"], trials["shift"] = rows, shifts
+        trials["nudges"], trials["improvised"] = nudges, improvised
         trials["sway"] = (moment.pose[:, None, HEAD, :3] - self._rows["offset"][rows, HEAD]) * posed
         trials["lead"] = self._angle_gaps(moment, rows)[..., :HEAD, :] * posed[..., None]
         players = np.repeat(moment.player, 2 * rows.shape[1]).reshape(-1, 2)

@@ -13,9 +13,8 @@ from vrena_env.sim.player import HEAD
 from vrena_policies.directions import from_angles, to_angles, unit, wrap
 
 _EASE_TICKS = np.array([[30.0] * 6, [30.0] * 6, [100.0, 100.0, 100.0, 35.0, 35.0, 35.0]])
-_SWAY_KEPT = (
-    0.996  # For each tick. The bot keeps its place in the room, and drifts only slowly to the case's.
-)
+# For each tick. The bot keeps its place in the room, and drifts only slowly to the case's.
+_SWAY_KEPT = 0.996
 _ARM_M = 0.48
 _IS_ANGLE = np.array([[0, 1, 1, 1, 1, 1], [0, 1, 1, 1, 1, 1], [0, 0, 0, 1, 1, 1]], bool)
 _IS_JOINT = np.array([[1, 0, 1, 0, 0, 0], [1, 0, 1, 0, 0, 0], [0, 0, 0, 0, 1, 0]], bool)

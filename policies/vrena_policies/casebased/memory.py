@@ -1,7 +1,6 @@
 """What the bot remembers: recorded play, a row for each tick, laid end to end."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -12,10 +11,11 @@ from vrena_env.engine.queries import on_ground
 from vrena_env.errors import InputError
 from vrena_env.navigation import goal_field, read_field
 from vrena_env.recording.recording import Recording
+from vrena_env.recording.sampling import between, every, held, rotations_between
 from vrena_env.sim.player import HEAD
-from vrena_policies.bot import Bot
-from vrena_policies.directions import blend, forward, to_angles
-from vrena_policies.lookup.refiner import poses_of
+from vrena_policies.directions import forward, to_angles
+from vrena_policies.learned import check_within
+from vrena_policies.lookup.table import poses_of
 
 # An axis of three parts is the left hand, the right hand and the head.
 ROW = np.dtype(
@@ -35,42 +35,43 @@ ROW = np.dtype(
     ],
     align=True,
 )
-_FIELDS = ROW.names or ()
+LONGEST_S = 12 * 3600
 _PURPOSE = "Case-based learning"
 
 
 def remember(recording: Recording, arena: Arena) -> np.ndarray:
     """A recording of any rate, as rows."""
-    at_tick = ((recording.time - recording.time[0]) / TICK_S).round(6)
-    ticks = np.arange(math.floor(at_tick[-1]) + 1)
-    before = np.searchsorted(at_tick, ticks, side="right") - 1
-    after = np.minimum(before + 1, len(at_tick) - 1)
-    share = ((ticks - at_tick[before]) / np.maximum(at_tick[after] - at_tick[before], 1e-9))[:, None]
-
-    def between(values: np.ndarray) -> np.ndarray:
-        return values[before] + (values[after] - values[before]) * share.reshape(-1, *[1] * (values.ndim - 1))
-
+    check_within(arena, recording)
+    if recording.duration_s > LONGEST_S:
+        raise InputError(
+            f"{recording.name} lasts over {LONGEST_S // 3600} hours. "
+            "Split it, or import it again with the right unit of time."
+        )
+    time = recording.time - recording.time[0]
+    ticks = every(time, TICK_S)
     rows = np.zeros(len(ticks), ROW)
-    rows["position"], rows["rows_left"] = between(recording.position), ticks[::-1]
-    if recording.velocity is not None:
-        rows["velocity"] = between(recording.velocity)
-    else:
+    rows["position"], rows["rows_left"] = between(time, recording.position, ticks), np.arange(len(rows))[::-1]
+    if recording.velocity is None:
         rows["velocity"][1:] = np.diff(rows["position"], axis=0) / TICK_S
-    rows["grounded"] = (
-        on_ground(arena, rows["position"]) if recording.grounded is None else recording.grounded[before]
+    else:
+        rows["velocity"] = between(time, recording.velocity, ticks)
+    if recording.grounded is None:
+        rows["grounded"] = on_ground(arena, rows["position"])
+    else:
+        rows["grounded"] = held(time, recording.grounded, ticks)
+    rows["button"], rows["hooked"], anchor = (
+        held(time, recording.need(name, _PURPOSE), ticks) for name in ("button", "hooked", "anchor")
     )
-    rows["button"], rows["hooked"] = (recording.need(name, _PURPOSE)[before] for name in ("button", "hooked"))
     rows["distance_m"] = np.minimum(read_field(goal_field(arena), rows["position"])[0], 1e6)
     rows["to_flag"] = recording.info.outcome == "flag"
 
-    offset, rotation = poses_of(recording, arena)
-    rows["offset"], rows["tracked"] = between(offset), rotation[0].any(axis=-1)
-    turned = blend(rotation[before], rotation[after], share[..., None])
+    offset, rotation = poses_of(recording.channels(), arena.physics.eye_m)
+    rows["offset"], rows["tracked"] = between(time, offset, ticks), rotation[0].any(axis=-1)
+    turned = rotations_between(time, rotation, ticks)
     turned[..., 3] += ~turned.any(axis=-1)
-    rows["angles"] = (
-        Rotation.from_quat(turned.reshape(-1, 4)).as_euler("YXZ", suppress_warnings=True).reshape(-1, 3, 3)
-    )
-    _note_targets(rows, recording.need("anchor", _PURPOSE)[before], forward(turned), arena.physics.reach_m)
+    angles = Rotation.from_quat(turned.reshape(-1, 4)).as_euler("YXZ", suppress_warnings=True)
+    rows["angles"] = angles.reshape(-1, 3, 3)
+    _note_targets(rows, anchor, forward(turned), arena.physics.reach_m)
     return rows
 
 
@@ -89,15 +90,13 @@ def _note_targets(rows: np.ndarray, anchor: np.ndarray, facing: np.ndarray, reac
             rows["angles"][:, hand, :2] = to_angles(rows["target"][:, hand] - place)
 
 
-def to_arrays(parts: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
-    return {name: np.concatenate([part[name] for part in parts]) for name in _FIELDS}
+def end_to_end(parts: Iterable[np.ndarray], row: np.dtype) -> np.ndarray:
+    """As `np.concatenate`, but it never holds the parts beside the whole."""
+    joined = bytearray()
+    for part in parts:
+        joined += part.tobytes()
+    return np.frombuffer(joined, row)
 
 
-def from_bot(bot: Bot) -> np.ndarray:
-    rows = np.zeros(len(bot.array("rows_left", None)), ROW)
-    for name in _FIELDS:
-        rows[name] = bot.array(name, len(rows), *ROW[name].shape)
-    left = rows["rows_left"]
-    if not len(rows) or (left < 0).any() or (left + np.arange(len(rows)) >= len(rows)).any():
-        raise InputError(f"{bot.label}: its rows do not add up to recordings. Train it again.")
-    return rows
+def to_arrays(rows: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: rows[name] for name in rows.dtype.names or ()}

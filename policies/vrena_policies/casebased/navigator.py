@@ -1,6 +1,6 @@
 """The case-based navigator, after Linus Griebsch, "The Concept behind Player Immitation" (2022)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -10,12 +10,14 @@ from vrena_env.arena.physics import TICK_S
 from vrena_env.documents import Schema
 from vrena_env.errors import InputError
 from vrena_env.flag_run.observation import Senses
+from vrena_env.match.recording import MatchRun
 from vrena_env.progress import Progress
 from vrena_env.recording.recording import Recording
 from vrena_env.sim.player import HEAD, PLAYER
-from vrena_policies.bot import Bot
+from vrena_policies import stored
+from vrena_policies.bot import Bot, damaged, new_bot
 from vrena_policies.casebased import memory
-from vrena_policies.casebased.cases import CASE_TICKS, Cases
+from vrena_policies.casebased.cases import Cases, can_fire, decision_points
 from vrena_policies.casebased.choice import NUDGES, Chooser, Moment
 from vrena_policies.casebased.limbs import Limbs
 from vrena_policies.directions import from_angles, rotation_of, to_angles, wrap
@@ -39,28 +41,32 @@ class CaseBased(LearnedPolicy):
     actions = "body"
     ticks_per_step = 1
 
-    def __init__(self, arena: Arena, bot: Bot, difficulty: Difficulty = (0, HARDEST)) -> None:
+    def __init__(self, arena: Arena, bot: Bot, *, difficulty: Difficulty = (0, HARDEST)) -> None:
         super().__init__(arena, bot)
-        self.rows = memory.from_bot(bot)
+        self.rows = stored.ticks(bot, memory.ROW, {})
+        if not can_fire(self.rows):
+            raise damaged(bot, "it remembers no hook shot")
         self.cases = Cases(self.rows)
         self.chooser = Chooser(arena, self.rows, self.cases, difficulty_range(difficulty))
 
     @classmethod
     def train(
-        cls, arena: Arena, recordings: Sequence[Recording], settings: Schema, seed: int, progress: Progress
+        cls, arena: Arena, recordings: Iterable[Recording], settings: Schema, seed: int, progress: Progress
     ) -> Bot:
-        parts = []
-        for recording in recordings:
-            parts.append(memory.remember(recording, arena))
-            progress(len(parts), len(recordings))
-        rows = np.concatenate(parts)
-        if rows["rows_left"].max() < CASE_TICKS or not (cases := Cases(rows)).can_fire:
+        def remembered(run: Recording) -> np.ndarray:
+            if isinstance(run, MatchRun):
+                raise InputError(
+                    f"{run.name} is of a match, and others are not. Give only runs, or only matches."
+                )
+            return memory.remember(run, arena)
+
+        rows = memory.end_to_end(map(remembered, recordings), memory.ROW)
+        if not can_fire(rows):
             raise InputError(
-                f"{recordings[0].name}: no recording has a hook shot in it. Record some play first."
+                "casebased has nothing to learn: no recording has a hook shot in it. Record some play first."
             )
-        return Bot.made(
-            "casebased", arena, recordings, memory.to_arrays(parts), summary={"cases": len(cases)}
-        )
+        summary = {"cases": len(decision_points(rows)[1])}
+        return new_bot("casebased", arena, memory.to_arrays(rows), summary=summary)
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
         self.chooser.forget_claims()

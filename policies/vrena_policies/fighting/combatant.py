@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from copy import copy
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypedDict, Unpack
 
 import numpy as np
 from pydantic import Field
@@ -22,22 +22,27 @@ from vrena_env.match.senses import OTHERS, as_records
 from vrena_env.match.state import NOBODY
 from vrena_env.match.weapons import WEAPONS
 from vrena_env.sim.player import PLAYER
-from vrena_policies.bot import Bot, Manifest
+from vrena_policies.bot import Bot
 from vrena_policies.directions import unit
 from vrena_policies.fighting import reflexes
 from vrena_policies.fighting.fighter import Fighter
 from vrena_policies.fighting.navigating import Navigating
 from vrena_policies.learned import LearnedPolicy
-from vrena_policies.policy import Policy
 
-Reaction = Annotated[float, Field(ge=0.1, le=2)]
-REACTION_S = 0.25
 _QUICKEST_S = 0.15
 _SPLASH_M = np.array([weapon.splash_m for weapon in WEAPONS])
 _WORTH = np.array(WORTH)
 _LOYALTY = 0.7  # The present enemy counts as this much nearer, or two would take turns.
 _CLUMSINESS_PER_POINT, _CLUMSINESS = 2.2, (0.25, 10.0)
 _STRIDE_M = 8.0
+
+
+class BodyOptions(TypedDict, total=False):
+    """The options that every one of these fighters has."""
+
+    navigator: str | None
+    reaction_s: Annotated[float, Field(ge=0.1, le=2)]
+    adaptive: bool
 
 
 @dataclass(frozen=True)
@@ -70,11 +75,7 @@ class Combatant(Fighter):
     ticks_per_step = 1
 
     def __init__(
-        self,
-        arena: Arena,
-        navigator: str | None = None,
-        reaction_s: float = REACTION_S,
-        adaptive: bool = False,
+        self, arena: Arena, navigator: str | None = None, reaction_s: float = 0.25, adaptive: bool = False
     ) -> None:
         self.arena, self.reaction_s, self.adaptive = arena, reaction_s, adaptive
         self._engine, self._physics = NumbaEngine(arena), arena.physics.constants()
@@ -198,18 +199,13 @@ class Combatant(Fighter):
 
 
 class LearnedCombatant(Combatant, LearnedPolicy):
-    """One that `vrena train` makes. How it fights holds in any arena."""
+    """One that `vrena train` makes."""
 
-    def __init__(
-        self,
-        arena: Arena,
-        bot: Bot,
-        navigator: str | None = None,
-        reaction_s: float = REACTION_S,
-        adaptive: bool = False,
-    ) -> None:
-        super().__init__(arena, navigator, reaction_s, adaptive)
-        made: list[Manifest | Policy] = [bot.manifest, *([self.navigating.policy] if self.navigating else [])]
-        self.bot = bot
-        self.learned_from = tuple(sorted({source for each in made for source in each.learned_from}))
-        self.trained_on = tuple(run for each in made for run in each.trained_on)
+    plays_anywhere = True
+
+    def __init__(self, arena: Arena, bot: Bot, **body: Unpack[BodyOptions]) -> None:
+        LearnedPolicy.__init__(self, arena, bot)
+        Combatant.__init__(self, arena, **body)
+        if self.navigating:
+            self.learned_from = tuple(sorted({*self.learned_from, *self.navigating.policy.learned_from}))
+            self.trained_on += self.navigating.policy.trained_on

@@ -8,7 +8,10 @@ from pydantic import Field
 from vrena_env.arena.arena import Arena
 from vrena_env.match.duellist import duellist
 from vrena_env.match.duellist.mind import SKILLS
+from vrena_env.recording.recording import Recording
 from vrena_policies.fighting.fighter import Fighter
+from vrena_policies.fighting.matches import play_matches
+from vrena_policies.rollout import episode_seeds
 
 
 class Duellist(Fighter):
@@ -20,6 +23,7 @@ class Duellist(Fighter):
     def __init__(
         self,
         arena: Arena,
+        *,
         skill: Literal["novice", "casual", "skilled", "expert"] = "skilled",
         reaction_s: Annotated[float, Field(ge=0.01, le=1)] | None = None,
         aim_error_deg: Annotated[float, Field(ge=0, le=45)] | None = None,
@@ -43,3 +47,12 @@ class Duellist(Fighter):
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return self._player.act(observations, rng)
+
+
+def default_lives(
+    arena: Arena, mode: str, players: int, matches: int, time_limit_s: float
+) -> list[Recording]:
+    """Duellists' play for a default bot to learn from, on seeds that no user's match shares."""
+    seeds, duellists = episode_seeds(0, matches, "default bots"), [Duellist(arena)] * players
+    results = play_matches(duellists, seeds, mode=mode, time_limit_s=time_limit_s, recorded=matches)
+    return [life for result in results if result.recording for life in result.recording.lives()]

@@ -1,6 +1,6 @@
 """Each life in a match's recording, from the side of its player and the enemy that it faced."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +39,7 @@ class Encounters:
         return np.linalg.norm(self.offset, axis=1)
 
 
-def encounters(kind: str, arena: Arena, recordings: Sequence[Recording]) -> list[Encounters]:
+def encounters(kind: str, arena: Arena, recordings: Iterable[Recording]) -> list[Encounters]:
     """Recordings that are not of matches are refused, and so is too little fighting."""
     lives = []
     for run in recordings:

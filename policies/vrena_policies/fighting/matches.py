@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vrena_env.arena.physics import TICK_S
+from vrena_env.errors import InputError
 from vrena_env.match.batch import TIME_LIMIT_S, MatchBatch
 from vrena_env.match.lineup import Lineup
 from vrena_env.match.recording import MatchRecording
@@ -43,6 +44,7 @@ def play_matches(
 
     The first `recorded` of them come with their recordings.
     """
+    _check(fighters)
     squads = {
         fighter: [slot for slot, each in enumerate(fighters) if each is fighter] for fighter in fighters
     }
@@ -81,6 +83,13 @@ def play_matches(
             zip(batch.worlds, batch.status, batch.side_scores(), strict=True)
         )
     ]
+
+
+def _check(fighters: Sequence[Fighter]) -> None:
+    if not fighters or not all(isinstance(fighter, Fighter) for fighter in fighters):
+        raise InputError("A match needs a Fighter for each slot. `load_fighter` makes one from a name.")
+    if len(arenas := {fighter.arena.name for fighter in fighters}) > 1:
+        raise InputError(f"The fighters are in {' and '.join(sorted(arenas))}. Load them all for one arena.")
 
 
 def _seat(tape: MatchTape, squads: dict[Fighter, list[int]], worlds: int) -> None:

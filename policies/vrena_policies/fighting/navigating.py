@@ -12,7 +12,6 @@ from vrena_env.match.atlas import run_observations
 from vrena_env.navigation import goal_field, read_field
 from vrena_env.sim.player import AIM_COMMAND_SIZE, PLAYER
 from vrena_policies.directions import unit
-from vrena_policies.neural.network import NeuralPolicy
 
 _STINT_TICKS = 100
 _SAME_WAY, _PROGRESS_M, _LAST_M = 0.5, 1.0, 3.0
@@ -22,24 +21,20 @@ class Navigating:
     """The navigator drives in stints of 2 s, and sits one out when it got no nearer to the goal.
 
     Most navigators know only the way to the arena's flag, so they drive where that is the fighter's way too.
-    A neural one, or one with a true `follows_goals`, observes the goal, and so drives anywhere.
+    One that `follows_goals`, as the neural ones do, drives anywhere.
     """
 
     def __init__(self, arena: Arena, navigator: str) -> None:
         from vrena_policies.catalogue import load_policy
 
         self.arena, self.policy = arena, load_policy(navigator, arena)
-        self._anywhere = getattr(self.policy, "follows_goals", isinstance(self.policy, NeuralPolicy))
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
         self.policy = copy(self.policy)
         self.policy.reset(worlds, rng)
         self._tick, self._players = 0, np.zeros(worlds, PLAYER)
-        self.driving, self._goals, self._to_go_m = (
-            np.zeros(worlds, bool),
-            np.zeros((worlds, 3)),
-            np.zeros(worlds),
-        )
+        self.driving = np.zeros(worlds, bool)
+        self._goals, self._to_go_m = np.zeros((worlds, 3)), np.zeros(worlds)
 
     def merged(
         self,
@@ -68,7 +63,7 @@ class Navigating:
         )
         stalled = self.driving & (before.distance_m > self._to_go_m - _PROGRESS_M)
         self.driving = ~stalled & (now.distance_m > _LAST_M)
-        if not self._anywhere:
+        if not self.policy.follows_goals:
             to_flag = unit(read_field(goal_field(self.arena), now.position)[1] - now.position)
             self.driving &= (to_flag * now.way).sum(axis=1) > _SAME_WAY
         self._goals, self._to_go_m = goals.copy(), now.distance_m

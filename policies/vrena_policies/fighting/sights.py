@@ -20,6 +20,11 @@ def frame(direction: np.ndarray) -> np.ndarray:
     return np.stack(rows, axis=-1).reshape(*y.shape, 3, 3)
 
 
+def level_frame(offset: np.ndarray) -> np.ndarray:
+    """The frame of someone who faces toward a point, and looks neither up nor down."""
+    return frame(unit(offset * np.array([1, 0, 1])))
+
+
 def in_frame(axes: np.ndarray, vector: np.ndarray) -> np.ndarray:
     return (axes @ vector[..., None])[..., 0]
 

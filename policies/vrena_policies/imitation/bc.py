@@ -1,11 +1,11 @@
 """Behaviour cloning: a network gives the chance of each button, and a Gaussian over shots and poses."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable
 from copy import deepcopy
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field
 from scipy.special import log_ndtr
 
 from vrena_env.arena.arena import Arena
@@ -15,11 +15,12 @@ from vrena_env.flag_run.observation import OBSERVATION_SLICES, SIZE
 from vrena_env.progress import Progress
 from vrena_env.recording.recording import Recording
 from vrena_env.sim.player import HEAD, POSE_RANGE_M
-from vrena_policies.bot import Bot
+from vrena_policies import stored
+from vrena_policies.bot import Bot, new_bot
 from vrena_policies.directions import rotation_of, to_angles, unit
 from vrena_policies.imitation.bc_examples import EXAMPLES_PER_STEP, Examples, examples_of
 from vrena_policies.imitation.demonstrations import demonstrations
-from vrena_policies.neural.network import Network, NeuralPolicy
+from vrena_policies.neural.network import Network, NeuralPolicy, Temperature
 
 # The network's outputs: the means of two shots and three poses, two buttons, and the means' log spreads.
 _SHOTS, _GAUSSIANS = 2 * 3, 2 * 3 + 3 * 7
@@ -45,14 +46,13 @@ class BehaviourCloning(NeuralPolicy):
     Settings = CloningSettings
     noise_size = _BUTTONS.stop
 
-    def __init__(self, arena: Arena, bot: Bot, temperature: NonNegativeFloat = 1.0) -> None:
+    def __init__(self, arena: Arena, bot: Bot, *, temperature: Temperature = 1.0) -> None:
         super().__init__(arena, bot)
         self._network = Network.read(bot, "actor", _SPREADS.stop)
-        self._mean, self._scale = bot.array("output_mean", _GAUSSIANS), bot.array("output_scale", _GAUSSIANS)
-        self.temperature, self.noise_memory = (
-            temperature,
-            bot.array("noise_memory", self.noise_size).clip(0, 1),
-        )
+        self._mean = stored.numbers(bot, "output_mean", _GAUSSIANS)
+        self._scale = stored.numbers(bot, "output_scale", _GAUSSIANS)
+        self.noise_memory = stored.numbers(bot, "noise_memory", self.noise_size, within=(0, 1))
+        self.temperature = temperature
 
     def decide(self, observations: np.ndarray, noise: np.ndarray) -> np.ndarray:
         outputs = self._network(observations)
@@ -76,7 +76,7 @@ class BehaviourCloning(NeuralPolicy):
     def train(
         cls,
         arena: Arena,
-        recordings: Sequence[Recording],
+        recordings: Iterable[Recording],
         settings: CloningSettings,
         seed: int,
         progress: Progress,
@@ -92,7 +92,7 @@ class BehaviourCloning(NeuralPolicy):
             "noise_memory": lessons.noise_memory(network),
         }
         summary = {"examples": len(examples.aiming), "held_out_loss": round(loss, 3)}
-        return Bot.made("bc", arena, recordings, arrays, settings=settings.model_dump(), summary=summary)
+        return new_bot("bc", arena, arrays, settings, summary)
 
 
 class _Lessons:

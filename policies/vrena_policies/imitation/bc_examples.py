@@ -1,23 +1,23 @@
 """What behaviour cloning learns from: what a player observed, and what they did in the next step."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.arena.physics import TICK_S
-from vrena_env.errors import InputError
 from vrena_env.flag_run.batch import Batch
 from vrena_env.flag_run.rules import TIMEOUT
 from vrena_env.recording.recording import Recording
 from vrena_env.sim.player import AIM_COMMAND_SIZE
 from vrena_policies.directions import forward, rotation_of, to_angles, unit
 from vrena_policies.imitation.demonstrations import rows_every, velocity_of
+from vrena_policies.policy import STEP_S
 
-STEP_S = 5 * TICK_S
 EXAMPLES_PER_STEP = 2
 MOST_EXAMPLES = 1_000_000
+_WORLDS = 20_000
 _AIMING_S = 0.6
 _CHANNELS = (
     "button",
@@ -42,16 +42,42 @@ class Examples(NamedTuple):
     """For each hand and the head: the offset, the direction and the roll, which unlike angles never wrap."""
 
 
-def examples_of(arena: Arena, runs: Sequence[Recording]) -> Examples:
-    for channel in _CHANNELS:
-        for run in runs:
-            run.need(channel, "Training bc")
-    columns = [np.concatenate(column) for column in zip(*map(_steps, runs), strict=True)]
-    position, velocity, grounded, button, hooked, anchor, *done = columns
-    if len(position) > MOST_EXAMPLES:
-        hours = MOST_EXAMPLES * STEP_S / EXAMPLES_PER_STEP / 3600
-        raise InputError(f"bc learns from at most {hours:.0f} hours of play. Give fewer recordings.")
+def examples_of(arena: Arena, runs: Iterable[Recording]) -> Examples:
+    columns = [np.concatenate(column) for column in zip(*_evenly_thinned(runs), strict=True)]
+    state, done = columns[:6], columns[6:]
+    observations = [
+        _observed(arena, *(column[start : start + _WORLDS] for column in state))
+        for start in range(0, len(state[0]), _WORLDS)
+    ]
+    return Examples(np.concatenate(observations), *done)
 
+
+def _evenly_thinned(runs: Iterable[Recording]) -> list[tuple[np.ndarray, ...]]:
+    """The steps of every run, or of every second, fourth and so on, whichever first fits the limit."""
+    kept, stride, examples = [], 1, 0
+    for number, run in enumerate(runs):
+        if number % stride == 0:
+            kept.append(_steps(run))
+            examples += len(kept[-1][0])
+        while examples > MOST_EXAMPLES and len(kept) > 1:
+            kept, stride = kept[::2], 2 * stride
+            examples = sum(len(steps[0]) for steps in kept)
+    if stride > 1:
+        logging.getLogger("vrena").warning(
+            f"bc takes at most {MOST_EXAMPLES:,} examples, so it learns from one recording in {stride}."
+        )
+    return kept
+
+
+def _observed(
+    arena: Arena,
+    position: np.ndarray,
+    velocity: np.ndarray,
+    grounded: np.ndarray,
+    button: np.ndarray,
+    hooked: np.ndarray,
+    anchor: np.ndarray,
+) -> np.ndarray:
     # Worlds whose runs are over only look around, so the simulator itself says what each state looks like.
     batch = Batch(len(position), arena)
     batch.worlds["generator"] = 1  # Seeding each world would take longer than all the rest.
@@ -61,11 +87,13 @@ def examples_of(arena: Arena, runs: Sequence[Recording]) -> Examples:
     players["button"], players["hooked"], players["anchor"] = button, hooked, anchor
     batch.worlds["outcome"] = TIMEOUT
     batch.step(np.zeros((len(batch), AIM_COMMAND_SIZE)))
-    return Examples(batch.observations, *done)
+    return batch.observations
 
 
 def _steps(run: Recording) -> tuple[np.ndarray, ...]:
-    button, hooked, anchor, aim, head, head_rotation, hands, hand_rotation = map(run.need, _CHANNELS)
+    button, hooked, anchor, aim, head, head_rotation, hands, hand_rotation = (
+        run.need(channel, "Training bc") for channel in _CHANNELS
+    )
     start = rows_every(run, STEP_S / EXAMPLES_PER_STEP)
     start = start[start < len(run) - 1]
     last = np.maximum(np.searchsorted(run.time, run.time[start] + STEP_S - 1e-6) - 1, start)

@@ -1,6 +1,6 @@
 """Recordings as the policies that learn from them take them: checked, and at an even rate."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -9,38 +9,33 @@ from vrena_env.arena.arena import Arena
 from vrena_env.engine.queries import can_see
 from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording
+from vrena_policies.learned import check_within
 
 LEAST_MOVING_S = 10.0
 _MOVING_MPS = 1.0
 _FALL_S = 3.0
 _LONGEST_GAP_S = 1.0
-_OUTSIDE_M = 30.0
 _CANDIDATES = 8
 
 
-def demonstrations(kind: str, arena: Arena, recordings: Sequence[Recording]) -> list[Recording]:
-    """The recordings without their fatal falls. Too little play is refused."""
-    runs, moving_s = [], 0.0
+def demonstrations(kind: str, arena: Arena, recordings: Iterable[Recording]) -> Iterator[Recording]:
+    """The recordings without their fatal falls. At their end, too little play is refused."""
+    count, moving_s = 0, 0.0
     for run in recordings:
+        count += 1
         if run.info.outcome == "fell":
             run = run[: max(1, int(np.searchsorted(run.time, run.time[-1] - _FALL_S)))]
-        middle = np.median(run.position, axis=0)
-        if np.linalg.norm(middle - middle.clip(*arena.bounds)) > _OUTSIDE_M + arena.physics.reach_m:
-            raise InputError(
-                f"{run.name} lies far outside {arena.name}. Give its arena with --arena, "
-                "or import it again with the right axes and units."
-            )
+        check_within(arena, run)
         gaps_s, moves_m = np.diff(run.time), np.linalg.norm(np.diff(run.position, axis=0), axis=1)
         moving_s += gaps_s[(moves_m > _MOVING_MPS * gaps_s) & (gaps_s <= _LONGEST_GAP_S)].sum()
         if run.duration_s > 0:
-            runs.append(run)
+            yield run
     if moving_s < LEAST_MOVING_S:
         raise InputError(
             f"Too few recordings: {kind} needs at least {LEAST_MOVING_S:.0f} s of movement, and the "
-            f"{len(recordings)} given {'has' if len(recordings) == 1 else 'have'} {moving_s:.1f} s. "
+            f"{count} given {'has' if count == 1 else 'have'} {moving_s:.1f} s. "
             "Record more runs with `vrena play`, or make synthetic ones with `vrena record pilot`."
         )
-    return runs
 
 
 def rows_every(run: Recording, interval_s: float) -> np.ndarray:

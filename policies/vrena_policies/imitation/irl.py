@@ -5,7 +5,7 @@ Learning".
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,20 +14,23 @@ from scipy.spatial.distance import cdist
 
 from vrena_env.actions import aim_action
 from vrena_env.arena.arena import Arena
-from vrena_env.documents import Schema, validate
+from vrena_env.documents import Schema
 from vrena_env.engine.queries import can_see
 from vrena_env.errors import InputError
 from vrena_env.flag_run.observation import Senses
 from vrena_env.progress import Progress
 from vrena_env.recording.recording import Recording
-from vrena_policies.bot import Bot
+from vrena_policies import stored
+from vrena_policies.bot import Bot, new_bot
 from vrena_policies.imitation.demonstrations import demonstrations, nearest_in_sight
 from vrena_policies.imitation.ng_russell import infer_reward, value_iteration
-from vrena_policies.steering import HORIZON_S, STEP_S, SteeredPolicy, evenly_spaced
+from vrena_policies.policy import STEP_S
+from vrena_policies.steering import HORIZON_S, SteeredPolicy, evenly_spaced
 
 STEPS = np.vstack([np.zeros(3, int), np.eye(3, dtype=int), -np.eye(3, dtype=int)])
 """The actions: stay, or go to one of the six neighbouring cells."""
 MOST_CELLS, _MOST_STRETCH_CELLS = 50_000, 60
+_SPEEDS_MPS = 4, 100
 _TELEPORT_M = 30.0
 _LEAST_MARGIN = 0.01  # A tie between going on and staying put would strand the bot.
 
@@ -50,6 +53,27 @@ class _Trail(NamedTuple):
     times_s: np.ndarray
 
 
+class Stretches(NamedTuple):
+    """What was learned, as the bot follows it."""
+
+    places: np.ndarray
+    """Where players were in each cell."""
+    moves: np.ndarray
+    """(cells, actions): the cell to which each action leads."""
+    starts: np.ndarray
+    onward: np.ndarray
+    """(stretches, cells): where each stretch's policy leads from each cell."""
+
+    @classmethod
+    def read(cls, bot: Bot) -> "Stretches":
+        places = stored.numbers(bot, "places", None, 3).astype(np.float64)
+        cells = len(places)
+        moves = stored.indices(bot, "moves", cells, len(STEPS), below=cells)
+        starts = stored.indices(bot, "starts", None, below=cells)
+        policies = stored.indices(bot, "policies", len(starts), cells, below=len(STEPS))
+        return cls(places, moves, starts, moves[np.arange(cells), policies])
+
+
 class InverseRL(SteeredPolicy):
     """Follows a stretch's policy to its last cell, and then takes up a stretch that passes near there."""
 
@@ -57,16 +81,9 @@ class InverseRL(SteeredPolicy):
 
     def __init__(self, arena: Arena, bot: Bot) -> None:
         super().__init__(arena, bot)
-        self._settings = validate(IrlSettings, bot.manifest.settings, bot.label)
-        self._places = bot.array("places", None, 3).astype(np.float64)
-        cells = len(self._places)
-        self._moves = self.indices("moves", cells, cells, len(STEPS))
-        self._starts = self.indices("starts", cells, None)
-        self._policies = self.indices("policies", len(STEPS), len(self._starts), cells)
-        self._speeds_mps = bot.array("speeds_mps", len(self._starts))
-        if not len(self._starts):
-            raise InputError(f"{bot.label}: it has no stretches. Make the bot again.")
-        self._next = self._moves[np.arange(cells), self._policies]
+        self._settings = stored.settings(bot, IrlSettings)
+        self._places, self._moves, self._starts, self._next = Stretches.read(bot)
+        self._speeds_mps = stored.numbers(bot, "speeds_mps", len(self._starts), within=_SPEEDS_MPS)
         self._flag = int(np.linalg.norm(self._places - arena.goal, axis=1).argmin())
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
@@ -101,7 +118,7 @@ class InverseRL(SteeredPolicy):
     def train(
         cls,
         arena: Arena,
-        recordings: Sequence[Recording],
+        recordings: Iterable[Recording],
         settings: IrlSettings,
         seed: int,
         progress: Progress,
@@ -134,7 +151,7 @@ class InverseRL(SteeredPolicy):
             "speeds_mps": np.array(speeds_mps, np.float32),
         }
         summary = {"cells": len(places), "stretches": len(paths)}
-        return Bot.made("irl", arena, recordings, arrays, settings=settings.model_dump(), summary=summary)
+        return new_bot("irl", arena, arrays, settings, summary)
 
 
 def _trails(run: Recording, cell_m: float) -> list[_Trail]:
@@ -197,7 +214,7 @@ def _stretches(
         if len(path) > 3:
             moves_m = np.linalg.norm(np.diff(trail.positions[first:last], axis=0), axis=1)
             speeds_mps = moves_m / np.maximum(np.diff(trail.times_s[first:last]), 1e-3)
-            stretches.append((np.array(path), float(np.clip(np.median(speeds_mps), 4, 100))))
+            stretches.append((np.array(path), float(np.clip(np.median(speeds_mps), *_SPEEDS_MPS))))
     return stretches
 
 

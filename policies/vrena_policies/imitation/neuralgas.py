@@ -4,7 +4,7 @@ After Buche et al., "Autonomous virtual player in a video game imitating human p
 with Fritzke's "A Growing Neural Gas Network Learns Topologies".
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from pydantic import Field
@@ -14,15 +14,17 @@ from scipy.spatial.distance import cdist
 
 from vrena_env.actions import body_action
 from vrena_env.arena.arena import Arena
-from vrena_env.documents import Schema, validate
+from vrena_env.documents import Schema
 from vrena_env.engine.queries import can_see
 from vrena_env.flag_run.observation import Senses
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.recording import Recording
-from vrena_policies.bot import Bot
+from vrena_policies import stored
+from vrena_policies.bot import Bot, new_bot
 from vrena_policies.directions import forward, rotation_of, to_angles, unit
 from vrena_policies.imitation.demonstrations import demonstrations, nearest_in_sight, rows_every, velocity_of
-from vrena_policies.steering import HORIZON_S, STEP_S, SteeredPolicy
+from vrena_policies.policy import STEP_S
+from vrena_policies.steering import HORIZON_S, SteeredPolicy
 
 POSITION, GAZE, VELOCITY = slice(0, 3), slice(3, 6), slice(6, 9)
 _WINNER_RATE, _NEIGHBOUR_RATE, _OLDEST_EDGE = 0.1, 0.004, 60
@@ -33,14 +35,16 @@ _GAZE_EASE = 0.35
 
 class GasSettings(Schema):
     nodes: int = Field(default=400, ge=2, le=5000, description="The size to which the gas grows.")
-    samples: int = Field(default=20_000, ge=10, le=10**8, description="How many samples it is shown.")
-    alpha: float = Field(
-        default=4.0, ge=0, le=1000, description="Metres that a unit of gaze counts for, in the gas."
+    updates: int = Field(default=20_000, ge=10, le=10**8, description="How many samples it is shown.")
+    gaze_weight_m: float = Field(
+        default=4.0, ge=0, le=1000, description="α: what a unit of gaze counts for, in the gas."
     )
-    beta: float = Field(
-        default=10.0, ge=0, le=1000, description="And a unit of heading, among the neighbours."
+    heading_weight_m: float = Field(
+        default=10.0, ge=0, le=1000, description="β: and a unit of heading, among the neighbours."
     )
-    k: int = Field(default=3, ge=1, le=100, description="Neighbours that give the velocity and the gaze.")
+    neighbours: int = Field(
+        default=3, ge=1, le=100, description="k: the nodes that give the velocity and the gaze."
+    )
 
 
 class NeuralGas(SteeredPolicy):
@@ -51,12 +55,11 @@ class NeuralGas(SteeredPolicy):
 
     def __init__(self, arena: Arena, bot: Bot) -> None:
         super().__init__(arena, bot)
-        self._settings = validate(GasSettings, bot.manifest.settings, bot.label)
-        self._nodes = bot.array("nodes", None, 9).astype(np.float64)
+        self._settings = stored.settings(bot, GasSettings)
+        self._nodes = stored.numbers(bot, "nodes", None, 9).astype(np.float64)
         self._places = np.vstack([self._nodes[:, POSITION], arena.goal])
-        self._to_go_m, self._onward = _paths(
-            arena, self._places, self.indices("edges", len(self._nodes), None, 2)
-        )
+        edges = stored.indices(bot, "edges", None, 2, below=len(self._nodes))
+        self._to_go_m, self._onward = _paths(arena, self._places, edges)
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
         super().reset(worlds, rng)
@@ -82,7 +85,8 @@ class NeuralGas(SteeredPolicy):
             further = self._onward[node]
             node = np.where(can_see(self.arena, positions, self._places[further]), further, node)
         wanted = self._places[node] - positions
-        velocity, gaze = regress(self._nodes, positions, unit(wanted), self._settings.beta, self._settings.k)
+        beta, k = self._settings.heading_weight_m, self._settings.neighbours
+        velocity, gaze = regress(self._nodes, positions, unit(wanted), beta, k)
         # Where no one went the wanted way, and on the last few metres, it heads straight for its aim.
         straight = (node == len(self._nodes)) | ((unit(velocity) * unit(wanted)).sum(axis=1) < 0.7)
         speed_mps = np.maximum(np.linalg.norm(velocity, axis=1, keepdims=True), 2 * _MOVING_MPS)
@@ -93,7 +97,7 @@ class NeuralGas(SteeredPolicy):
     def train(
         cls,
         arena: Arena,
-        recordings: Sequence[Recording],
+        recordings: Iterable[Recording],
         settings: GasSettings,
         seed: int,
         progress: Progress,
@@ -108,14 +112,12 @@ class NeuralGas(SteeredPolicy):
             samples[moving] if moving.any() else samples, settings, np.random.default_rng(seed), progress
         )
         # Old edges die, which can cut the graph in two. The players' own moves keep it whole.
-        winners = [distances(nodes, trail, settings.alpha).argmin(axis=1) for trail in trails]
+        winners = [distances(nodes, trail, settings.gaze_weight_m).argmin(axis=1) for trail in trails]
         moves = np.vstack([np.column_stack([visited[:-1], visited[1:]]) for visited in winners])
         edges = np.unique(np.vstack([edges, moves[moves[:, 0] != moves[:, 1]]]), axis=0)
         arrays = {"nodes": nodes.astype(np.float32), "edges": edges.astype(np.int32)}
         summary = {"nodes": len(nodes), "edges": len(edges)}
-        return Bot.made(
-            "neuralgas", arena, recordings, arrays, settings=settings.model_dump(), summary=summary
-        )
+        return new_bot("neuralgas", arena, arrays, settings, summary)
 
 
 def distances(nodes: np.ndarray, samples: np.ndarray, alpha: float) -> np.ndarray:
@@ -130,10 +132,10 @@ def grow(
     most = max(2, min(settings.nodes, len(samples) // 4))
     nodes, errors, count = samples[rng.integers(len(samples), size=most)], np.zeros(most), 2
     ages = np.zeros((most, most), np.int16)  # Zero where there is no edge.
-    interval = max(1, int(0.7 * settings.samples / most))
-    for shown in range(1, settings.samples + 1):
+    interval = max(1, int(0.7 * settings.updates / most))
+    for shown in range(1, settings.updates + 1):
         sample = samples[rng.integers(len(samples))]
-        gaps = distances(nodes[:count], sample[None], settings.alpha)[0]
+        gaps = distances(nodes[:count], sample[None], settings.gaze_weight_m)[0]
         winner, second = gaps.argpartition(1)[:2]
         errors[winner] += gaps[winner] ** 2
         neighbours = np.flatnonzero(ages[winner])
@@ -142,7 +144,7 @@ def grow(
         ages[winner, neighbours] = ages[neighbours, winner] = (ages[winner, neighbours] + 1) % _OLDEST_EDGE
         ages[winner, second] = ages[second, winner] = 1
         if shown % interval == 0:
-            progress(shown, settings.samples)
+            progress(shown, settings.updates)
             worst = errors.argmax()
             if count < most and ages[worst].any():
                 other = np.where(ages[worst] > 0, errors, -1).argmax()
@@ -152,7 +154,7 @@ def grow(
                 errors[[worst, other]] /= 2
                 errors[count], count = errors[worst], count + 1
             errors *= 0.97
-    progress(settings.samples, settings.samples)
+    progress(settings.updates, settings.updates)
     linked = ages.any(axis=1)
     return nodes[linked], np.argwhere(ages[linked][:, linked])
 

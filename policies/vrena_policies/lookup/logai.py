@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from vrena_env.arena.loading import ArenaLike, load_arena
 from vrena_env.arena.physics import Physics
 from vrena_env.arena.sectors import SectorGrid
-from vrena_env.documents import Schema, check_version, fold, read_json, validate
+from vrena_env.documents import Many, Schema, check_version, fold, read_json, validate
 from vrena_env.errors import InputError
-from vrena_env.files import PathLike, writing_file
+from vrena_env.files import PathLike, is_file, writing_file
 from vrena_env.recording.loading import is_recording
 from vrena_env.recording.logai.channels import (
     PRESS,
@@ -40,8 +41,9 @@ from vrena_env.recording.logai.session import builtin_of, scene_name
 from vrena_env.recording.recording import LEFT, RIGHT, Recording, RecordingInfo
 from vrena_env.recording.thinning import kept_rows
 from vrena_env.sim.player import HEAD
-from vrena_policies.bot import MANIFEST, Bot, Manifest
-from vrena_policies.lookup.table import Lines, Table
+from vrena_policies import stored
+from vrena_policies.bot import MANIFEST, Bot, Manifest, damaged
+from vrena_policies.lookup.table import WIDE, Lines, Table, poses_of
 
 VERSION = 1
 MAX_MB = 256
@@ -50,7 +52,7 @@ _log = logging.getLogger("vrena")
 
 class Cell(Lenient):
     key: Point
-    values: list[Section]
+    values: Many[Section]
 
 
 class Additions(Schema):
@@ -59,22 +61,22 @@ class Additions(Schema):
     version: int = VERSION
     manifest: Manifest
     body: Physics
-    extra_lines: tuple[int, ...] = ()
+    extra_lines: Many[int]
     """The lines that are there only because their row had more than one action."""
-    unrecorded: tuple[tuple[int, int], ...] = ()
+    unrecorded: Many[tuple[int, int]]
     """Each section and part whose pose was filled in for the tool."""
 
 
 class TableFile(Lenient):
-    mapName: str
-    table: list[Cell]
+    mapName: str = Field(max_length=200)
+    table: Many[Cell]
     vrena: Additions | None = None
 
 
 def is_bot(path: Path) -> bool:
     """Whether a path names a bot's folder or a table, and not recordings."""
-    is_json = path.suffix.lower() == ".json" and path.is_file()
-    return (path / MANIFEST).is_file() or (is_json and not is_recording(path))
+    is_json = path.suffix.lower() == ".json" and is_file(path)
+    return is_file(path / MANIFEST) or (is_json and not is_recording(path))
 
 
 def read_table(path: Path) -> Bot:
@@ -109,7 +111,9 @@ def read_table(path: Path) -> Bot:
         )
         # The bot carries the file's own numbers too, so that it can be written again as it was.
         kept = {f"logai_{name}": values for name, values in (columns | {"sections": heads}).items()}
-    return Bot(manifest, Table.build(grid, keys, success, sections).arrays() | kept, path)
+    bot = Bot(manifest, Table.build(grid, keys, success, sections).arrays() | kept, path)
+    Table.of(bot)  # This refuses another kind's manifest, and numbers out of range.
+    return bot
 
 
 def _parse(path: Path) -> TableFile:
@@ -126,16 +130,7 @@ def _lines(columns: Columns, body: Physics) -> Lines:
     channels, action = to_channels(columns, body), columns["action"][:, None]
     press, position = action == (PRESS[LEFT], PRESS[RIGHT]), channels["position"]
     target = UNITY.points(columns["targetPoint"])[:, None] * press[..., None]
-    offset, rotation = np.zeros((len(press), 3, 3), np.float32), np.zeros((len(press), 3, 4), np.float32)
-    offset[..., 1] = body.eye_m
-    if "hand_position" in channels and "hand_rotation" in channels:
-        offset[:, :HEAD], rotation[:, :HEAD] = (
-            channels["hand_position"] - position[:, None],
-            channels["hand_rotation"],
-        )
-    if "head_position" in channels:
-        offset[:, HEAD] = channels["head_position"] - position
-    rotation[:, HEAD] = channels.get("head_rotation", 0)
+    offset, rotation = poses_of(channels, body.eye_m)
     release = action == (RELEASE[LEFT], RELEASE[RIGHT])
     return Lines(
         channels["time"],
@@ -181,10 +176,8 @@ def export_table(
 
     `arena` gives the body's height, if the bot's own is not at hand.
     """
-    table, scene = (
-        Table.of(bot),
-        str(bot.manifest.settings.get("logai_map_name", scene_name(bot.manifest.arena))),
-    )
+    table = Table.of(bot)
+    scene = str(bot.manifest.settings.get("logai_map_name", scene_name(bot.manifest.arena)))
     x, y, z = tool_pivot(table.grid)
     _log.info(
         f"In the tool, set the pivot to ({x:g}, {y:g}, {z:g}) and the unit size to {table.grid.unit_m:g}."
@@ -192,10 +185,9 @@ def export_table(
     if table.grid.unit_m % 1:
         _log.warning(f"The tool's unit size is a whole number, and this table's is {table.grid.unit_m:g}.")
     if all(f"logai_{name}" in bot.arrays for name in Line.model_fields) and not interval_s:
-        columns = {name: bot.arrays[f"logai_{name}"] for name in Line.model_fields}
-        heads, additions = bot.array("logai_sections", None, 8), {}
+        (columns, heads), additions = _as_read(bot), {}
     else:
-        if not arena and Path(bot.manifest.arena_file or "").is_file():
+        if not arena and is_file(bot.manifest.arena_file or ""):
             arena = bot.manifest.arena_file
         level = load_arena(arena) if arena else builtin_of(bot.manifest.arena)
         columns, heads, added = _from_table(bot, table, level.physics if level else Physics(), interval_s)
@@ -221,6 +213,22 @@ def export_table(
     return path
 
 
+def _as_read(bot: Bot) -> tuple[Columns, np.ndarray]:
+    """The file's own numbers, which a bot that came from the tool carries."""
+    time = stored.numbers(bot, "logai_time", None, within=WIDE)
+    columns = {
+        "time": time,
+        "state": stored.indices(bot, "logai_state", len(time), below=2),
+        "action": stored.indices(bot, "logai_action", len(time), below=5),
+    }
+    for name in Line.model_fields.keys() - columns.keys():
+        columns[name] = stored.numbers(bot, f"logai_{name}", len(time), 3, within=WIDE)
+    heads = stored.numbers(bot, "logai_sections", None, 8, within=WIDE)
+    if heads[:, 7].min() < 0 or heads[:, 7].astype(int).sum() != len(time):
+        raise damaged(bot, "its sections do not match its lines")
+    return columns, heads
+
+
 def _from_table(
     bot: Bot, table: Table, body: Physics, interval_s: float | None
 ) -> tuple[Columns, np.ndarray, Additions]:
@@ -229,7 +237,7 @@ def _from_table(
         lines = table.section(number)
         if interval_s:
             kept = kept_rows(lines.time, interval_s, (lines.press | lines.release).any(axis=1))
-            lines = Lines(**{name: values[kept] for name, values in vars(lines).items()})
+            lines = lines[kept]
         recorded = np.asarray(lines.rotation.any(axis=2).all(axis=0))
         unrecorded += [(number, part) for part in np.flatnonzero(~recorded).tolist()]
         places, hands = lines.position[:, None] + lines.offset, recorded[:HEAD].all()
@@ -248,6 +256,6 @@ def _from_table(
         is_last.append(last_of_each(rows))
     keys = recounted(table.grid, table.sector)
     heads = np.column_stack([keys, keys, table.success, list(map(len, is_last))])
-    extra = tuple(np.flatnonzero(~np.concatenate(is_last)).tolist())
-    additions = Additions(manifest=bot.manifest, body=body, extra_lines=extra, unrecorded=tuple(unrecorded))
+    extra = np.flatnonzero(~np.concatenate(is_last)).tolist()
+    additions = Additions(manifest=bot.manifest, body=body, extra_lines=extra, unrecorded=unrecorded)
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}, heads, additions

@@ -1,6 +1,6 @@
 """The navigator of Sercan Altundaş's thesis on gameplay recordings (2018), as published."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from pydantic import Field
@@ -17,7 +17,7 @@ from vrena_policies.bot import Bot
 from vrena_policies.directions import blend, forward
 from vrena_policies.learned import LearnedPolicy
 from vrena_policies.lookup.difficulty import HARDEST, Difficulty, difficulty_range
-from vrena_policies.lookup.refiner import refine
+from vrena_policies.lookup.refiner import refined
 from vrena_policies.lookup.table import Table
 
 LOGGER_TICK_S = 0.2
@@ -39,15 +39,15 @@ class Lookup(LearnedPolicy):
             default=None, description="A sector's edge in metres; the arena's own by default."
         )
 
-    def __init__(self, arena: Arena, bot: Bot, difficulty: Difficulty = (0, HARDEST)) -> None:
+    def __init__(self, arena: Arena, bot: Bot, *, difficulty: Difficulty = (0, HARDEST)) -> None:
         super().__init__(arena, bot)
         self.table, self.difficulty = Table.of(bot), difficulty_range(difficulty)
 
     @classmethod
     def train(
-        cls, arena: Arena, recordings: Sequence[Recording], settings: Settings, seed: int, progress: Progress
+        cls, arena: Arena, recordings: Iterable[Recording], settings: Settings, seed: int, progress: Progress
     ) -> Bot:
-        return refine(arena, recordings, settings.unit_m, progress)
+        return refined(arena, recordings, settings.unit_m)
 
     def choose(self, head: np.ndarray, rng: np.random.Generator) -> int:
         """A section from the head's sector, or else from the filled sector whose centre is nearest."""
@@ -63,9 +63,8 @@ class Lookup(LearnedPolicy):
         return int(firsts[sector] + round(rng.uniform(self.difficulty[0] * step, self.difficulty[1] * step)))
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
-        self._line, self._stop = np.zeros(
-            (2, worlds), np.int64
-        )  # The next line to obey, and the section's end.
+        # The next line to obey, and the section's end.
+        self._line, self._stop = np.zeros((2, worlds), np.int64)
         self._clock, self._played_s = np.zeros(worlds), np.zeros(worlds)
         self._button = np.zeros((worlds, 2), bool)
         self._offset, self._rotation = np.zeros((worlds, 3, 3)), np.zeros((worlds, 3, 4))
@@ -78,13 +77,8 @@ class Lookup(LearnedPolicy):
             self._line[world], self._stop[world] = self.table.starts[section : section + 2]
             self._clock[world], self._played_s[world] = lines.time[self._line[world]], 0.0
         self._move_limbs()
-        aim = forward(
-            np.where(
-                self._rotation[:, :HEAD].any(axis=-1, keepdims=True),
-                self._rotation[:, :HEAD],
-                self._rotation[:, HEAD:],
-            )
-        )
+        hands, head = self._rotation[:, :HEAD], self._rotation[:, HEAD:]
+        aim = forward(np.where(hands.any(axis=-1, keepdims=True), hands, head))
         self._obey_lines(senses, aim)
         self._clock += TICK_S
         self._played_s += TICK_S
@@ -114,9 +108,8 @@ class Lookup(LearnedPolicy):
         while len(worlds):
             line = self._line[worlds]
             press, release = lines.press[line], lines.release[line]
-            due = (lines.time[line] <= self._clock[worlds] + TICK_S / 2) & ~(
-                (press | release) & changed[worlds]
-            ).any(axis=1)
+            due = lines.time[line] <= self._clock[worlds] + TICK_S / 2
+            due &= ~((press | release) & changed[worlds]).any(axis=1)
             # A hook that is still held from another section has to come up before it can fire.
             stuck = press & self._button[worlds] & due[:, None]
             self._button[worlds] &= ~stuck

@@ -1,6 +1,6 @@
 """The lookup table: for each sector, its sections in ascending order of success."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 
@@ -9,9 +9,13 @@ import numpy as np
 from vrena_env.arena.sectors import SectorGrid
 from vrena_env.documents import validate
 from vrena_env.errors import InputError
-from vrena_policies.bot import Bot
+from vrena_env.sim.player import HEAD
+from vrena_policies import stored
+from vrena_policies.bot import Bot, damaged
 
 Sector = tuple[int, int, int]
+WIDE = -1e15, 1e15
+"""The range of times, which may count from any epoch, and of success values."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Lines:
     rotation: np.ndarray
     """All zeros for a part that was not recorded."""
 
-    def __getitem__(self, rows: slice) -> "Lines":
+    def __getitem__(self, rows: slice | np.ndarray) -> "Lines":
         return Lines(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @classmethod
@@ -38,17 +42,21 @@ class Lines:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
-_LINE_SHAPES = {
-    "time": (),
-    "position": (3,),
-    "grounded": (),
-    "press": (2,),
-    "release": (2,),
-    "has_target": (2,),
-    "target": (2, 3),
-    "offset": (3, 3),
-    "rotation": (3, 4),
-}
+def poses_of(channels: Mapping[str, np.ndarray], eye_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """Offsets and rotations of the hands and the head. A missing part sits at the eyes, with no rotation."""
+    position = channels["position"]
+    offset, rotation = (
+        np.zeros((len(position), 3, 3), np.float32),
+        np.zeros((len(position), 3, 4), np.float32),
+    )
+    offset[..., 1] = eye_m
+    if "hand_position" in channels and "hand_rotation" in channels:
+        offset[:, :HEAD] = channels["hand_position"] - position[:, None]
+        rotation[:, :HEAD] = channels["hand_rotation"]
+    if "head_position" in channels:
+        offset[:, HEAD] = channels["head_position"] - position
+    rotation[:, HEAD] = channels.get("head_rotation", 0)
+    return offset, rotation
 
 
 @dataclass(frozen=True)
@@ -77,18 +85,29 @@ class Table:
             raise InputError(
                 f"{bot.label} is a {bot.manifest.kind} bot, and has no table. Use one from `vrena refine`."
             )
-        grid = validate(SectorGrid, bot.manifest.settings.get("sectors"), bot.label)
-        count, rows = len(bot.array("success", None)), len(bot.array("line_time", None))
-        starts = bot.array("starts", count + 1).astype(np.int64)
-        if count == 0 or starts[0] != 0 or starts[-1] != rows or (np.diff(starts) <= 0).any():
-            raise InputError(f"{bot.label}: its sections do not match its lines. Refine it again.")
+        grid = validate(SectorGrid, bot.manifest.settings.get("sectors"), f"{bot.label}, in its sectors")
+        success = stored.numbers(bot, "success", None, within=WIDE)
+        time = stored.numbers(bot, "line_time", None, within=WIDE)
+        count, rows = len(success), len(time)
+        starts = stored.whole_numbers(bot, "starts", count + 1, within=stored.COUNTS)
+        if starts[0] != 0 or starts[-1] != rows or (np.diff(starts) <= 0).any():
+            raise damaged(bot, "its sections do not match its lines")
         lines = Lines(
-            **{name: bot.array(f"line_{name}", rows, *shape) for name, shape in _LINE_SHAPES.items()}
+            time=time,
+            position=stored.numbers(bot, "line_position", rows, 3),
+            grounded=stored.flags(bot, "line_grounded", rows),
+            press=stored.flags(bot, "line_press", rows, 2),
+            release=stored.flags(bot, "line_release", rows, 2),
+            has_target=stored.flags(bot, "line_has_target", rows, 2),
+            target=stored.numbers(bot, "line_target", rows, 2, 3),
+            offset=stored.numbers(bot, "line_offset", rows, 3, 3),
+            rotation=stored.numbers(bot, "line_rotation", rows, 3, 4),
         )
-        return cls(grid, bot.array("sector", count, 3), bot.array("success", count), starts, lines)
+        sector = stored.whole_numbers(bot, "sector", count, 3, within=(-1e9, 1e9))
+        return cls(grid, sector, success, starts, lines)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        lines = {f"line_{name}": getattr(self.lines, name) for name in _LINE_SHAPES}
+        lines = {f"line_{name}": values for name, values in vars(self.lines).items()}
         return {"sector": self.sector, "success": self.success, "starts": self.starts} | lines
 
     def section(self, number: int) -> Lines:

@@ -2,15 +2,18 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from vrena_env.flag_run import observation
+from vrena_policies import stored
 from vrena_policies.bot import Bot
 from vrena_policies.learned import LearnedPolicy
 
 INPUT_LIMIT = 10.0
+Temperature = Annotated[float, Field(ge=0, le=100)]
 
 
 @dataclass(frozen=True)
@@ -24,15 +27,8 @@ class Network:
 
     @classmethod
     def read(cls, bot: Bot, name: str, outputs: int) -> "Network":
-        depth = max(1, sum(key.startswith(f"{name}_weights_") for key in bot.arrays))
-        layers, width = [], observation.SIZE
-        for layer in range(depth):
-            weights = bot.array(f"{name}_weights_{layer}", width, outputs if layer == depth - 1 else None)
-            width = weights.shape[1]
-            layers.append((weights, bot.array(f"{name}_biases_{layer}", width)))
-        return cls(
-            bot.array("input_mean", observation.SIZE), bot.array("input_scale", observation.SIZE), layers
-        )
+        mean, scale = (stored.numbers(bot, each, observation.SIZE) for each in ("input_mean", "input_scale"))
+        return cls(mean, scale, read_layers(bot, name, observation.SIZE, outputs))
 
     def arrays(self, name: str) -> dict[str, np.ndarray]:
         arrays = {"input_mean": self.input_mean, "input_scale": self.input_scale}
@@ -60,9 +56,21 @@ class Network:
         return self.activations(observations)[-1]
 
 
+def read_layers(bot: Bot, name: str, inputs: int, outputs: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    depth, layers = max(1, sum(key.startswith(f"{name}_weights_") for key in bot.arrays)), []
+    for layer in range(depth):
+        weights = stored.numbers(
+            bot, f"{name}_weights_{layer}", inputs, outputs if layer == depth - 1 else None
+        )
+        inputs = weights.shape[1]
+        layers.append((weights, stored.numbers(bot, f"{name}_biases_{layer}", inputs)))
+    return layers
+
+
 class NeuralPolicy(LearnedPolicy):
     """A policy whose action is a pure function of the observation and of noise, so it can be exported."""
 
+    follows_goals = True
     noise_size: ClassVar[int]
     noise_memory: np.ndarray
     """The correlation of each value of the noise with its value on the step before."""

@@ -1,20 +1,20 @@
 """A neural policy as one ONNX file, for a game engine to run."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 
-from vrena_env.arena.loading import ArenaLike, load_arena
+from vrena_env.arena.loading import ArenaLike
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.fan import RAYS
 from vrena_env.errors import InputError, require_extra
 from vrena_env.files import PathLike, check_file, writing_file
 from vrena_env.flag_run.observation import OBSERVATION_SLICES, SIZE, scales_of
 from vrena_env.sim.player import POSE_RANGE_M
-from vrena_policies.bot import Bot, load_bot
+from vrena_policies.bot import Bot
 from vrena_policies.catalogue import KINDS, kind_of, load_policy
 from vrena_policies.neural.network import NeuralPolicy
+from vrena_policies.specs import split_options
 
 VERSION = 1
 _HOOKS = [f"{hand}_{value}" for hand in ("left", "right") for value in ("aim_x", "aim_y", "aim_z", "button")]
@@ -28,7 +28,7 @@ ACTION_NAMES = {
 def export_onnx(
     bot: Bot | PathLike, out: PathLike, *, arena: ArenaLike | None = None, force: bool = False
 ) -> None:
-    """Write a `ppo` or `bc` bot, or the built-in one of that name, with its normalisation and clipping.
+    """Write a `ppo` or `bc` bot, named as for `load_policy`, with its normalisation and clipping.
 
     The model turns `observations` into `actions`. A stochastic one also takes `draws`, fresh standard normal
     numbers, and `noise`: zeros at a run's start, and then the output `next_noise` of the step before.
@@ -52,23 +52,23 @@ def export_onnx(
 
 
 def _neural_policy(bot: Bot | PathLike, arena: ArenaLike | None) -> NeuralPolicy:
-    if isinstance(bot, Bot) or str(bot).lower() not in KINDS or Path(bot).exists():
-        bot = bot if isinstance(bot, Bot) else load_bot(bot)
-        kind, label = bot.manifest.kind, bot.label
-        arena = arena or bot.manifest.arena_file or bot.manifest.arena
-    else:
-        bot = kind = label = str(bot)
-    if not issubclass(kind_of(kind, label), NeuralPolicy):
-        raise InputError(f"{label}: a {kind} bot is no neural network. Export a ppo or a bc bot to ONNX.")
-    policy = load_policy(bot, load_arena(arena or "contrast"))
-    assert isinstance(policy, NeuralPolicy)
+    builtin = split_options(bot)[0].lower() if isinstance(bot, str) else ""
+    # Making another kind's default bot would take long, only to refuse it.
+    policy = (
+        None
+        if builtin in KINDS and not issubclass(kind_of(builtin), NeuralPolicy)
+        else load_policy(bot, arena)
+    )
+    if not isinstance(policy, NeuralPolicy):
+        label = bot.label if isinstance(bot, Bot) else bot
+        raise InputError(f"{label} is no neural network. Export a ppo or a bc bot to ONNX.")
     return policy
 
 
 def _description(policy: NeuralPolicy) -> dict[str, object]:
     """All that an engine needs to fill in the observations and to obey the actions."""
     return {
-        "vrena_version": VERSION,
+        "format_version": VERSION,
         "kind": policy.bot.manifest.kind,
         "arena": policy.arena.name,
         "learned_from": policy.learned_from,

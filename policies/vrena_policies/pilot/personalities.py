@@ -6,9 +6,8 @@ from dataclasses import astuple, dataclass, fields
 import numpy as np
 
 PLAYERS_PER_PERSONALITY = 6
-_INDIVIDUALITY = (
-    0.15  # How far a player's traits lie from the personality's, as a standard deviation of logs.
-)
+# How far a player's traits lie from the personality's, as a standard deviation of logs.
+_INDIVIDUALITY = 0.15
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ class Pilot(Policy):
     def __init__(
         self,
         arena: Arena,
+        *,
         personality: Literal["expert", "daring", "careful", "novice"] | None = None,
         cohort: Annotated[int, Field(ge=0)] = 0,
     ) -> None:
@@ -46,10 +47,8 @@ class Pilot(Policy):
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
         self._player = rng.integers(len(self._names), size=worlds)
-        self._traits, self._route = (
-            self._population[self._player],
-            rng.integers(len(self._routes), size=worlds),
-        )
+        self._traits = self._population[self._player]
+        self._route = rng.integers(len(self._routes), size=worlds)
         self._tick, self._effort, self._nearest_m = 0, np.ones(worlds, int), np.full(worlds, np.inf)
         self._ahead, self._targets = np.zeros((worlds, 3)), np.zeros((worlds, 2, 3))
         self._hands, self._waits_to_land = np.zeros((worlds, 2), bool), np.zeros(worlds, bool)

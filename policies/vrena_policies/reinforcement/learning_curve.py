@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from vrena_env.spreadsheet import write_csv
+from vrena_policies import stored
 from vrena_policies.bot import Bot
 
 ARRAY, TABLE, PICTURE = "learning_curve", "learning_curve.csv", "learning_curve.png"
@@ -18,8 +19,8 @@ class LearningCurve:
     """Has a row for each few hundred training runs. These explore, so the finished bot does better."""
 
     def __init__(self, earlier: Bot | None = None) -> None:
-        self.steps = int(earlier.array("steps")) if earlier else 0
-        self._rows = earlier.array(ARRAY, None, len(COLUMNS)).tolist() if earlier else []
+        self.steps = int(stored.whole_numbers(earlier, "steps", within=stored.COUNTS)) if earlier else 0
+        self._rows = _rows_of(earlier).tolist() if earlier else []
         self._endings: list[tuple[float, float]] = []
 
     def note(self, successes: Iterable[float], returns: Iterable[float]) -> None:
@@ -46,7 +47,7 @@ def write_learning_curve(bot: Bot, folder: Path) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter, PercentFormatter
 
-    rows = bot.array(ARRAY, None, len(COLUMNS))
+    rows = _rows_of(bot)
     table = [
         [int(steps), int(runs), round(rate, 4), round(mean, 3)] for steps, runs, rate, mean in rows.tolist()
     ]
@@ -61,3 +62,7 @@ def write_learning_curve(bot: Bot, folder: Path) -> None:
     returns.set(xlabel="Steps", ylabel="Mean return")
     returns.xaxis.set_major_formatter(EngFormatter())
     figure.savefig(folder / PICTURE, dpi=90)
+
+
+def _rows_of(bot: Bot) -> np.ndarray:
+    return stored.numbers(bot, ARRAY, stored.length(bot, ARRAY), len(COLUMNS), within=(-1e15, 1e15))

@@ -17,15 +17,18 @@ from vrena_env.errors import InputError
 from vrena_env.flag_run.observation import OBSERVATION_SLICES, SIZE
 from vrena_env.flag_run.vector import FlagRunVectorEnv
 from vrena_env.progress import Progress
-from vrena_policies.bot import Bot
+from vrena_policies import stored
+from vrena_policies.bot import Bot, damaged, new_bot
 from vrena_policies.neural.network import INPUT_LIMIT, Network
 from vrena_policies.reinforcement.learning_curve import LearningCurve
-from vrena_policies.reinforcement.ppo import PPOSettings
+from vrena_policies.reinforcement.ppo import LOG_SPREADS, PPOSettings
 from vrena_policies.reinforcement.practice import practice_arena
 from vrena_policies.reinforcement.vec_env import SB3VecEnv
 from vrena_policies.rollout import episode_seeds
 
-_MOMENTS = "exp_avg", "exp_avg_sq", "step"
+_SQUARES = 0, 1e12
+_MOMENTS = {"exp_avg": stored.USUAL, "exp_avg_sq": _SQUARES, "step": stored.COUNTS}
+"""Adam's state for each parameter, with the range of each part."""
 
 
 def train_ppo(
@@ -95,7 +98,7 @@ class _Learner:
             batch_size=max(2, self.rollout // settings.minibatches),
             n_epochs=settings.epochs,
             gamma=settings.discount,
-            ent_coef=settings.entropy,
+            ent_coef=settings.entropy_weight,
             policy_kwargs={"net_arch": [settings.width] * 2, "log_std_init": -0.5},
             seed=episode_seeds(seed + curve.steps, 1, "ppo")[0] % 2**31,
             device="cpu",
@@ -136,29 +139,37 @@ class _Learner:
             for number, state in self.model.policy.optimizer.state_dict()["state"].items():
                 arrays |= {f"adam_{moment}_{number}": _array(state[moment]) for moment in _MOMENTS}
         summary = self.curve.summary() | {name: round(value, 1) for name, value in self.seconds.items()}
-        return Bot.made("ppo", self.arena, (), arrays, settings=self.settings.model_dump(), summary=summary)
+        return new_bot("ppo", self.arena, arrays, self.settings, summary)
 
     def restore(self, bot: Bot) -> None:
         policy, inputs, returns = self.model.policy, self.env.obs_rms, self.env.ret_rms
-        if (width := bot.array("actor_biases_0", None).size) != self.settings.width:
+        if (width := stored.numbers(bot, "actor_biases_0", None).size) != self.settings.width:
             raise InputError(
                 f"{bot.label} has the width {width}, which cannot change. Leave that setting out."
             )
         for name, layers in self.networks.items():
             for number, layer in enumerate(layers):
-                shape = layer.in_features, layer.out_features
-                layer.weight.data[:] = torch.tensor(bot.array(f"{name}_weights_{number}", *shape).T)
-                layer.bias.data[:] = torch.tensor(bot.array(f"{name}_biases_{number}", shape[1]))
-        policy.log_std.data[:] = torch.tensor(bot.array("log_spread", len(policy.log_std)))
-        inputs.mean, inputs.var = bot.array("input_mean", SIZE), bot.array("input_variance", SIZE)
-        returns.mean, returns.var = bot.array("return_moments", 2)
+                weights = stored.numbers(
+                    bot, f"{name}_weights_{number}", layer.in_features, layer.out_features
+                )
+                biases = stored.numbers(bot, f"{name}_biases_{number}", layer.out_features)
+                layer.weight.data[:], layer.bias.data[:] = torch.tensor(weights.T), torch.tensor(biases)
+        policy.log_std.data[:] = torch.tensor(
+            stored.numbers(bot, "log_spread", len(policy.log_std), within=LOG_SPREADS)
+        )
+        inputs.mean = stored.numbers(bot, "input_mean", SIZE)
+        inputs.var = stored.numbers(bot, "input_variance", SIZE, within=_SQUARES)
+        returns.mean, returns.var = stored.numbers(bot, "return_moments", 2)
+        if returns.var < 0:
+            raise damaged(bot, "the array return_moments is out of range")
         inputs.count = returns.count = self.curve.steps
         if "adam_step_0" in bot.arrays:
             for number, parameter in enumerate(policy.parameters()):
-                policy.optimizer.state[parameter] = {
-                    moment: torch.tensor(bot.array(f"adam_{moment}_{number}", *shape))
-                    for moment, shape in zip(_MOMENTS, (parameter.shape, parameter.shape, ()), strict=True)
-                }
+                state = policy.optimizer.state[parameter]
+                for moment, within in _MOMENTS.items():
+                    shape = () if moment == "step" else parameter.shape
+                    values = stored.numbers(bot, f"adam_{moment}_{number}", *shape, within=within)
+                    state[moment] = torch.tensor(values, dtype=torch.float32)
         for name in self.seconds:
             if isinstance(spent := bot.manifest.summary.get(name), int | float):
                 self.seconds[name] = spent

@@ -1,6 +1,6 @@
 """Q-learning (Watkins) and SARSA (Rummery and Niranjan): a value for each sector and discrete action."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import closing
 from typing import ClassVar
 
@@ -11,13 +11,14 @@ from pydantic import Field
 from vrena_env.actions import DISCRETE_AIMS
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.sectors import SectorGrid
-from vrena_env.documents import Schema, validate
+from vrena_env.documents import Schema
 from vrena_env.errors import InputError
 from vrena_env.flag_run.observation import OBSERVATION_SLICES, scales_of
 from vrena_env.flag_run.vector import FlagRunVectorEnv
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.recording import Recording
-from vrena_policies.bot import Bot
+from vrena_policies import stored
+from vrena_policies.bot import Bot, new_bot
 from vrena_policies.learned import LearnedPolicy, shipped_bot, warn_of_stand_in
 from vrena_policies.reinforcement.learning_curve import LearningCurve
 from vrena_policies.rollout import episode_seeds
@@ -59,10 +60,10 @@ class QLearning(LearnedPolicy):
 
     def __init__(self, arena: Arena, bot: Bot) -> None:
         super().__init__(arena, bot)
-        settings = validate(TabularSettings, bot.manifest.settings, bot.label)
+        settings = stored.settings(bot, TabularSettings)
         self.ticks_per_step, self._exploration = settings.ticks_per_step, settings.final_exploration
         self._grid = _grid(arena, settings.unit_m)
-        self._values = bot.array("values", self._grid.count, ACTIONS)
+        self._values = stored.numbers(bot, "values", self._grid.count, ACTIONS)
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return _choose(self._values[_sectors(self.arena, self._grid, observations)], self._exploration, rng)
@@ -76,15 +77,21 @@ class QLearning(LearnedPolicy):
     def train(
         cls,
         arena: Arena,
-        recordings: Sequence[Recording],
+        recordings: Iterable[Recording],
         settings: TabularSettings,
         seed: int,
         progress: Progress,
     ) -> Bot:
         rng, grid, curve = np.random.default_rng(seed), _grid(arena, settings.unit_m), LearningCurve()
         values, visits = np.zeros((grid.count, ACTIONS), np.float32), np.zeros((grid.count, ACTIONS))
-        rules = "numba", "discrete", settings.ticks_per_step, settings.time_limit_s
-        env = FlagRunVectorEnv(settings.worlds, arena, *rules, autoreset_mode=AutoresetMode.DISABLED)
+        env = FlagRunVectorEnv(
+            settings.worlds,
+            arena,
+            actions="discrete",
+            ticks_per_step=settings.ticks_per_step,
+            time_limit_s=settings.time_limit_s,
+            autoreset_mode=AutoresetMode.DISABLED,
+        )
         with closing(env):
             sectors = _sectors(
                 arena, grid, env.reset(seed=episode_seeds(seed, settings.worlds, "tabular"))[0]
@@ -110,7 +117,7 @@ class QLearning(LearnedPolicy):
         progress(settings.steps, settings.steps)
         summary = curve.summary() | {"sectors_visited": int(visits.any(axis=1).sum())}
         arrays = curve.arrays() | {"values": values.astype(np.float16)}
-        return Bot.made(cls.kind, arena, (), arrays, settings=settings.model_dump(), summary=summary)
+        return new_bot(cls.kind, arena, arrays, settings, summary)
 
     @classmethod
     def default_bot(cls, arena: Arena) -> Bot:

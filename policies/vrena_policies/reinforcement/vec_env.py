@@ -1,36 +1,19 @@
-"""The native batch as a Stable-Baselines3 `VecEnv`. Importing this needs the extra `rl`."""
+"""The native batch as a Stable-Baselines3 `VecEnv`. `sb3_vec_env` describes it."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
-
-from vrena_env.errors import InputError, require_extra
-
-require_extra("stable_baselines3", "rl", "SB3VecEnv")
-
-from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
+from stable_baselines3.common.vec_env import VecEnv
 
 Indices = int | Iterable[int] | None
 _INFO_KEYS = "success", "time_s", "distance_m"
 
 
 class SB3VecEnv(VecEnv):
-    """Wraps one batch, or several side by side, as in `SB3VecEnv(gym.make_vec("Vrena/FlagRun-v0", 256))`.
-
-    A world is reset as its run ends. That step's info has `terminal_observation`, `TimeLimit.truncated`,
-    `is_success`, `success`, `time_s` and `distance_m`. Other steps' infos are empty, because filling a
-    dictionary for each world takes longer than simulating it. Attributes and methods are those of a
-    world's whole batch.
-    """
-
     def __init__(self, *batches: VectorEnv) -> None:
-        if not batches or not all(isinstance(batch, VectorEnv) for batch in batches):
-            raise InputError('SB3VecEnv wraps batches. Make one with gym.make_vec("Vrena/FlagRun-v0", 256).')
         first = batches[0]
-        if any(batch.single_action_space != first.single_action_space for batch in batches):
-            raise InputError("The batches have different action modes. Give them all the same one.")
         self.batches = batches
         self._starts = np.cumsum([0, *(batch.num_envs for batch in batches)]).tolist()
         super().__init__(self._starts[-1], first.single_observation_space, first.single_action_space)

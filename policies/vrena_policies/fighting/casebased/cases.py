@@ -13,16 +13,10 @@ from vrena_env.match.state import HOME
 from vrena_env.match.weapons import WEAPONS
 from vrena_policies.casebased.cases import CASE_TICKS
 from vrena_policies.directions import unit
-from vrena_policies.fighting.sights import frame, in_frame
+from vrena_policies.fighting.sights import in_frame, level_frame
 
 _RETRIEVED = 12
 _LOYALTY, _WHIM = 5.0, 1.0
-_LEVEL = np.array([1, 0, 1])
-
-
-def facing(state: np.ndarray) -> np.ndarray:
-    """The level frame that looks toward the enemy."""
-    return frame(unit(state["enemy_offset"] * _LEVEL))
 
 
 def route_key(state: np.ndarray) -> np.ndarray:
@@ -32,7 +26,7 @@ def route_key(state: np.ndarray) -> np.ndarray:
 
 
 def fight_key(state: np.ndarray) -> np.ndarray:
-    offset, axes = state["enemy_offset"], facing(state)
+    offset, axes = state["enemy_offset"], level_frame(state["enemy_offset"])
     range_ = 8 * np.log1p(np.linalg.norm(offset, axis=1)), 8 * unit(offset)[:, 1]
     motion = (0.25 * in_frame(axes, state[name]) for name in ("velocity", "enemy_velocity"))
     return np.column_stack([*range_, *motion, _condition(state)])

@@ -3,7 +3,8 @@
 Its cases hold the states that section 9.2 of Sercan Altundaş's thesis leaves to future work.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from typing import Unpack
 
 import numpy as np
 
@@ -16,16 +17,16 @@ from vrena_env.match.duellist.errands import CARRY, FETCH, RAID, RECOVER
 from vrena_env.navigation import read_field
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.recording import Recording
-from vrena_policies.bot import Bot
+from vrena_policies import stored
+from vrena_policies.bot import Bot, is_made_for, new_bot, with_sources
 from vrena_policies.casebased.cases import CASE_TICKS
+from vrena_policies.casebased.memory import to_arrays
 from vrena_policies.fighting.casebased import memory
-from vrena_policies.fighting.casebased.cases import MatchCases, facing, fight_key, route_key
-from vrena_policies.fighting.combatant import REACTION_S, LearnedCombatant, Reaction, View
-from vrena_policies.fighting.duellist import Duellist
+from vrena_policies.fighting.casebased.cases import MatchCases, fight_key, route_key
+from vrena_policies.fighting.combatant import BodyOptions, LearnedCombatant, View
+from vrena_policies.fighting.duellist import default_lives
 from vrena_policies.fighting.encounters import encounters
-from vrena_policies.fighting.matches import play_matches
-from vrena_policies.fighting.sights import Pursuit, frame, in_frame, line_of_fire, turned
-from vrena_policies.rollout import episode_seeds
+from vrena_policies.fighting.sights import Pursuit, frame, in_frame, level_frame, line_of_fire, turned
 
 KIND = "casebased-fighter"
 _NONE = -1
@@ -34,25 +35,16 @@ _FOOTWORK_TICKS, _STANDING_M = 30, 0.6
 _LOST, _LEAST_LEG_M, _LAST_M = 25.0, 5.0, 20.0
 _WORTH_OF_A_METRE = 0.25
 _SEAM_KEPT = 0.85  # For each tick.
-_DEFAULT_MATCHES, _DEFAULT_MATCH_S = 6, 45
 
 
 class CaseBasedFighter(LearnedCombatant):
     """Plays on a remembered route and a remembered fight, and changes either when another fits better."""
 
-    def __init__(
-        self,
-        arena: Arena,
-        bot: Bot,
-        navigator: str | None = None,
-        reaction_s: Reaction = REACTION_S,
-        adaptive: bool = False,
-    ) -> None:
-        super().__init__(arena, bot, navigator, reaction_s, adaptive)
-        self.memory = rows = memory.from_bot(bot)
+    def __init__(self, arena: Arena, bot: Bot, **body: Unpack[BodyOptions]) -> None:
+        super().__init__(arena, bot, **body)
+        self.memory = rows = stored.ticks(bot, memory.ROW, memory.HIGHEST)
         self.fights = _fights(rows, bot.label)
-        at_home = bot.manifest.arena.lower() == arena.name.lower()
-        self.routes = MatchCases(rows, np.full(len(rows), at_home), route_key)
+        self.routes = MatchCases(rows, np.full(len(rows), is_made_for(bot, arena)), route_key)
 
     def prepare(self, worlds: int, rng: np.random.Generator) -> None:
         self.route, self.fight = np.full((2, worlds), _NONE)
@@ -127,9 +119,9 @@ class CaseBasedFighter(LearnedCombatant):
         self.fight[rows] = chosen
 
         later = self.memory["position"][chosen + np.minimum(_FOOTWORK_TICKS, case["rows_left"])]
-        move = in_frame(facing(case), later - case["position"])
+        move = in_frame(level_frame(case["enemy_offset"]), later - case["position"])
         self._standing[rows] = np.linalg.norm(move, axis=1) < _STANDING_M
-        direction = (move[:, None] @ facing(state))[:, 0] + (0, 1e-6, 0)
+        direction = (move[:, None] @ level_frame(state["enemy_offset"]))[:, 0] + (0, 1e-6, 0)
         self._step[rows] = self.stride(state["position"].astype(float), direction)
 
     def _shoot(self, view: View) -> None:
@@ -147,35 +139,26 @@ class CaseBasedFighter(LearnedCombatant):
 
     @classmethod
     def train(
-        cls, arena: Arena, recordings: Sequence[Recording], settings: Schema, seed: int, progress: Progress
+        cls, arena: Arena, recordings: Iterable[Recording], settings: Schema, seed: int, progress: Progress
     ) -> Bot:
-        lives = []
-        for life in encounters("casebased", arena, recordings):
-            lives.append(memory.remember(life))
-            progress(len(lives), len(recordings))
-        rows = np.concatenate(lives)
+        rows = np.concatenate([memory.remember(life) for life in encounters("casebased", arena, recordings)])
         summary = {
             "route_cases": len(MatchCases(rows, np.ones(len(rows), bool), route_key)),
-            "fight_cases": len(_fights(rows, recordings[0].name)),
+            "fight_cases": len(_fights(rows, "The recordings")),
         }
-        arrays = {name: rows[name] for name in memory.FIELDS}
-        return Bot.made(KIND, arena, recordings, arrays, summary=summary)
+        return new_bot(KIND, arena, to_arrays(rows), summary=summary)
 
     @classmethod
     def default_bot(cls, arena: Arena) -> Bot:
         """From a few short matches of four duellists, in each mode that the arena allows."""
-        seeds, duellists = episode_seeds(0, _DEFAULT_MATCHES, "default bots"), [Duellist(arena)] * 4
         teams = {flag.team for flag in arena.flags} & {spawn.team for spawn in arena.spawns}
+        modes = ["deathmatch", "ctf"] if {"blue", "red"} <= teams else ["deathmatch"]
         lives = [
             life
-            for mode in ["deathmatch", *["ctf"] * ({"blue", "red"} <= teams)]
-            for result in play_matches(
-                duellists, seeds, mode=mode, time_limit_s=_DEFAULT_MATCH_S, recorded=len(seeds)
-            )
-            if result.recording
-            for life in result.recording.lives()
+            for mode in modes
+            for life in default_lives(arena, mode, players=4, matches=6, time_limit_s=45)
         ]
-        return cls.train(arena, lives, Schema(), 0, silent)
+        return with_sources(lambda runs: cls.train(arena, runs, Schema(), 0, silent), lives)
 
 
 def _fights(rows: np.ndarray, origin: str) -> MatchCases:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from vrena_env.errors import InputError
+from vrena_env.match.senses import OTHERS
 from vrena_env.match.weapons import WEAPONS
-from vrena_policies.bot import Bot
 from vrena_policies.fighting.encounters import Encounters
 from vrena_policies.fighting.sights import degrees_to, frame, line_of_fire
 
@@ -33,7 +32,15 @@ ROW = np.dtype(
         ("rows_left", "i4"),  # In its life.
     ]
 )
-FIELDS = ROW.names or ()
+HIGHEST = {
+    "health": np.iinfo(np.int16).max,
+    "weapon": len(WEAPONS) - 1,
+    "drawn": len(WEAPONS) - 1,
+    "side": 2,
+    "flag_state": 2,
+    "enemies": OTHERS,
+}
+"""Of the whole numbers that are more than a yes or a no."""
 _ELSEWHERE_DEG = 20.0
 
 
@@ -44,9 +51,8 @@ def remember(life: Encounters) -> np.ndarray:
         rows[name] = life[name]
     if ctf:
         rows["side"], rows["flag_state"] = 1 + team, life["flag_state"][:, [team, 1 - team]]
-    rows["enemies"] = (life["sees"][:, : match.info.slots] & (match.sides != match.sides[run.slot])).sum(
-        axis=1
-    )
+    is_enemy = match.sides != match.sides[run.slot]
+    rows["enemies"] = (life["sees"][:, : match.info.slots] & is_enemy).sum(axis=1)
     rows["enemy_offset"] = life.offset * life.sees[:, None]
     rows["enemy_velocity"] = life.enemy_velocity * life.sees[:, None]
 
@@ -57,21 +63,6 @@ def remember(life: Encounters) -> np.ndarray:
     gun = number, (off_deg + 360.0 * life["button"] - 720.0 * life["trigger"]).argmin(axis=1)
     rows["aiming"] = life.fighting & (off_deg[gun] < _ELSEWHERE_DEG)
     rows["error_deg"] = errors_deg[gun] * rows["aiming"][:, None]
-    rows["drawn"], rows["trigger"], rows["rows_left"] = (
-        life["weapon"][gun],
-        life["trigger"][gun],
-        number[::-1],
-    )
-    return rows
-
-
-def from_bot(bot: Bot) -> np.ndarray:
-    rows = np.zeros(len(bot.array("rows_left", None)), ROW)
-    for name in FIELDS:
-        rows[name] = bot.array(name, len(rows), *ROW[name].shape)
-    left = rows["rows_left"]
-    if (left < 0).any() or (left + np.arange(len(rows)) >= len(rows)).any():
-        raise InputError(f"{bot.label}: its rows do not add up to lives. Make the bot again.")
-    if (rows["weapon"] >= len(WEAPONS)).any():
-        raise InputError(f"{bot.label}: the array weapon is out of range. Make the bot again.")
+    rows["drawn"], rows["trigger"] = life["weapon"][gun], life["trigger"][gun]
+    rows["rows_left"] = number[::-1]
     return rows

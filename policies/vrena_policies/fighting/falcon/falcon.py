@@ -3,16 +3,16 @@
 After Makarov et al., "Adapting First-Person Shooter Video Game for Playing with Virtual Reality Headsets".
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import closing
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import numpy as np
 from pydantic import Field
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
-from vrena_env.documents import Schema, validate
+from vrena_env.documents import Schema
 from vrena_env.match.batch import MatchBatch
 from vrena_env.match.duellist.errands import FETCH
 from vrena_env.match.lineup import Lineup
@@ -20,8 +20,9 @@ from vrena_env.match.state import FULL_HEALTH
 from vrena_env.match.weapons import WEAPON_NAMES, WEAPONS
 from vrena_env.progress import Progress
 from vrena_env.recording.recording import Recording
-from vrena_policies.bot import Bot, load_bot
-from vrena_policies.fighting.combatant import REACTION_S, LearnedCombatant, Reaction, View
+from vrena_policies import stored
+from vrena_policies.bot import Bot, load_bot, new_bot
+from vrena_policies.fighting.combatant import BodyOptions, LearnedCombatant, View
 from vrena_policies.fighting.duellist import Duellist
 from vrena_policies.fighting.falcon import tactics
 from vrena_policies.fighting.falcon.network import FalconNetwork
@@ -40,14 +41,16 @@ _ARMED_CHANCE = 0.6
 
 class FalconSettings(Schema):
     matches: int = Field(default=64, ge=1, le=4096, description="Duels against a duellist, all at once.")
-    duration_s: float = Field(default=180.0, ge=1, le=3600, description="The length of each.")
+    time_limit_s: float = Field(default=180.0, ge=1, le=3600, description="The length of each.")
     exploration: float = Field(default=0.25, ge=0, le=1, description="ε, while it learns.")
     discount: float = Field(default=0.9, ge=0, lt=1, description="γ, for each choice of mode.")
     vigilance: float = Field(
         default=0.75, ge=0, le=0.95, description="ρ. Higher makes more and smaller nodes."
     )
-    a: float = Field(default=1.0, gt=0, le=100, description="A weapon earns (a + b · distance) · damage.")
-    b: float = Field(default=1.0, ge=0, le=100, description="See a.")
+    damage_weight: float = Field(
+        default=1.0, gt=0, le=100, description="a: a weapon earns (a + b · distance) · damage."
+    )
+    distance_weight: float = Field(default=1.0, ge=0, le=100, description="b: more of it favours long shots.")
 
 
 class Falcon(LearnedCombatant):
@@ -60,28 +63,22 @@ class Falcon(LearnedCombatant):
         self,
         arena: Arena,
         bot: Bot,
-        navigator: str | None = None,
-        reaction_s: Reaction = REACTION_S,
-        adaptive: bool = False,
+        *,
         learning: bool = False,
         targeting: Assist = "all",
         aim_error_deg: Annotated[float, Field(ge=0, le=45)] = 3.5,
+        **body: Unpack[BodyOptions],
     ) -> None:
-        super().__init__(arena, bot, navigator, reaction_s, adaptive)
-        self._settings = validate(FalconSettings, bot.manifest.settings, bot.label)
+        super().__init__(arena, bot, **body)
+        self._settings = stored.settings(bot, FalconSettings)
         self._learning, self._assist, self._aim_error_deg = learning, targeting, aim_error_deg
         self._exploration = self._settings.exploration * learning
         self.prepare(0, np.random.default_rng(0))  # This refuses a damaged bot.
 
     def prepare(self, worlds: int, rng: np.random.Generator) -> None:
-        bot, actions = self.bot, self.indices("node_weapons", len(WEAPONS), None)
-        rewards, uses = (
-            bot.array(name, len(actions)).astype(float) for name in ("node_rewards", "node_uses")
-        )
-        self.weapons = FalconNetwork(
-            bot.array("node_boxes", len(actions), 4).astype(float), actions, rewards, uses
-        )
-        values, visits = (bot.array(name, STATES, len(MODES)) for name in ("mode_values", "mode_visits"))
+        self.weapons = _read_network(self.bot)
+        values = stored.numbers(self.bot, "mode_values", STATES, len(MODES))
+        visits = stored.numbers(self.bot, "mode_visits", STATES, len(MODES), within=stored.COUNTS)
         self.tactics = Sarsa(values, visits, worlds, self._settings.discount)
         self._pursuit, self._targeting = Pursuit(worlds), Targeting(worlds, self._assist, rng)
         self._goal, self._last_contact = np.zeros((2, worlds, 3))
@@ -174,14 +171,14 @@ class Falcon(LearnedCombatant):
             ~shooting | (self._used_ticks >= _USE_TICKS) | (self.weapon(view) != self._used_weapon)
         )
         for row in np.flatnonzero(ended & (self._used_ticks >= _LEAST_USE_TICKS) & self._learning):
-            reward = weapon_reward(self._used_in[row, 0], min(self._dealt[row], 1), settings.a, settings.b)
+            weights = settings.damage_weight, settings.distance_weight
+            reward = weapon_reward(self._used_in[row, 0], min(self._dealt[row], 1), *weights)
             self.weapons.learn(self._used_in[row], self._used_weapon[row], reward, settings.vigilance)
         self._used_ticks = np.where(ended, 0, self._used_ticks)
         if (begins := shooting & (self._used_ticks == 0)).any():
             speed_mps = np.linalg.norm(view.enemy_velocity, axis=1)
-            self._used_in[begins] = np.column_stack([view.distance_m / _FAR_M, speed_mps / _FAST_MPS])[
-                begins
-            ].clip(0, 1)
+            situations = np.column_stack([view.distance_m / _FAR_M, speed_mps / _FAST_MPS])
+            self._used_in[begins] = situations[begins].clip(0, 1)
             held = np.rint(view.sensed["weapon"][begins]).astype(int)
             promise = self.weapons.predict(self._used_in[begins, None], held)
             tries = view.rng.random(len(held)) < self._exploration
@@ -209,7 +206,7 @@ class Falcon(LearnedCombatant):
     def train(
         cls,
         arena: Arena,
-        recordings: Sequence[Recording],
+        recordings: Iterable[Recording],
         settings: FalconSettings,
         seed: int,
         progress: Progress,
@@ -218,11 +215,9 @@ class Falcon(LearnedCombatant):
         blank = _arrays(
             np.zeros((STATES, len(MODES))), np.zeros((STATES, len(MODES))), FalconNetwork.empty(2)
         )
-        learner = cls(
-            arena, Bot.made("falcon", arena, (), blank, settings=settings.model_dump()), learning=True
-        )
+        learner = cls(arena, new_bot("falcon", arena, blank, settings), learning=True)
         batch = MatchBatch(
-            settings.matches, "deathmatch", 2, arena, "numba", "aim", 1, settings.duration_s, 200
+            settings.matches, "deathmatch", 2, arena, "numba", "aim", 1, settings.time_limit_s, 200
         )
         lineup, ticks = Lineup(batch, rng := np.random.default_rng(seed)), batch.setting.most_ticks
         with closing(batch.engine):
@@ -249,12 +244,23 @@ def weapon_reward(distance: float, damage: float, a: float, b: float) -> float:
 
 
 def _arrays(values: np.ndarray, visits: np.ndarray, network: FalconNetwork) -> dict[str, np.ndarray]:
-    nodes = {
-        "boxes": network.boxes,
-        "weapons": network.actions,
-        "rewards": network.rewards,
-        "uses": network.uses,
+    arrays = {
+        "mode_values": values,
+        "mode_visits": visits,
+        "node_boxes": network.boxes,
+        "node_weapons": network.actions,
+        "node_rewards": network.rewards,
+        "node_uses": network.uses,
     }
-    return {"mode_values": values.copy(), "mode_visits": visits.copy()} | {
-        f"node_{name}": each.copy() for name, each in nodes.items()
-    }
+    return {name: each.copy() for name, each in arrays.items()}
+
+
+def _read_network(bot: Bot) -> FalconNetwork:
+    """A copy, since learning changes it."""
+    nodes = stored.length(bot, "node_weapons")
+    return FalconNetwork(
+        stored.numbers(bot, "node_boxes", nodes, 4, within=(0, 1)).astype(float),
+        stored.indices(bot, "node_weapons", nodes, below=len(WEAPONS)),
+        stored.numbers(bot, "node_rewards", nodes).astype(float),
+        stored.numbers(bot, "node_uses", nodes, within=stored.COUNTS).astype(float),
+    )

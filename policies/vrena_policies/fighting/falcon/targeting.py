@@ -19,11 +19,8 @@ class Targeting:
         self._gravity, self._sticky, self._locks = (
             assist in ("all", each) for each in ("gravity", "sticky", "lock")
         )
-        self._error, self._lock, self._over = (
-            rng.standard_normal((rows, 2)),
-            np.zeros(rows),
-            np.zeros(rows, bool),
-        )
+        self._error = rng.standard_normal((rows, 2))
+        self._lock, self._over = np.zeros(rows), np.zeros(rows, bool)
 
     def aim(
         self,

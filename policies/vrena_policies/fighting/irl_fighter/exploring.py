@@ -5,6 +5,7 @@ import numpy as np
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.queries import can_see
 from vrena_policies.imitation.demonstrations import nearest_in_sight
+from vrena_policies.imitation.irl import Stretches
 
 NEW_REGION_CHANCE = 0.3
 _CELLS_AHEAD, _ARRIVED_M, _PATIENCE_S = 4, 4.0, 15.0
@@ -13,11 +14,9 @@ _CELLS_AHEAD, _ARRIVED_M, _PATIENCE_S = 4, 4.0, 15.0
 class Exploring:
     """It takes the policy that starts nearest, or at times any other, goes to its start and follows it."""
 
-    def __init__(
-        self, arena: Arena, places: np.ndarray, onward: np.ndarray, starts: np.ndarray, rows: int
-    ) -> None:
-        """`onward` is (stretches, cells): where each stretch's policy leads from each cell."""
-        self._arena, self._places, self._onward, self._starts = arena, places, onward, starts
+    def __init__(self, arena: Arena, stretches: Stretches, rows: int) -> None:
+        self._arena = arena
+        self._places, _, self._starts, self._onward = stretches
         self._stretch, self._patience_s = np.full(rows, -1), np.zeros(rows)
         self._begun = np.zeros(rows, bool)
 

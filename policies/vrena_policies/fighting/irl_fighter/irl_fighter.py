@@ -4,7 +4,8 @@ After Tastan and Sukthankar, "Learning Policies for First Person Shooter Games U
 Learning".
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from typing import Unpack
 
 import numpy as np
 from pydantic import Field
@@ -14,18 +15,17 @@ from vrena_env.arena.physics import TICK_S
 from vrena_env.match.duellist.errands import FETCH
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.recording import Recording
-from vrena_policies.bot import Bot, load_bot
-from vrena_policies.fighting.combatant import REACTION_S, LearnedCombatant, Reaction, View
-from vrena_policies.fighting.duellist import Duellist
+from vrena_policies import stored
+from vrena_policies.bot import Bot, amended, load_bot, new_bot, with_sources
+from vrena_policies.fighting.combatant import BodyOptions, LearnedCombatant, View
+from vrena_policies.fighting.duellist import default_lives
 from vrena_policies.fighting.encounters import encounters, spells
 from vrena_policies.fighting.irl_fighter import attack, targeting
 from vrena_policies.fighting.irl_fighter.attack import ACTIONS, STATES, WINDOW_TICKS
 from vrena_policies.fighting.irl_fighter.exploring import Exploring
-from vrena_policies.fighting.matches import play_matches
 from vrena_policies.fighting.sights import Pursuit, drifted, frame, line_of_fire, turned
-from vrena_policies.imitation.irl import STEPS, InverseRL, IrlSettings
-from vrena_policies.learned import SHIPPED, LearnedPolicy, shipped_bot
-from vrena_policies.rollout import episode_seeds
+from vrena_policies.imitation.irl import InverseRL, IrlSettings, Stretches
+from vrena_policies.learned import SHIPPED, shipped_bot
 
 _TURNS_BACK_CHANCE = 0.1  # In each window.
 _CIRCLE_RAD = 0.5
@@ -38,38 +38,21 @@ class IrlFighterSettings(IrlSettings):
 
 
 class IrlFighter(LearnedCombatant):
+    plays_anywhere = False  # It explores one arena.
     Settings = IrlFighterSettings
 
-    def __init__(
-        self,
-        arena: Arena,
-        bot: Bot,
-        navigator: str | None = None,
-        reaction_s: Reaction = REACTION_S,
-        adaptive: bool = False,
-    ) -> None:
-        LearnedPolicy.__init__(self, arena, bot)  # It explores one arena, and this refuses any other.
-        super().__init__(arena, bot, navigator, reaction_s, adaptive)
-        places, bands = bot.array("places", None, 3).astype(float), len(targeting.BANDS_M) + 1
-        moves, starts = (
-            self.indices("moves", len(places), len(places), len(STEPS)),
-            self.indices("starts", len(places), None),
-        )
-        policies = self.indices("policies", len(STEPS) * bool(len(starts)), len(starts), len(places))
-        self._routes = places, moves[np.arange(len(places)), policies], starts
-        self._table = self.indices("attack_policy", len(ACTIONS), STATES)
-        self._mean_deg, self._spread_deg = (
-            bot.array(name, bands, 2) for name in ("aim_mean_deg", "aim_spread_deg")
-        )
+    def __init__(self, arena: Arena, bot: Bot, **body: Unpack[BodyOptions]) -> None:
+        super().__init__(arena, bot, **body)
+        self._stretches, bands = Stretches.read(bot), len(targeting.BANDS_M) + 1
+        self._table = stored.indices(bot, "attack_policy", STATES, below=len(ACTIONS))
+        self._mean_deg = stored.numbers(bot, "aim_mean_deg", bands, 2)
+        self._spread_deg = stored.numbers(bot, "aim_spread_deg", bands, 2)
 
     def prepare(self, worlds: int, rng: np.random.Generator) -> None:
-        self._exploring = Exploring(self.arena, *self._routes, worlds)
+        self._exploring = Exploring(self.arena, self._stretches, worlds)
         self._pursuit, self._error = Pursuit(worlds), rng.standard_normal((worlds, 2))
-        self._action, self._goal, self._way_round = (
-            np.zeros(worlds, int),
-            np.zeros((worlds, 3)),
-            np.ones(worlds),
-        )
+        self._action, self._goal = np.zeros(worlds, int), np.zeros((worlds, 3))
+        self._way_round = np.ones(worlds)
 
     def decide(self, view: View) -> None:
         if view.tick % WINDOW_TICKS == 0:
@@ -106,7 +89,7 @@ class IrlFighter(LearnedCombatant):
     def train(
         cls,
         arena: Arena,
-        recordings: Sequence[Recording],
+        recordings: Iterable[Recording],
         settings: IrlFighterSettings,
         seed: int,
         progress: Progress,
@@ -123,7 +106,8 @@ class IrlFighter(LearnedCombatant):
         ]
         # In a small room the enemy is hardly ever out of sight, and the fights have to show the way about.
         enough = sum(run.duration_s for run in calm) >= _LEAST_CALM_S
-        explored = _learn_exploring(arena, calm if enough else recordings, settings, seed, progress)
+        shown_about = calm if enough else [life.run for life in lives]
+        explored = _learn_exploring(arena, shown_about, settings, seed, progress)
         arrays = {
             "attack_policy": table,
             "attack_rewards": rewards,
@@ -140,43 +124,31 @@ class IrlFighter(LearnedCombatant):
             "aim_spread_deg_by_distance": np.sqrt((spread_deg**2).mean(axis=1)).round(1).tolist(),
             "stretches": len(explored["starts"]),
         }
-        return Bot.made(
-            "irl-fighter",
-            arena,
-            recordings,
-            explored | arrays,
-            settings=settings.model_dump(),
-            summary=summary,
-        )
+        return new_bot("irl-fighter", arena, explored | arrays, settings, summary)
 
     @classmethod
     def default_bot(cls, arena: Arena) -> Bot:
         """In any other arena than Foundry, it learns to explore from a short match of duellists."""
         if bot := shipped_bot("irl-fighter", arena):
             return bot
-        seeds, duellists = episode_seeds(0, 4, "default bots"), [Duellist(arena)] * 2
-        results = play_matches(duellists, seeds, mode="deathmatch", time_limit_s=30, recorded=len(seeds))
-        return retaught(
-            load_bot(SHIPPED / "irl-fighter-foundry"),
-            arena,
-            [life for each in results if each.recording for life in each.recording.lives()],
-        )
+        lives = default_lives(arena, "deathmatch", players=2, matches=4, time_limit_s=30)
+        return retaught(load_bot(SHIPPED / "irl-fighter-foundry"), arena, lives)
 
 
-def retaught(bot: Bot, arena: Arena, recordings: Sequence[Recording]) -> Bot:
+def retaught(bot: Bot, arena: Arena, recordings: Iterable[Recording]) -> Bot:
     """A bot that fights like `bot`, and explores like the recordings."""
     settings, before = IrlFighterSettings(), bot.manifest
-    arrays = {**bot.arrays, **_learn_exploring(arena, recordings, settings, 0, silent)}
-    made = Bot.made("irl-fighter", arena, recordings, arrays, settings=settings.model_dump()).manifest
-    origin = {
-        "learned_from": tuple(sorted({*before.learned_from, *made.learned_from})),
-        "trained_on": before.trained_on + made.trained_on,
-    }
-    return Bot(made.model_copy(update=origin), arrays)
+
+    def learn(runs: Iterable[Recording]) -> Bot:
+        arrays = {**bot.arrays, **_learn_exploring(arena, runs, settings, 0, silent)}
+        made = new_bot("irl-fighter", arena, arrays, settings)
+        return amended(made, learned_from=before.learned_from, trained_on=before.trained_on)
+
+    return with_sources(learn, recordings)
 
 
 def _learn_exploring(
-    arena: Arena, runs: Sequence[Recording], settings: IrlSettings, seed: int, progress: Progress
+    arena: Arena, runs: Iterable[Recording], settings: IrlSettings, seed: int, progress: Progress
 ) -> dict[str, np.ndarray]:
     """The `irl` navigator's grid and policies."""
     learned = InverseRL.train(arena, runs, settings, seed, progress).arrays

@@ -13,17 +13,19 @@ _LEAST_SHOTS = 10
 _ELSEWHERE_DEG = 35.0  # A shot this far off was meant for something else.
 
 
+def _shots(life: Encounters) -> tuple[np.ndarray, np.ndarray]:
+    """The error and the band of each shot at an enemy."""
+    shots = rows, _ = np.nonzero(life["shot"] & life.fighting[:, None])
+    line = line_of_fire(life.muzzle_offset[shots], life.enemy_velocity[rows], life["weapon"][shots])
+    return degrees_to(frame(line), life["aim"][shots]), np.digitize(life.distance_m[rows], BANDS_M)
+
+
 def fit(lives: Sequence[Encounters]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each band, the mean and the deviation in degrees to the right and up, and the count of shots.
 
     A band with few shots takes the figures of all bands together.
     """
-    errors_deg, bands = np.empty((0, 2)), np.empty(0, int)
-    for life in lives:
-        shots = rows, _ = np.nonzero(life["shot"] & life.fighting[:, None])
-        line = line_of_fire(life.muzzle_offset[shots], life.enemy_velocity[rows], life["weapon"][shots])
-        errors_deg = np.vstack([errors_deg, degrees_to(frame(line), life["aim"][shots])])
-        bands = np.append(bands, np.digitize(life.distance_m[rows], BANDS_M))
+    errors_deg, bands = map(np.concatenate, zip(*map(_shots, lives), strict=True))
     meant = np.linalg.norm(errors_deg, axis=1) < _ELSEWHERE_DEG
     errors_deg, bands = errors_deg[meant], bands[meant]
     if len(bands) < _LEAST_SHOTS:

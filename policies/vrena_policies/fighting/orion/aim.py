@@ -9,11 +9,12 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from vrena_env.arena.physics import TICK_S
+from vrena_policies import stored
 from vrena_policies.bot import Bot
 from vrena_policies.directions import unit
 from vrena_policies.fighting.encounters import Encounters
 from vrena_policies.fighting.sights import degrees_to, frame, in_frame, turned
-from vrena_policies.neural.network import Network
+from vrena_policies.neural.network import Network, read_layers
 
 FIELD_DEG = 45.0
 """The network is taught and asked only about an enemy that is this near to the aim, on each axis."""
@@ -62,22 +63,18 @@ class AimModel:
 
     @classmethod
     def fit(
-        cls, inputs: np.ndarray, outputs: np.ndarray, hidden: int, rounds: int, rng: np.random.Generator
+        cls, inputs: np.ndarray, outputs: np.ndarray, width: int, rounds: int, rng: np.random.Generator
     ) -> "AimModel":
         chosen = rng.permutation(len(inputs))[:_MOST_EXAMPLES]
         mirrored = rng.random((len(chosen), 1)) < 0.5
         inputs = inputs[chosen] * np.where(mirrored, _MIRRORED_INPUTS, 1)
         outputs = outputs[chosen] * np.where(mirrored, _MIRRORED_OUTPUTS, 1)
-        shapes = (len(_SCALES), hidden), (hidden,), (hidden, 3), (3,)
+        shapes = (len(_SCALES), width), (width,), (width, 3), (3,)
         ends = np.cumsum([np.prod(shape) for shape in shapes])
 
         def network_of(weights: np.ndarray) -> Network:
-            return _network(
-                *(
-                    part.reshape(shape)
-                    for part, shape in zip(np.split(weights, ends[:-1]), shapes, strict=True)
-                )
-            )
+            parts = list(map(np.reshape, np.split(weights, ends[:-1]), shapes))
+            return _network([(parts[0], parts[1]), (parts[2], parts[3])])
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
             network = network_of(weights)
@@ -99,14 +96,8 @@ class AimModel:
 
     @classmethod
     def read(cls, bot: Bot, name: str) -> "AimModel":
-        first = bot.array(f"{name}_weights_0", len(_SCALES), None)
-        hidden = first.shape[1]
-        rest = (
-            bot.array(f"{name}_biases_0", hidden),
-            bot.array(f"{name}_weights_1", hidden, 3),
-            bot.array(f"{name}_biases_1", 3),
-        )
-        return cls(_network(first, *rest), bot.array(f"{name}_tremor_deg", 2))
+        network = _network(read_layers(bot, name, len(_SCALES), len(_MIRRORED_OUTPUTS)))
+        return cls(network, stored.numbers(bot, f"{name}_tremor_deg", 2))
 
     def arrays(self, name: str) -> dict[str, np.ndarray]:
         layers = {key: values for key, values in self.network.arrays(name).items() if key.startswith(name)}
@@ -121,5 +112,5 @@ class AimModel:
         return turned(frame(aim), turn + self.tremor_deg * noise), expit(outputs[:, 2]) * ~beyond
 
 
-def _network(*parts: np.ndarray) -> Network:
-    return Network(np.zeros(len(_SCALES)), _SCALES, [(parts[0], parts[1]), (parts[2], parts[3])])
+def _network(layers: list[tuple[np.ndarray, np.ndarray]]) -> Network:
+    return Network(np.zeros(len(_SCALES)), _SCALES, layers)

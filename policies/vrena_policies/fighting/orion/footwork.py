@@ -4,9 +4,8 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from vrena_env.arena.physics import TICK_S
-from vrena_policies.directions import unit
 from vrena_policies.fighting.encounters import Encounters, spells
-from vrena_policies.fighting.sights import frame, in_frame
+from vrena_policies.fighting.sights import in_frame, level_frame
 
 STEP_TICKS = 12
 INPUTS = "near", "near and hurt", "far", "far and hurt"
@@ -14,7 +13,6 @@ MOVES = "stand", "right", "up", "toward", "left", "down", "away"
 STAND = 0
 _DIRECTIONS = np.vstack([np.zeros(3), np.eye(3), -np.eye(3)])
 _HURT_S, _MOVING_MPS = 1.0, 1.5
-_LEVEL = np.array([1, 0, 1])
 
 
 def situation(distance_m: np.ndarray, since_hurt_s: np.ndarray, close_m: float) -> np.ndarray:
@@ -24,14 +22,14 @@ def situation(distance_m: np.ndarray, since_hurt_s: np.ndarray, close_m: float) 
 
 def move_of(velocity: np.ndarray, to_enemy: np.ndarray) -> np.ndarray:
     """Indices into `MOVES`."""
-    local = in_frame(frame(unit(to_enemy * _LEVEL)), velocity)
+    local = in_frame(level_frame(to_enemy), velocity)
     return np.where(
         np.linalg.norm(velocity, axis=-1) < _MOVING_MPS, STAND, (local @ _DIRECTIONS.T).argmax(axis=-1)
     )
 
 
 def direction_of(move: np.ndarray, to_enemy: np.ndarray) -> np.ndarray:
-    return (_DIRECTIONS[move, None] @ frame(unit(to_enemy * _LEVEL)))[:, 0]
+    return (_DIRECTIONS[move, None] @ level_frame(to_enemy))[:, 0]
 
 
 def sequences(life: Encounters, close_m: float) -> list[np.ndarray]:

@@ -5,20 +5,21 @@ framework".
 """
 
 from collections import deque
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable
+from typing import Unpack
 
 import numpy as np
 from pydantic import Field
 
 from vrena_env.arena.arena import Arena
-from vrena_env.documents import Schema, validate
+from vrena_env.documents import Schema
 from vrena_env.errors import InputError
 from vrena_env.match.weapons import WEAPON_NAMES
 from vrena_env.progress import Progress
 from vrena_env.recording.recording import Recording
-from vrena_policies.bot import Bot, load_bot
-from vrena_policies.fighting.combatant import REACTION_S, LearnedCombatant, Reaction, View
+from vrena_policies import stored
+from vrena_policies.bot import Bot, damaged, load_bot, new_bot
+from vrena_policies.fighting.combatant import BodyOptions, LearnedCombatant, View
 from vrena_policies.fighting.encounters import encounters
 from vrena_policies.fighting.orion import aim, footwork, iohmm
 from vrena_policies.fighting.orion.footwork import INPUTS, MOVES, STAND, STEP_TICKS
@@ -37,7 +38,7 @@ class OrionSettings(Schema):
     restarts: int = Field(
         default=4, ge=1, le=100, description="Tries at fitting them, of which the best stays."
     )
-    hidden: int = Field(default=16, ge=1, le=256, description="Hidden units of each aim network.")
+    width: int = Field(default=16, ge=1, le=256, description="Hidden units of each aim network.")
     rounds: int = Field(default=200, ge=1, le=10_000, description="The most iterations of each fit.")
 
 
@@ -47,22 +48,16 @@ class Orion(LearnedCombatant):
     Settings = OrionSettings
 
     def __init__(
-        self,
-        arena: Arena,
-        bot: Bot,
-        navigator: str | None = None,
-        reaction_s: Reaction = REACTION_S,
-        adaptive: bool = False,
-        learning: bool = False,
+        self, arena: Arena, bot: Bot, *, learning: bool = False, **body: Unpack[BodyOptions]
     ) -> None:
-        super().__init__(arena, bot, navigator, reaction_s, adaptive)
-        settings = validate(OrionSettings, bot.manifest.settings, bot.label)
+        super().__init__(arena, bot, **body)
+        settings = stored.settings(bot, OrionSettings)
         self._close_m, lead = settings.close_m, (len(INPUTS), settings.states)
         self._aim_models = [aim.AimModel.read(bot, name) for name in WEAPON_NAMES]
         self.close_combat = self._saved = iohmm.IOHMM(
-            self.chances("start", *lead),
-            self.chances("transitions", *lead, settings.states),
-            self.chances("emissions", *lead, len(MOVES)),
+            _chances(bot, "start", *lead),
+            _chances(bot, "transitions", *lead, settings.states),
+            _chances(bot, "emissions", *lead, len(MOVES)),
         )
         self._learning = learning
 
@@ -94,15 +89,7 @@ class Orion(LearnedCombatant):
         """The bot with what it has learned in play, ready to save."""
         summary = self.bot.manifest.summary | {"steps_watched_in_play": sum(map(len, self._watched))}
         manifest = self.bot.manifest.model_copy(update={"summary": summary})
-        return replace(
-            self.bot, manifest=manifest, arrays={**self.bot.arrays, **self.close_combat._asdict()}, path=None
-        )
-
-    def chances(self, name: str, *shape: int) -> np.ndarray:
-        table = self.bot.array(name, *shape).astype(float)
-        if (table <= 0).any() or not np.allclose(table.sum(axis=-1), 1, atol=1e-3):
-            raise InputError(f"{self.bot.label}: the array {name} does not hold chances. Make the bot again.")
-        return table
+        return Bot(manifest, {**self.bot.arrays, **self.close_combat._asdict()})
 
     def _aim_and_shoot(self, view: View, rows: np.ndarray) -> None:
         self.draw_strongest(view)
@@ -152,7 +139,7 @@ class Orion(LearnedCombatant):
     def train(
         cls,
         arena: Arena,
-        recordings: Sequence[Recording],
+        recordings: Iterable[Recording],
         settings: OrionSettings,
         seed: int,
         progress: Progress,
@@ -174,16 +161,12 @@ class Orion(LearnedCombatant):
         rare = np.bincount(weapons, minlength=len(WEAPON_NAMES)) < _LEAST_EXAMPLES
         for kind, name in enumerate(WEAPON_NAMES):
             own = (weapons == kind) | rare[kind]
-            arrays |= aim.AimModel.fit(
-                inputs[own], outputs[own], settings.hidden, settings.rounds, rng
-            ).arrays(name)
+            aim_model = aim.AimModel.fit(inputs[own], outputs[own], settings.width, settings.rounds, rng)
+            arrays |= aim_model.arrays(name)
             progress(kind + 1, total)
         for _ in range(settings.restarts):
-            fits.append(
-                iohmm.fit(
-                    iohmm.IOHMM.random(len(INPUTS), settings.states, len(MOVES), rng), spells, settings.rounds
-                )
-            )
+            guess = iohmm.IOHMM.random(len(INPUTS), settings.states, len(MOVES), rng)
+            fits.append(iohmm.fit(guess, spells, settings.rounds))
             progress(len(WEAPON_NAMES) + len(fits), total)
         model, likelihood = max(fits, key=lambda each: each[1])
         summary = {
@@ -192,15 +175,15 @@ class Orion(LearnedCombatant):
             "close_combat_steps": steps,
             "log_likelihood_per_step": round(likelihood, 3),
         }
-        return Bot.made(
-            "orion",
-            arena,
-            recordings,
-            arrays | model._asdict(),
-            settings=settings.model_dump(),
-            summary=summary,
-        )
+        return new_bot("orion", arena, arrays | model._asdict(), settings, summary)
 
     @classmethod
     def default_bot(cls, arena: Arena) -> Bot:
         return load_bot(SHIPPED / "orion-foundry")
+
+
+def _chances(bot: Bot, name: str, *shape: int) -> np.ndarray:
+    table = stored.numbers(bot, name, *shape, within=(1e-30, 1)).astype(float)
+    if not np.allclose(table.sum(axis=-1), 1, atol=1e-3):
+        raise damaged(bot, f"the array {name} does not hold chances")
+    return table
