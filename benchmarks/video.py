@@ -95,7 +95,7 @@ def main():
         recording, out = Path(folder, "run.parquet"), Path(folder, "run.mp4")
         save_recording(run, recording)
         start = time.perf_counter()
-        plays_s = film(run, out) / 30
+        plays_s = film(run, out)[out] / 30
         print(f"An MP4 of {plays_s:.1f} s, as a share of the time that it plays (target: under 1)")
         print(f"  {(time.perf_counter() - start) / plays_s:.2f} for film()")
         start = time.perf_counter()

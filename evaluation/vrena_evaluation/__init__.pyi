@@ -1,12 +1,13 @@
+from .arena_check.problems import ArenaCheck as ArenaCheck
 from .arena_check.problems import check_arena as check_arena
 from .comparing.comparison import compare as compare
 from .comparing.results import Comparison as Comparison
 from .comparing.results import load_comparison as load_comparison
 from .drawing.visualizer import show as show
 from .filming.video import film as film
-from .filming.video import film_many as film_many
-from .filming.video import film_side_by_side as film_side_by_side
 from .judging.verdict import Verdict as Verdict
 from .judging.verdict import judge as judge
 from .measuring.giveaways import giveaway_rates as giveaway_rates
+from .tournaments.results import Tournament as Tournament
+from .tournaments.results import load_tournament as load_tournament
 from .tournaments.tournament import run_tournament as run_tournament

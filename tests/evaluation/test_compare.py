@@ -13,7 +13,8 @@ from vrena_env.errors import InputError
 from vrena_env.recording.loading import load_recordings
 from vrena_evaluation.comparing.comparison import compare
 from vrena_evaluation.comparing.results import load_comparison
-from vrena_evaluation.comparing.sweeps import Trainer, parse_sweep, variants_of
+from vrena_evaluation.comparing.sweeps import parse_sweep, variants_of
+from vrena_evaluation.comparing.trainer import Trainer
 from vrena_policies.catalogue import load_policy
 
 HOSTILE = "=<script>document.title='$x^'</script>"
@@ -161,7 +162,9 @@ def test_an_interrupted_comparison_resumes_and_a_cluster_agrees_with_it(users_fo
 
     with pytest.raises(KeyboardInterrupt):
         compare(policies, "local", jobs=1, progress=interrupt, **settings)
-    written = {path: path.stat().st_mtime_ns for path in users_folder.glob("local/unfinished/*/*.json")}
+    written = {
+        path: path.stat().st_mtime_ns for path in users_folder.glob("local/unfinished-batches/*/*.json")
+    }
     assert len(written) == 3
 
     def check_untouched(done, total):
@@ -170,7 +173,7 @@ def test_an_interrupted_comparison_resumes_and_a_cluster_agrees_with_it(users_fo
     with caplog.at_level("INFO", "vrena"):
         compare(policies, "local", jobs=2, progress=check_untouched, **settings)
     assert "Resuming: 3 of 8" in caplog.text
-    assert not (users_folder / "local/unfinished").exists()
+    assert not (users_folder / "local/unfinished-batches").exists()
 
     def sabotage(done, total):
         if done == len(policies):

@@ -13,7 +13,8 @@ from vrena_env.arena.loading import load_arena
 from vrena_env.errors import InputError
 from vrena_evaluation.jobs import workers as jobs
 from vrena_evaluation.jobs.parcel import pack, unpack
-from vrena_evaluation.jobs.workers import Failure, Workers, time_limit
+from vrena_evaluation.jobs.process import Failure, time_limit
+from vrena_evaluation.jobs.workers import Workers
 
 
 def square(number, pause_s=0.0):

@@ -40,5 +40,5 @@ def test_a_reference_needs_recordings_and_is_never_replaced(reference, tmp_path)
     for options in {}, {"out": tmp_path / "cup", "recorded": 0}:
         with pytest.raises(InputError, match="Give --out"):
             run_tournament(["random"], reference=reference, **options)
-    with pytest.raises(InputError, match="is part of the reference"):
+    with pytest.raises(InputError, match="would be replaced"):
         run_tournament(["random"], reference=reference, out=reference, force=True)

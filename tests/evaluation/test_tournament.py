@@ -64,10 +64,8 @@ def test_stronger_duellists_rank_higher():
     tournament = run_tournament(
         [Brisk("foundry", skill) for skill in skills], mode="deathmatch", matches=16, time_limit_s=60, jobs=1
     )
-    assert list(tournament.standings) == skills[::-1]
-    assert (
-        tournament.standings["expert"].rating_interval[0] > tournament.standings["casual"].rating_interval[1]
-    )
+    assert list(tournament.policies) == skills[::-1]
+    assert tournament.policies["expert"].rating_interval[0] > tournament.policies["casual"].rating_interval[1]
 
 
 @pytest.mark.parametrize(("mode", "arena", "players"), [("ctf", "contrast", 4), ("deathmatch", "foundry", 2)])

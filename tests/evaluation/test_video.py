@@ -12,8 +12,9 @@ from vrena_env.recording.loading import load_recording
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording
 from vrena_evaluation.filming.clip import CAMERAS, Clip, Pane, Settings
+from vrena_evaluation.filming.excerpts import excerpt
 from vrena_evaluation.filming.performance import perform
-from vrena_evaluation.filming.video import excerpt, film, film_many, film_side_by_side
+from vrena_evaluation.filming.video import film
 from vrena_policies.catalogue import load_policy
 from vrena_policies.rollout import play_batch
 
@@ -42,7 +43,7 @@ def decoded(path):
 def test_an_mp4_is_what_browsers_play_and_keeps_its_colours(runs, tmp_path):
     steps, out = [], tmp_path / "a.mp4"
     frames = film(runs[0], out, size=(320, 180), progress=lambda *step: steps.append(step))
-    assert frames == 121 and steps[0] == (0, 121) and steps[-1] == (121, 121)
+    assert frames == {out: 121} and steps[0] == (0, 121) and steps[-1] == (121, 121)
     with av.open(out) as container:
         (stream,) = container.streams
         assert (stream.codec.name, stream.pix_fmt, stream.average_rate) == ("h264", "yuv420p", 30)
@@ -124,7 +125,9 @@ def test_any_channel_may_be_missing(runs, camera, rows):
 
 def test_a_real_log_is_filmed(shared_data, tmp_path):
     log = load_recording(sorted((shared_data / "grapple-logs").glob("*.json"))[0])
-    assert film(log, tmp_path / "a.mp4", arena="testmap", **SMALL) == int(log.duration_s * 10) + 1
+    assert film(log, tmp_path / "a.mp4", arena="testmap", **SMALL) == {
+        tmp_path / "a.mp4": int(log.duration_s * 10) + 1
+    }
     assert decoded(tmp_path / "a.mp4").std(axis=(1, 2, 3)).min() > 5
 
 
@@ -150,7 +153,7 @@ def test_memory_holds_no_frames(runs, tmp_path):
 
 def test_side_by_side_lasts_as_long_as_the_longest(runs, tmp_path):
     short, out = runs[1][:51], tmp_path / "a.mp4"
-    assert film_side_by_side([runs[0], short], out, size=(322, 120), fps=10) == 41
+    assert film([runs[0], short], out, side_by_side=True, size=(322, 120), fps=10) == {out: 41}
     last = decoded(out)[-1]
     for run, half in (runs[0], last[:, :160]), (short, last[:, 162:]):
         assert np.abs(half - Pane(run, CONTRAST, Settings(fps=10)).picture(40, (160, 120))).mean() < 6
@@ -167,10 +170,11 @@ def test_a_gif_loops_at_the_right_speed(runs, tmp_path):
 
 def test_a_cluster_writes_the_same_bytes(runs, tmp_path, dask_cluster):
     out, steps = tmp_path / "far.mp4", []
-    frames = film_many(
+    frames = film(
         runs[:1], [out], cluster=dask_cluster.address, progress=lambda *at: steps.append(at), **SMALL
     )
-    assert frames == [film(runs[0], tmp_path / "here.mp4", **SMALL)] and steps == [(0, 1), (1, 1)]
+    film(runs[0], tmp_path / "here.mp4", **SMALL)
+    assert frames == {out: 41} and steps == [(0, 1), (1, 1)]
     assert out.read_bytes() == (tmp_path / "here.mp4").read_bytes()
 
 
@@ -179,7 +183,7 @@ def test_a_batch_is_checked_before_any_filming(runs, tmp_path):
     b.write_text("mine")
     for outs, problem in ([a, b], "--force"), ([a, a], "2 clips"), ([a], "one for each"):
         with pytest.raises(InputError, match=problem):
-            film_many(runs[:2], outs)
+            film(runs[:2], outs)
     assert not a.exists() and b.read_text() == "mine"
 
 

@@ -24,15 +24,18 @@ def check(
 
     Example: vrena arena check my_level.glb --out my_level.png --write-toml my_level.toml
     """
-    from vrena_evaluation.arena_check.drawing import check_picture_path, draw_check, text_map
-    from vrena_evaluation.arena_check.problems import check_arena
+    from vrena_env.arena.loading import find_source
+    from vrena_evaluation.arena_check.drawing import draw_check, text_map
+    from vrena_evaluation.arena_check.problems import check_source
     from vrena_evaluation.arena_check.starter import check_starter_path, write_starter
+    from vrena_evaluation.drawing.pictures import check_picture_path
 
     if out:
         check_picture_path(out, force=force)
     if write_toml:
         check_starter_path(write_toml, force=force)
-    found = check_arena(level)
+    source = find_source(level)
+    found = check_source(source)
     arena, problems = found.arena, found.problems
     size_m = (arena.bounds[1] - arena.bounds[0]).round(3).tolist()
     counts = {kind: len(getattr(arena, kind)) for kind in ("spawns", "flags", "pickups", "zones")}
@@ -50,7 +53,7 @@ def check(
         draw_check(found, out, force=force)
         text.append(f"Saved the drawing as {out}.")
     if write_toml:
-        write_starter(found, write_toml, force=force)
+        write_starter(source, found, write_toml, force=force)
         text.append(f"Wrote {write_toml}. Check it next, then give it as the arena.")
     elif any(problem.proposed for problem in problems):
         text.append("To get a TOML file with the proposed markers, add --write-toml FILE.toml.")

@@ -8,7 +8,8 @@ from vrena_cli import console, flags
 if TYPE_CHECKING:
     from rich.table import Table
 
-    from vrena_evaluation.comparing.results import Comparison, Estimate
+    from vrena_evaluation.comparing.results import Comparison
+    from vrena_evaluation.results import Estimate
 
 
 def command(
@@ -54,9 +55,9 @@ def command(
 
     Example: vrena compare lookup casebased planner --reference runs --out results
     """
-    from vrena_evaluation.comparing.comparison import compare
-    from vrena_evaluation.comparing.results import REPORT_FILE
+    from vrena_evaluation import compare
     from vrena_evaluation.comparing.sweeps import parse_sweep
+    from vrena_evaluation.results import REPORT_FILE
 
     with console.progress_bar("Comparing") as progress:
         comparison = compare(
@@ -101,17 +102,16 @@ def command(
 def _leaderboard(comparison: "Comparison") -> "Table":
     from rich.table import Column, Table
 
-    from vrena_evaluation.comparing.results import Estimate
+    from vrena_evaluation.results import auc_of
 
     judged = comparison.reference is not None
     headings = ["Reaches the flag", "Time (s)", *["Judge's AUC"] * judged]
     table = Table(Column("Policy", overflow="fold"), *headings, box=None, caption="With 95% intervals")
     for name, standing in comparison.policies.items():
-        auc = standing.judge_auc
         cells = [
             "failed" if standing.error else _cell(standing.metrics.get("success"), ".0%"),
             _cell(standing.metrics.get("time_s"), ".1f"),
-            _cell(None if auc is None else Estimate(value=auc, interval=standing.judge_auc_interval), ".2f"),
+            _cell(auc_of(standing), ".2f"),
         ]
         table.add_row(name, *cells[: len(headings)])
     return table

@@ -34,16 +34,23 @@ def command(
 
     Example: vrena judge --reference people --candidate bot-runs
     """
-    from vrena_evaluation.judging.verdict import judge
+    from vrena_evaluation import judge
 
     ratings = None
     if study:
         from vrena_survey import clip_ratings
 
         ratings = clip_ratings(study)
-    with console.stderr.status("Judging"):
+    with console.progress_bar("Judging") as progress:
         verdict = judge(
-            reference, candidate, player=player, arena=arena, window_s=window, ratings=ratings, seed=seed
+            reference,
+            candidate,
+            player=player,
+            arena=arena,
+            window_s=window,
+            ratings=ratings,
+            seed=seed,
+            progress=progress,
         )
     for warning in verdict.warnings:
         console.stderr.print(f"Warning: {warning}", soft_wrap=True)

@@ -34,7 +34,8 @@ def command(
     from rich.table import Column, Table
     from rich.text import Text
 
-    from vrena_evaluation.tournaments.tournament import run_tournament
+    from vrena_evaluation import run_tournament
+    from vrena_evaluation.results import REPORT_FILE
 
     with console.progress_bar("Playing") as progress:
         tournament = run_tournament(
@@ -49,35 +50,34 @@ def command(
             seed=seed,
             out=out,
             recorded=recorded,
-            reference=reference,
+            reference=reference or None,
             force=force,
             jobs=jobs,
             cluster=cluster,
             progress=progress,
         )
     figures = "Rating", "95% interval", "Won", "Drawn", "Lost", "Kills", "Deaths"
-    summary = tournament.summary()
     columns = (Column(name, justify="right", no_wrap=True) for name in [*figures, *["AUC"] * bool(reference)])
     table = Table(Column("Fighter", overflow="fold"), *columns, box=None, pad_edge=False)
-    for name, each in tournament.standings.items():
+    for name, each in tournament.policies.items():
         interval = " to ".join(f"{end:.0f}" for end in each.rating_interval)
         counts = each.wins, each.draws, each.losses, each.kills, each.deaths
-        auc = summary["policies"][name].get("judge_auc")
-        judged = ["–" if auc is None else f"{auc:.2f}"] if reference else []
+        judged = ["–" if each.judge_auc is None else f"{each.judge_auc:.2f}"] if reference else []
         table.add_row(Text(name), f"{each.rating:.0f}", interval, *map(str, counts), *judged)
-    for name, review in tournament.reviews.items():
-        for warning in review.warnings:
+        for warning in each.warnings:
             console.stderr.print(Text(f"Warning: {name}: {warning}"), soft_wrap=True)
-    wins, sides = (
-        summary["side_wins"],
-        ("Blue", "red") if summary["mode"] == "ctf" else ("Even slots", "odd ones"),
+    wins, settings, report = (
+        tournament.side_wins,
+        tournament.settings,
+        out / REPORT_FILE if out and reference else None,
     )
+    sides = ("Blue", "red") if settings["mode"] == "ctf" else ("Even slots", "odd ones")
     console.finish(
         as_json,
-        summary | {"out": out},
+        tournament.model_dump(mode="json") | {"out": out, "report": report},
         table,
-        f"{summary['matches']} matches of {summary['mode']} in {summary['arena']}. "
-        f"{sides[0]} won {wins['first']}, {sides[1]} {wins['second']}, and {wins['draws']} were drawn.",
+        f"{tournament.matches} matches of {settings['mode']} in {settings['arena']}. "
+        f"{sides[0]} won {wins.first}, {sides[1]} {wins.second}, and {wins.draws} were drawn.",
         *([f"Saved the results in {out}."] if out else []),
-        *([f"The report is {out / 'report.html'}."] if out and reference else []),
+        *([f"The report is {report}."] if report else []),
     )

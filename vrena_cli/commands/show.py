@@ -16,10 +16,8 @@ def command(
 
     Example: vrena show runs/episode-00000.parquet --out run.png
     """
-    from vrena_evaluation.drawing.visualizer import show
-    from vrena_policies.bot import load_bot
-    from vrena_policies.lookup.logai import is_bot
+    from vrena_evaluation import show
 
-    subject = load_bot(paths[0]) if len(paths) == 1 and is_bot(paths[0]) else paths
+    subject = paths[0] if len(paths) == 1 else paths
     counts = show(subject, out, arena=arena, unit_m=unit_size, force=force)
     console.finish(as_json, counts | {"out": out}, f"The picture is in {out}.")

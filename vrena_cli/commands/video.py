@@ -1,6 +1,6 @@
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from vrena_cli import console, flags
 
@@ -32,33 +32,28 @@ def command(
     Example: vrena video runs/episode-00000.parquet --camera monitor --size 1280x720 --out run.mp4
     """
     from vrena_env.errors import InputError
-    from vrena_env.recording.loading import load_recordings
-    from vrena_evaluation.filming import video
+    from vrena_evaluation import film
 
     if not (sides := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", size)):
         raise InputError(f"--size {size} is not a width and a height. Write it like 1280x720.")
-    options: dict[str, Any] = {"size": (int(sides[1]), int(sides[2])), "fps": fps, "zoom": not no_zoom}
-    options |= {"camera": camera.strip().lower(), "arena": arena, "force": force}
-    one_file = side_by_side or out.is_file() or (out.suffix[1:2].isalpha() and not out.is_dir())
-    runs = load_recordings(recordings)
-    if follow is not None or (one_file and not side_by_side):
-        runs = video.following(runs, follow or 0)
-    runs = [video.excerpt(run, start, max_seconds) for run in runs]
-    if one_file and len(runs) > 1 and not side_by_side:
-        raise InputError(
-            f"There are {len(runs)} recordings, and {out} is one file. Give a folder, or pass --side-by-side."
-        )
-    if side_by_side and cluster:
-        raise InputError("A side-by-side clip is made on this machine. Leave out --cluster.")
-    outs = [out] if one_file else [out / name for name in video.clip_names(runs)]
     with console.progress_bar("Filming") as progress:
-        if side_by_side:
-            frames = video.film_side_by_side(runs, out, progress=progress, **options)
-        elif len(runs) == 1 and not cluster:
-            frames = video.film(runs[0], outs[0], progress=progress, **options)
-        else:
-            frames = sum(
-                video.film_many(runs, outs, progress=progress, jobs=jobs, cluster=cluster, **options)
-            )
-    clips = f"{len(outs)} clips in {out}" if len(outs) > 1 else outs[0]
-    console.finish(as_json, {"frames": frames, "videos": outs}, f"Saved {clips}: {frames:,} frames.")
+        written = film(
+            recordings,
+            out,
+            arena=arena,
+            camera=camera.strip().lower(),
+            size=(int(sides[1]), int(sides[2])),
+            fps=fps,
+            zoom=not no_zoom,
+            side_by_side=side_by_side,
+            follow=follow,
+            start_s=start,
+            max_seconds=max_seconds,
+            jobs=jobs,
+            cluster=cluster,
+            force=force,
+            progress=progress,
+        )
+    videos, frames = list(written), sum(written.values())
+    clips = f"{len(videos)} clips in {out}" if len(videos) > 1 else videos[0]
+    console.finish(as_json, {"frames": frames, "videos": videos}, f"Saved {clips}: {frames:,} frames.")

@@ -1,7 +1,6 @@
 """A checked arena as a picture, and as a map in text for the terminal."""
 
 import textwrap
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,26 +8,19 @@ import numpy as np
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import GROUND_SLOPE_COS
 from vrena_env.engine.queries import cast_rays
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, check_file, writing_file
+from vrena_env.files import PathLike
 from vrena_evaluation.arena_check.places import UP
 from vrena_evaluation.arena_check.problems import ArenaCheck
+from vrena_evaluation.drawing.pictures import check_picture_path, save_picture
 
 if TYPE_CHECKING:
     from vrena_evaluation.drawing.maps import View
 
-_FORMATS = (".png", ".svg", ".pdf")
 _GREEN, _ORANGE, _VIOLET = "#1d8a4c", "#d96b00", "#7a4fc2"
 _FLOORS = "#eef0f2", "#bcd3e0", "#e3cf94", "#b08a63"
 _SHADES = ".:=#"
 _COLUMNS, _ROWS = 72, 18
 _MOST_LISTED = 8
-
-
-def check_picture_path(out: PathLike, *, force: bool) -> None:
-    if Path(out).suffix.lower() not in _FORMATS:
-        raise InputError(f"{out}: a drawing is a {', '.join(_FORMATS)} file. Choose such a name.")
-    check_file(out, force=force)
 
 
 def draw_check(check: ArenaCheck, out: PathLike, *, force: bool = False) -> None:
@@ -77,8 +69,7 @@ def draw_check(check: ArenaCheck, out: PathLike, *, force: bool = False) -> None
     lines += [f"And {len(check.problems) - _MOST_LISTED} more."] * (len(check.problems) > _MOST_LISTED)
     figure.suptitle("\n".join(lines), x=0.01, ha="left", fontsize=10, parse_math=False)
     figure.set_figheight(figure.get_figheight() + 0.18 * len(lines) + 0.3)
-    with writing_file(out, force=force) as draft:
-        figure.savefig(draft, dpi=130)
+    save_picture(figure, out, force=force)
 
 
 def _shade_floors(view: "View", arena: Arena) -> None:

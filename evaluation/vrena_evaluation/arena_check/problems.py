@@ -36,7 +36,8 @@ class Problem:
 
 @dataclass(eq=False)
 class ArenaCheck:
-    source: ArenaSource
+    """What `check_arena` returns."""
+
     arena: Arena
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -52,7 +53,7 @@ def check_arena(arena: PathLike) -> ArenaCheck:
 
 def check_source(source: ArenaSource) -> ArenaCheck:
     arena = source.arena()
-    check, places = ArenaCheck(source, arena), Places(arena)
+    check, places = ArenaCheck(arena), Places(arena)
     check.problems += _frame(source, arena)
     check.problems += [*_missing(places, is_final=not check.problems), *_misplaced(places)]
     if arena.spawns and arena.flags:

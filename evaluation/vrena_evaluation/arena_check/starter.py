@@ -10,7 +10,7 @@ import tomli_w
 from vrena_env.arena.arena import Arena, Flag, Spawn
 from vrena_env.arena.arena_file import VERSION, ArenaFile
 from vrena_env.arena.physics import Physics
-from vrena_env.arena.source import with_level
+from vrena_env.arena.source import ArenaSource, with_level
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike, check_file, writing_file
 from vrena_evaluation.arena_check.frame import better_scale, span_m
@@ -28,11 +28,12 @@ def check_starter_path(out: PathLike, *, force: bool) -> None:
     check_file(out, force=force)
 
 
-def write_starter(check: ArenaCheck, out: PathLike, *, force: bool = False) -> None:
+def write_starter(source: ArenaSource, check: ArenaCheck, out: PathLike, *, force: bool = False) -> None:
     """Markers that work stay where they are defined, so that those in the level follow its later exports."""
     check_starter_path(out, force=force)
-    check = _in_a_better_frame(check)
-    spec, level = check.source.spec, check.source.level
+    if better := _in_a_better_frame(source, check):
+        source, check = better, check_source(better)
+    spec, level = source.spec, source.level
     values = {"version": VERSION} | spec.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     if level:
         values |= {"level": _path_from(Path(out), level.path), "scale": spec.scale}
@@ -45,17 +46,15 @@ def write_starter(check: ArenaCheck, out: PathLike, *, force: bool = False) -> N
         draft.write_text(_as_toml(values, check.arena), encoding="utf-8")
 
 
-def _in_a_better_frame(check: ArenaCheck) -> ArenaCheck:
-    source, kinds = check.source, {problem.kind for problem in check.problems}
+def _in_a_better_frame(source: ArenaSource, check: ArenaCheck) -> ArenaSource | None:
+    kinds = {problem.kind for problem in check.problems}
     changes: dict[str, Any] = {"up": "z"} if "on_its_side" in kinds else {}
     if factor := better_scale(check.arena):
         changes["scale"] = float(f"{source.spec.scale * factor:.6g}")
     # What the user's own file places would be left behind, so then the frame stays the user's to change.
     if not changes or not source.level or any(getattr(source.spec, kind) for kind in _PLACING):
-        return check
-    return check_source(
-        with_level(source.path, source.toml, source.spec.model_copy(update=changes), source.level.path)
-    )
+        return None
+    return with_level(source.path, source.toml, source.spec.model_copy(update=changes), source.level.path)
 
 
 def _mended_markers(check: ArenaCheck) -> dict[str, list[Any]]:

@@ -1,27 +1,18 @@
-"""The job that plays one batch of one policy's episodes, and the folder that keeps it until the end."""
+"""The job that plays one batch of one policy's episodes."""
 
-import hashlib
-import json
-import random
-import shutil
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
-from importlib.metadata import version
-from pathlib import Path
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numba.core import event
 
-from vrena_env.arena.arena import Arena
-from vrena_env.files import writing_file
-from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording
 from vrena_evaluation.comparing.disturbances import DISTURBANCES, PLAIN
-from vrena_evaluation.comparing.entrants import Entrant
-from vrena_evaluation.jobs.parcel import arena_digest
-from vrena_evaluation.jobs.workers import time_limit
+from vrena_evaluation.jobs.entrants import Entrant, seed_global_generators
+from vrena_evaluation.jobs.process import time_limit
 from vrena_evaluation.measuring.metrics import measure, route
 from vrena_policies.policy import Policy
 from vrena_policies.rollout import play_batch
@@ -39,11 +30,17 @@ class Batch(NamedTuple):
     first: int
     seeds: Sequence[int]
 
+    @property
+    def kept(self) -> range:
+        """Those of its episodes whose recordings are saved."""
+        is_kept = self.condition == PLAIN and self.first < KEPT_EPISODES
+        return range(self.first, self.first + len(self.seeds) * is_kept)
+
 
 @dataclass(frozen=True)
 class Played:
-    rows: list[dict[str, Any]]
-    routes: list[Any]
+    rows: pd.DataFrame
+    routes: np.ndarray
     thinking_s: float
     decisions: int
     step_ticks: int
@@ -57,9 +54,7 @@ def batches_of(seeds: Sequence[int], conditions: Sequence[str]) -> list[Batch]:
 def play_and_measure(
     entrant: Entrant, batch: Batch, engine: str, time_limit_s: float, timeout_s: float
 ) -> tuple[Played, list[Recording]]:
-    # For policies that draw from the global generators, and not from the one that they are given.
-    random.seed(batch.seeds[0])
-    np.random.seed(batch.seeds[0] % 2**32)
+    seed_global_generators(batch.seeds[0])
     meddle = None if batch.condition == PLAIN else DISTURBANCES[batch.condition](batch.seeds)
     with time_limit(_SETTING_UP_S) as allow:
         policy = entrant.policy()
@@ -76,8 +71,9 @@ def play_and_measure(
     usual_s = sorted(calls_s)[:-_WARM_UP_CALLS] or calls_s
     decisions = sum(-(-(len(run) - 1) // policy.ticks_per_step) for run in runs)
     thinking_s = float(np.mean(usual_s)) * len(calls_s)
-    played = Played(rows, [route(run).tolist() for run in runs], thinking_s, decisions, policy.ticks_per_step)
-    return played, runs if batch.condition == PLAIN and batch.first < KEPT_EPISODES else []
+    routes = np.array([route(run) for run in runs])
+    played = Played(pd.DataFrame(rows), routes, thinking_s, decisions, policy.ticks_per_step)
+    return played, runs[: len(batch.kept)]
 
 
 class _Stopwatch(event.Listener):
@@ -104,38 +100,3 @@ class _Stopwatch(event.Listener):
 
     def on_end(self, _: object) -> None:
         """The next decision brings the limit back."""
-
-
-class Shelf:
-    """One policy's finished batches. Its folder is named after all that decides them, this release included.
-
-    So a comparison that is run again finds what it can use, and never what it cannot.
-    """
-
-    def __init__(self, root: Path, entrant: Entrant, arena: Arena, settings: Sequence[object]) -> None:
-        deciding = version("vrena"), entrant.name, entrant.identity, arena_digest(arena), *settings
-        self._folder = root / hashlib.sha256(repr(deciding).encode()).hexdigest()[:16]
-        self.recordings = self._folder / "recordings"
-
-    def get(self, batch: Batch) -> Played | None:
-        try:
-            played = Played(**json.loads(self._file(batch).read_text()))
-        except (OSError, ValueError, TypeError):
-            return None
-        kept = played.rows if batch.condition == PLAIN and batch.first < KEPT_EPISODES else []
-        return played if all(self._recording(row["episode"]).is_file() for row in kept) else None
-
-    def put(self, batch: Batch, played: Played, runs: Sequence[Recording]) -> None:
-        for episode, run in enumerate(runs, batch.first):
-            save_recording(run, self._recording(episode), force=True)
-        with writing_file(self._file(batch), force=True) as draft:
-            draft.write_text(json.dumps(asdict(played)))
-
-    def copy_recordings(self, folder: Path) -> None:
-        shutil.copytree(self.recordings, folder, ignore=shutil.ignore_patterns(".*"))
-
-    def _file(self, batch: Batch) -> Path:
-        return self._folder / f"{batch.condition}-{batch.first}.json"
-
-    def _recording(self, episode: int) -> Path:
-        return self.recordings / f"episode-{episode:05d}.parquet"

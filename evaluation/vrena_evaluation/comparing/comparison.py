@@ -1,46 +1,42 @@
 """Running a comparison, from the policies' names to the folder of results."""
 
 import itertools
-import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike, arena_of, load_arena
 from vrena_env.arena.physics import TICK_S
 from vrena_env.errors import InputError
-from vrena_env.files import PathLike, check_folder, writing_folder
+from vrena_env.files import PathLike, check_folder, contents, writing_folder
 from vrena_env.flag_run.batch import TIME_LIMIT_S
 from vrena_env.match.recording import MatchRun
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.loading import RecordingsLike, load_recordings
 from vrena_env.recording.recording import Recording
 from vrena_evaluation.comparing import tables
-from vrena_evaluation.comparing.batches import Batch, Played, Shelf, batches_of, play_and_measure
 from vrena_evaluation.comparing.disturbances import PLAIN
-from vrena_evaluation.comparing.entrants import Entrant, enter
-from vrena_evaluation.comparing.plan import Plan, versions
-from vrena_evaluation.comparing.results import REPORT_FILE, RESULTS_FILE, Comparison, Standing, ranked
-from vrena_evaluation.comparing.sweeps import Sweep, Trainer, variants_of
-from vrena_evaluation.jobs.workers import Failure, Workers
-from vrena_evaluation.judging.corpus import Corpus
+from vrena_evaluation.comparing.entrants import enter
+from vrena_evaluation.comparing.field import Field
+from vrena_evaluation.comparing.plan import Plan
+from vrena_evaluation.comparing.results import RESULTS_FILE, VERSION, Comparison, Standing, ranked
+from vrena_evaluation.comparing.shelf import UNFINISHED
+from vrena_evaluation.comparing.sweeps import Sweep, listed_values, variants_of
+from vrena_evaluation.comparing.trainer import Trainer
+from vrena_evaluation.jobs.entrants import Entrant, listed, own_arena
+from vrena_evaluation.jobs.workers import Workers
+from vrena_evaluation.judging.corpus import Corpus, load_reference
 from vrena_evaluation.judging.windows import common_sampling
-from vrena_evaluation.measuring.metrics import played_in
-from vrena_evaluation.reporting.comparison_report import report_html
-from vrena_evaluation.reporting.reviews import Review, review
+from vrena_evaluation.reporting.comparison_report import comparison_html
+from vrena_evaluation.reporting.reviews import Review
+from vrena_evaluation.results import REPORT_FILE, check_kept, versions, write_results
 from vrena_policies.catalogue import PolicyLike
-from vrena_policies.policy import Policy
-from vrena_policies.rollout import episode_seeds
-
-UNFINISHED = "unfinished"
-_log = logging.getLogger("vrena")
 
 
 def compare(
-    policies: Sequence[PolicyLike],
+    policies: PolicyLike | Iterable[PolicyLike],
     out: PathLike,
     *,
     episodes: int = 100,
@@ -56,7 +52,6 @@ def compare(
     seed: int = 0,
     jobs: int | None = None,
     cluster: str | None = None,
-    command: str | None = None,
     force: bool = False,
     progress: Progress = silent,
 ) -> Comparison:
@@ -65,49 +60,43 @@ def compare(
     With `reference`, each is also judged against those recordings. Kinds that learn from recordings use
     `train`, or else synthetic ones. `sweep` gives values to try, as in `{"unit_m": [5, 10]}`.
     A policy that raises, returns NaN or takes `timeout_s` over one decision is reported as failed.
-    If the call is interrupted, the same call carries on from there. `command` replaces the report's own.
+    If the call is interrupted, the same call carries on from there.
     """
-    out, sweep = Path(out), sweep or {}
-    policies = [policies] if isinstance(policies, str) else list(policies)
-    if not (out.is_dir() and [path.name for path in out.iterdir()] == [UNFINISHED]):
+    out, policies, sweep = Path(out), listed(policies), listed_values(sweep or {})
+    if not (out.is_dir() and contents(out) == [out / UNFINISHED]):
         check_folder(out, force=force, marker=RESULTS_FILE)
-    arena = arena or next((each.arena for each in policies if isinstance(each, Policy)), "contrast")
-    plan = Plan(load_arena(arena), episodes, engine, time_limit_s, timeout_s, robustness, clips, seed)
+    arena = load_arena(arena or own_arena(policies) or "contrast")
+    plan = Plan(arena, episodes, engine, time_limit_s, timeout_s, robustness, clips, seed)
     variants = variants_of(policies, sweep)
-    references = None if reference is None else load_recordings(reference)
+    references = [] if reference is None else load_reference(reference)
+    taught = [] if train is None else _training_runs(train, arena)
+    check_kept(
+        [arena.file, *(each.file for each in variants), *(run.path for run in references + taught)], out
+    )
     window_s = _window_s(references) if references else None
-    taught = None if train is None else load_recordings(train)
-    if taught:
-        arena_of(taught, plan.arena)
-        if life := next((run for run in taught if isinstance(run, MatchRun)), None):
-            raise InputError(f"{life.name} is from a match. Train on runs to the flag, or use `vrena match`.")
+    described = tables.describe_reference(references, arena, seed) if references else None
 
-    batches = batches_of(episode_seeds(seed, episodes, "compare"), plan.conditions)
-    steps, total = itertools.count(1), len(variants) * (len(batches) + 2) + 1
+    steps, total = itertools.count(1), len(variants) * (len(plan.batches) + 2) + 1
     with Workers(jobs, cluster) as workers:
         progress(0, total)
         done = lambda: progress(next(steps), total)  # noqa: E731
-        entrants = enter(variants, Trainer(plan.arena, taught, seed), plan.arena, timeout_s, done)
-        field = _Field(plan, entrants, out / UNFINISHED, workers, done)
-        field.play(batches)
+        entrants = enter(variants, Trainer(arena, taught, seed), arena, timeout_s, done)
+        field = Field(plan, entrants, out / UNFINISHED, workers, done)
+        field.play()
         reviews, references_review = field.review(references, window_s)
 
-    table = {
-        (name, condition): tables.episodes_table([field.played[name][n] for n in numbers])
-        for name in field.finishers
-        for condition, numbers in itertools.groupby(range(len(batches)), lambda n: batches[n].condition)
-    }
-    folders = _folder_names(field.finishers)
+    table, folders = field.episodes(), _folder_names(field.finishers)
     standings = {
         entrant.name: _standing(entrant, field, table, reviews.get(entrant.name), folders.get(entrant.name))
         for entrant in entrants
     }
     comparison = Comparison(
-        command=command or plan.command(policies, sweep, reference, train),
+        version=VERSION,
+        command=plan.command(policies, sweep, reference, train),
         versions=versions(),
         settings=plan.settings(),
         policies=ranked(standings),
-        reference=tables.describe_reference(references, plan.arena, seed) if references else None,
+        reference=described,
         tests=tuple(tables.paired_tests(table, seed)),
         robustness_tests=tuple(tables.robustness_tests(table, seed)),
     )
@@ -115,83 +104,25 @@ def compare(
     with writing_folder(out, marker=UNFINISHED, force=True) as draft:
         tables.write_episodes(table, {entrant.name: entrant.varied for entrant in entrants}, draft)
         for name, folder in folders.items():
-            field.shelves[name].copy_recordings(draft / folder)
-        page = report_html(comparison, reviews, references_review, list(standings))
+            field.shelves[name].copy_recordings(plan.batches, draft / folder)
+        page = comparison_html(comparison, reviews, references_review, list(standings))
         (draft / REPORT_FILE).write_text(page, encoding="utf-8")
-        (draft / RESULTS_FILE).write_text(comparison.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        write_results(comparison, draft / RESULTS_FILE)
     progress(total, total)
     return comparison
 
 
-class _Field:
-    """The entrants at work. `played` holds each one's batches by their numbers."""
-
-    def __init__(
-        self, plan: Plan, entrants: Sequence[Entrant], root: Path, workers: Workers, done: Callable[[], None]
-    ) -> None:
-        self.plan, self._entrants, self._workers, self._done = plan, entrants, workers, done
-        settings = list(plan.settings().values())
-        self.shelves = {each.name: Shelf(root, each, plan.arena, settings) for each in entrants}
-        self.played: dict[str, dict[int, Played]] = {each.name: {} for each in entrants}
-        self.failures = {each.name: {-1: each.failure} for each in entrants if each.failure}
-
-    @property
-    def finishers(self) -> list[str]:
-        return [each.name for each in self._entrants if each.name not in self.failures]
-
-    def play(self, batches: Sequence[Batch]) -> None:
-        for name, (number, batch) in itertools.product(self.finishers, enumerate(batches)):
-            if earlier := self.shelves[name].get(batch):
-                self.played[name][number] = earlier
-                self._done()
-        if resumed := sum(map(len, self.played.values())):
-            _log.info("Resuming: %d of %d batches are done.", resumed, len(self.finishers) * len(batches))
-        for (name, number), result in self._workers.run(self._batch_jobs(batches), timeout_s=24 * 3600):
-            if isinstance(result, Failure):
-                self.failures.setdefault(name, {})[number] = result
-            else:
-                self.shelves[name].put(batches[number], *result)
-                self.played[name][number] = result[0]
-            self._done()
-
-    def _batch_jobs(self, batches: Sequence[Batch]) -> Iterator[tuple[tuple[str, int], Callable[[], Any]]]:
-        """Policies take turns, so that one which hangs holds up one worker, and only once."""
-        limits = self.plan.engine, self.plan.time_limit_s, self.plan.timeout_s
-        for (number, batch), entrant in itertools.product(enumerate(batches), self._entrants):
-            if entrant.name in self.failures:
-                self._done()
-            elif number not in self.played[entrant.name]:
-                yield (entrant.name, number), partial(play_and_measure, entrant, batch, *limits)
-
-    def review(
-        self, reference: Sequence[Recording] | None, window_s: float | None
-    ) -> tuple[dict[str, Review], Review | None]:
-        """A review of each finisher, and one of the reference if it was played in this arena."""
-        plan, reviews = self.plan, {}
-
-        def jobs() -> Iterator[tuple[str | None, Callable[[], Review]]]:
-            for name in self.finishers:
-                runs = load_recordings(self.shelves[name].recordings)
-                yield (
-                    name,
-                    partial(review, _unfiled(runs), plan.arena, reference, window_s, plan.clips, plan.seed),
-                )
-            if reference and played_in(reference, plan.arena):
-                yield None, partial(review, reference, plan.arena, None, None, plan.clips, plan.seed)
-
-        for name, result in self._workers.run(jobs()):
-            if isinstance(result, Failure):
-                _log.warning("%s could not be judged or drawn: %s", name or "The reference", result.message)
-                result = Review(warnings=(f"It could not be judged or drawn. {result.message}",))
-            reviews[name] = result
-            if name:
-                self._done()
-        return {name: reviews[name] for name in self.finishers}, reviews.get(None)
+def _training_runs(train: RecordingsLike, arena: Arena) -> list[Recording]:
+    runs = load_recordings(train)
+    arena_of(runs, arena)
+    if life := next((run for run in runs if isinstance(run, MatchRun)), None):
+        raise InputError(f"{life.name} is from a match. Train on runs to the flag, or use `vrena match`.")
+    return runs
 
 
 def _window_s(reference: Sequence[Recording]) -> float:
     """One length for all policies, so that their AUCs can be compared."""
-    if len({run.fingerprint for run in reference}) < 2:
+    if len(reference) < 2:
         raise InputError(
             f"{reference[0].name} is the only reference recording. The judge learns from some recordings "
             "and tests on others: give two or more."
@@ -199,13 +130,8 @@ def _window_s(reference: Sequence[Recording]) -> float:
     return max(common_sampling([Corpus(reference).outlines]).window_s, 1.0)
 
 
-def _unfiled(runs: Sequence[Recording]) -> list[Recording]:
-    """So that messages name the policy, and not a file that is about to move."""
-    return [replace(run, path=None) for run in runs]
-
-
 def _standing(
-    entrant: Entrant, field: _Field, table: tables.Episodes, seen: Review | None, folder: str | None
+    entrant: Entrant, field: Field, table: tables.Episodes, seen: Review | None, folder: str | None
 ) -> Standing:
     plan, name = field.plan, entrant.name
     known: dict[str, Any] = {key: getattr(entrant, key) for key in ("source", "learned_from", "varied")}
@@ -217,15 +143,6 @@ def _standing(
                 f"It hung, and was stopped. If it is only slow, raise --timeout from {plan.timeout_s:g} s."
             )
         return Standing(status="failed", error=message, traceback=failure.details or None, **known)
-    if verdict := seen.verdict:
-        known |= {
-            "judge_auc": verdict.auc,
-            "judge_auc_interval": verdict.auc_interval,
-            "tells": verdict.tells,
-            "mean_distance": verdict.mean_distance,
-            "copy_share": verdict.copy_share,
-            "feature_distances": {feature.name: feature.distance for feature in verdict.features},
-        }
     measured = {
         condition: tables.estimates(table[name, condition], plan.seed) for condition in plan.conditions
     }
@@ -238,7 +155,7 @@ def _standing(
         decision_us=1e6 * decision_s,
         compute_ms_per_s=1e3 * decision_s / (field.played[name][0].step_ticks * TICK_S),
         recordings=folder,
-        warnings=seen.warnings,
+        **seen.believability(),
         **known,
     )
 

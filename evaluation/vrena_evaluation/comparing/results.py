@@ -1,32 +1,20 @@
 """A finished comparison, as `comparison.json` stores it."""
 
-from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Final, Literal
 
 from pydantic import JsonValue
 
-from vrena_env.documents import Schema, check_version, read_json, validate
-from vrena_env.errors import InputError
+from vrena_env.documents import Schema
 from vrena_env.files import PathLike
+from vrena_evaluation.results import Believability, Estimate, read_results
 
-VERSION = 1
-RESULTS_FILE, REPORT_FILE = "comparison.json", "report.html"
+VERSION: Final = 1
+RESULTS_FILE = "comparison.json"
 WORKING_SUCCESS_RATE = 0.9
 """A policy below this ranks behind all others, however believable it is."""
 
 
-class Interval(NamedTuple):
-    low: float
-    high: float
-
-
-class Estimate(Schema):
-    value: float
-    interval: Interval | None = None
-    """95%. A single episode gives none."""
-
-
-class Standing(Schema):
+class Standing(Believability):
     """One policy's results. A measure that none of its episodes has is left out."""
 
     status: Literal["ok", "failed"] = "ok"
@@ -37,12 +25,6 @@ class Standing(Schema):
     varied: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
     """Its values in the sweep."""
     success_rate: float | None = None
-    judge_auc: float | None = None
-    judge_auc_interval: Interval | None = None
-    tells: tuple[str, ...] = ()
-    copy_share: float | None = None
-    mean_distance: float | None = None
-    feature_distances: dict[str, float] = {}  # noqa: RUF012
     metrics: dict[str, Estimate] = {}  # noqa: RUF012
     robustness: dict[str, dict[str, Estimate]] = {}  # noqa: RUF012
     """The same measures, by condition."""
@@ -51,7 +33,6 @@ class Standing(Schema):
     """For each second of play. These two are wall time, and so the only figures that do not repeat."""
     recordings: str | None = None
     """Their folder, within the comparison's."""
-    warnings: tuple[str, ...] = ()
 
 
 class PairedTest(Schema):
@@ -85,7 +66,9 @@ class Reference(Schema):
 
 
 class Comparison(Schema):
-    version: int = VERSION
+    """What `compare` returns, and `comparison.json` holds."""
+
+    version: Literal[1]
     command: str
     versions: dict[str, str]
     settings: dict[str, JsonValue]
@@ -96,13 +79,9 @@ class Comparison(Schema):
     robustness_tests: tuple[RobustnessTest, ...] = ()
 
 
-def load_comparison(folder: PathLike) -> Comparison:
-    path = Path(folder) / RESULTS_FILE
-    if not path.is_file():
-        raise InputError(f"{folder} has no {RESULTS_FILE}. Run its `vrena compare` again, to finish it.")
-    document = read_json(path, limit_mb=64)
-    check_version(document.get("version") if isinstance(document, dict) else None, VERSION, path)
-    return validate(Comparison, document, path)
+def load_comparison(path: PathLike) -> Comparison:
+    """The results in a folder that `compare` wrote."""
+    return read_results(Comparison, path, RESULTS_FILE, VERSION, "vrena compare")
 
 
 def ranked(standings: dict[str, Standing]) -> dict[str, Standing]:

@@ -17,7 +17,8 @@ def bootstrap_means(
     weights = np.where(np.isnan(values), 0.0, weights)
     sums = np.hstack([np.nan_to_num(values) * weights, weights])
     if groups is not None:
-        sums = np.array([sums[groups == group].sum(axis=0) for group in np.unique(groups)])
+        group = np.unique(groups, return_inverse=True)[1]
+        sums = np.column_stack([np.bincount(group, column) for column in sums.T])
     count, columns = len(sums), values.shape[1]
     at_once = max(_MOST_CELLS // count, 1)
     totals = np.vstack(

@@ -17,8 +17,6 @@ from vrena_evaluation.comparing.batches import Played
 from vrena_evaluation.comparing.disturbances import PLAIN
 from vrena_evaluation.comparing.results import (
     VERSION,
-    Estimate,
-    Interval,
     PairedTest,
     Reference,
     RobustnessTest,
@@ -40,14 +38,16 @@ from vrena_evaluation.measuring.metrics import (
     route,
     route_spreads_m,
 )
+from vrena_evaluation.results import Estimate, Interval
 
 Episodes = Mapping[tuple[str, str], pd.DataFrame]
 """By policy and condition. All have the same seeds, in the same order."""
+_MOST_GAPS = 2_000_000
 
 
 def episodes_table(played: Sequence[Played]) -> pd.DataFrame:
-    rows = [row for batch in played for row in batch.rows]
-    return _with_spreads(pd.DataFrame(rows), [each for batch in played for each in batch.routes])
+    rows = pd.concat([batch.rows for batch in played], ignore_index=True)
+    return _with_spreads(rows, np.concatenate([batch.routes for batch in played]))
 
 
 def write_episodes(episodes: Episodes, varied: Mapping[str, Mapping[str, str]], folder: Path) -> None:
@@ -64,7 +64,8 @@ def write_episodes(episodes: Episodes, varied: Mapping[str, Mapping[str, str]], 
     stored = pa.Table.from_pandas(table, preserve_index=False)
     metadata = {b"vrena-comparison": f'{{"version": {VERSION}}}'.encode()}
     pq.write_table(stored.replace_schema_metadata(metadata), folder / "episodes.parquet", compression="zstd")
-    write_csv(folder / "episodes.csv", [stored.column_names, *zip(*stored.to_pydict().values(), strict=True)])
+    rows = (list(row.values()) for part in stored.to_batches(1000) for row in part.to_pylist())
+    write_csv(folder / "episodes.csv", itertools.chain([stored.column_names], rows))
 
 
 def estimates(rows: pd.DataFrame, seed: int, groups: np.ndarray | None = None) -> dict[str, Estimate]:
@@ -80,9 +81,8 @@ def describe_reference(runs: Sequence[Recording], arena: Arena, seed: int) -> Re
     players, player = np.unique([run.info.player for run in runs], return_inverse=True)
     metrics = {}
     if played_in(runs, arena):
-        rows = _with_spreads(
-            pd.DataFrame([measure(run, arena) for run in runs]), [route(run) for run in runs]
-        )
+        rows = pd.DataFrame([measure(run, arena) for run in runs])
+        rows = _with_spreads(rows, np.array([route(run) for run in runs]))
         metrics = estimates(rows, seed, player if len(players) >= LEAST_PLAYERS else None)
     sources = tuple(sorted({run.info.source for run in runs}))
     return Reference(sources=sources, recordings=len(runs), players=len(players), metrics=metrics)
@@ -108,21 +108,28 @@ def _tested(
     episodes: Episodes, pairs: Sequence[Any], metric: Metric, seed: int
 ) -> Iterator[tuple[Any, dict]]:
     values = {key: _values(rows, metric) for key, rows in episodes.items()}
-    gaps = {(first, second): values[first] - values[second] for first, second in pairs}
-    gaps = {pair: gap for pair, gap in gaps.items() if not np.isnan(gap).all()}
-    if not gaps:
+    test = mcnemar_p if metric.name == "success" else wilcoxon_p
+    pairs = [pair for pair in pairs if not np.isnan(values[pair[0]] - values[pair[1]]).all()]
+    if not pairs:
         return
-    known = [gap[~np.isnan(gap)] for gap in gaps.values()]
-    p_values = np.array([(mcnemar_p if metric.name == "success" else wilcoxon_p)(gap) for gap in known])
-    columns = np.column_stack(list(gaps.values()))
-    means = bootstrap_means(columns, np.ones_like(columns), np.random.default_rng(seed))
-    for pair, gap, mean, p_value, p_holm in zip(gaps, known, means, p_values, holm(p_values), strict=True):
-        found = {"pairs": len(gap), "difference": _estimate(*mean), "p_value": p_value, "p_holm": p_holm}
-        yield pair, {"metric": metric.name} | found
+    found, at_once = [], max(_MOST_GAPS // len(values[pairs[0][0]]), 1)
+    for start in range(0, len(pairs), at_once):
+        gaps = np.column_stack(
+            [values[first] - values[second] for first, second in pairs[start : start + at_once]]
+        )
+        # Every part starts from the same seed, so all pairs get the same resamples.
+        means = bootstrap_means(gaps, np.ones_like(gaps), np.random.default_rng(seed))
+        for gap, mean in zip(gaps.T, means, strict=True):
+            known = gap[~np.isnan(gap)]
+            found.append({"pairs": len(known), "difference": _estimate(*mean), "p_value": test(known)})
+    for pair, each, p_holm in zip(
+        pairs, found, holm(np.array([each["p_value"] for each in found])), strict=True
+    ):
+        yield pair, each | {"metric": metric.name, "p_holm": p_holm}
 
 
-def _with_spreads(rows: pd.DataFrame, routes: Sequence[Any]) -> pd.DataFrame:
-    spreads = route_spreads_m(np.array(routes), (rows["outcome"] == "flag").to_numpy(bool))
+def _with_spreads(rows: pd.DataFrame, routes: np.ndarray) -> pd.DataFrame:
+    spreads = route_spreads_m(routes, (rows["outcome"] == "flag").to_numpy(bool))
     rows.insert(rows.columns.get_loc("stuck_share") + 1, "route_spread_m", spreads)
     return rows
 

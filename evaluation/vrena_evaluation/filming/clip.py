@@ -1,5 +1,6 @@
 """A clip: its settings, and its picture at any frame."""
 
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
@@ -23,6 +24,7 @@ from vrena_policies.directions import forward
 CAMERAS = "monitor", "chase", "first-person"
 LEAST_SIDE, MOST_SIDE, MOST_FPS = 64, 4096, 120
 _PALETTE_FRAMES = 16
+Staged = tuple[Recording, Arena]
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Pane:
 class Clip:
     """One run, or several side by side: up to three in a row, and more in a grid."""
 
-    def __init__(self, runs: Sequence[tuple[Recording, Arena]], settings: Settings) -> None:
+    def __init__(self, runs: Sequence[Staged], settings: Settings) -> None:
         self.settings = settings
         self.panes = [Pane(recording, arena, settings) for recording, arena in runs]
 
@@ -111,6 +113,12 @@ class Clip:
             write_gif(path, self._pictures(progress), size, fps, samples)
         else:
             write_mp4(path, self._pictures(progress), size, fps)
+
+    def encoded(self, suffix: str) -> bytes:
+        """The bytes of its file. An MP4's index is moved to the front on disk, so there has to be one."""
+        with tempfile.TemporaryDirectory(prefix="vrena-clip-") as folder:
+            self.write(path := Path(folder, f"clip{suffix}"))
+            return path.read_bytes()
 
     def _pictures(self, progress: Progress) -> Iterator[np.ndarray]:
         for frame in range(len(self)):

@@ -15,6 +15,7 @@ from vrena_env.arena.arena import Arena, Team
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.vectors import FORWARD, load, load_quat
 from vrena_env.recording.recording import Recording
+from vrena_env.recording.sampling import rows_at
 from vrena_env.rendering.avatar import Avatar, Hand
 from vrena_env.sim import body
 from vrena_env.sim.player import AIM_COMMAND_SIZE, HEAD, PLAYER
@@ -78,7 +79,7 @@ def perform(recording: Recording, arena: Arena, fps: float) -> Performance:
     steps_m = np.linalg.norm(np.diff(run.position, axis=0), axis=1)
     leaps = 1 + np.flatnonzero(steps_m > np.maximum(_LEAP_MPS * np.diff(run.time), _LEAST_LEAP_M))
     times = run.time[0] + np.arange(frame_count(recording, fps)) / fps
-    position, rows = _position(run, leaps, times), _rows_at(run.time, times)
+    position, rows = _position(run, leaps, times), rows_at(run.time, times)
     offsets, rotations = _poses(run, leaps, arena, times)
     hooked, anchor = (each[rows] for each in _hooks(run))
     # The chest follows the head and the hands. The head's right side still tells the way when it looks up.
@@ -104,10 +105,6 @@ def _team(arena: Arena, start: np.ndarray) -> Team:
     return (nearest and nearest.team) or "blue"
 
 
-def _rows_at(known: np.ndarray, times: np.ndarray) -> np.ndarray:
-    return np.maximum(np.searchsorted(known, times + 1e-9, side="right") - 1, 0)
-
-
 def _curve(known: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
     """Smooth, so that a slow log does not show as corners. It never overshoots, as into a floor."""
     if len(known) == 1:
@@ -124,7 +121,7 @@ def _turning(known: np.ndarray, rotations: np.ndarray, times: np.ndarray) -> np.
 
 
 def _position(run: Recording, leaps: np.ndarray, times: np.ndarray) -> np.ndarray:
-    spells = np.split(times, np.searchsorted(_rows_at(run.time, times), leaps))
+    spells = np.split(times, np.searchsorted(rows_at(run.time, times), leaps))
     return np.concatenate(list(map(_curve, np.split(run.time, leaps), np.split(run.position, leaps), spells)))
 
 
@@ -165,7 +162,7 @@ def _poses(
 
 
 def _modelled(run: Recording, leaps: np.ndarray, arena: Arena, ticks: np.ndarray) -> np.ndarray:
-    rows, states = _rows_at(run.time, ticks), np.zeros(len(ticks), PLAYER)
+    rows, states = rows_at(run.time, ticks), np.zeros(len(ticks), PLAYER)
     head = None if run.head_rotation is None else _turning(run.time, run.head_rotation, ticks)
     gaze = _way_of_travel(_velocity(run, leaps, ticks)) if head is None else forward(head)
     # With nothing to aim at, hands are held low, as one carries a tool.
@@ -190,4 +187,4 @@ def _way_of_travel(velocity: np.ndarray) -> np.ndarray:
     moving = np.flatnonzero(np.hypot(velocity[:, 0], velocity[:, 2]) > 0.5)
     if not len(moving):
         return np.tile(FORWARD, (len(velocity), 1))
-    return steady_heading(velocity[moving[_rows_at(moving, np.arange(len(velocity)))]], 0.2 / TICK_S)
+    return steady_heading(velocity[moving[rows_at(moving, np.arange(len(velocity)))]], 0.2 / TICK_S)

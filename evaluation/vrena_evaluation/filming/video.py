@@ -1,7 +1,6 @@
 """Recordings to videos. Nothing in a clip, or in its file, depends on who or what played."""
 
 import os
-import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -10,14 +9,15 @@ from pathlib import Path
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike, arena_of, load_arena
 from vrena_env.errors import InputError
-from vrena_env.files import PathLike, check_file, writing_file
-from vrena_env.match.recording import MatchRun
+from vrena_env.files import PathLike, check_file, is_file, writing_file
 from vrena_env.progress import Progress, silent
-from vrena_env.recording.loading import RecordingsLike, load_recording, load_recordings
+from vrena_env.recording.loading import RecordingsLike, load_recordings
 from vrena_env.recording.recording import Recording
-from vrena_evaluation.filming.clip import Clip, Settings
+from vrena_evaluation.filming.clip import Clip, Settings, Staged
+from vrena_evaluation.filming.excerpts import excerpt, following
 from vrena_evaluation.filming.performance import frame_count
-from vrena_evaluation.jobs.workers import Failure, Workers
+from vrena_evaluation.jobs.process import Failure
+from vrena_evaluation.jobs.workers import Workers
 
 LONGEST_S = 3600.0
 MOST_PANES = 9
@@ -27,115 +27,109 @@ _FARTHEST_M = 1e6
 
 
 def film(
-    recording: Recording | PathLike,
-    out: PathLike,
-    *,
-    arena: ArenaLike | None = None,
-    camera: str = "monitor",
-    size: tuple[int, int] = (1280, 720),
-    fps: float = 30,
-    zoom: bool = True,
-    force: bool = False,
-    progress: Progress = silent,
-) -> int:
-    """Write one run as an `.mp4` or a `.gif`, and return its number of frames.
-
-    `camera` is `monitor`, `chase` or `first-person`. Without `zoom`, the monitor keeps the thesis's 60° view.
-    """
-    run = recording if isinstance(recording, Recording) else load_recording(recording)
-    return _film_here([run], Path(out), arena, Settings(camera, size, fps, zoom), force, progress)
-
-
-def film_side_by_side(
     recordings: RecordingsLike,
-    out: PathLike,
+    out: PathLike | Sequence[PathLike],
     *,
     arena: ArenaLike | None = None,
     camera: str = "monitor",
     size: tuple[int, int] = (1280, 720),
     fps: float = 30,
     zoom: bool = True,
-    force: bool = False,
-    progress: Progress = silent,
-) -> int:
-    """Like `film`, for runs that share one picture. It lasts as long as the longest of them."""
-    runs = load_recordings(recordings)
-    if len(runs) > MOST_PANES:
-        raise InputError(f"{len(runs)} recordings do not fit side by side. Name at most {MOST_PANES}.")
-    return _film_here(runs, Path(out), arena, Settings(camera, size, fps, zoom), force, progress)
-
-
-def film_many(
-    recordings: RecordingsLike,
-    outs: Sequence[PathLike],
-    *,
-    arena: ArenaLike | None = None,
-    camera: str = "monitor",
-    size: tuple[int, int] = (1280, 720),
-    fps: float = 30,
-    zoom: bool = True,
-    force: bool = False,
-    progress: Progress = silent,
+    side_by_side: bool = False,
+    follow: int | None = None,
+    start_s: float = 0.0,
+    max_seconds: float | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
-) -> list[int]:
-    """Like `film`, with a file for each recording, on `jobs` local processes or on a Dask `cluster`.
+    force: bool = False,
+    progress: Progress = silent,
+) -> dict[Path, int]:
+    """Film recordings, and return the number of frames in each file that was written.
 
-    Everything is checked before any filming. `progress` counts clips. It returns the frames of each.
+    `out` is an `.mp4` or a `.gif` for one recording, or for several `side_by_side`. For a clip of each, it is
+    a folder, or a list with a file for each. Everything is checked before any filming.
+
+    `camera` is `monitor`, `chase` or `first-person`. Without `zoom`, the monitor keeps the thesis's 60° view.
+    `follow` films the whole of each match after that slot, and is 0 for a match that goes into one file.
+    `progress` counts the frames of a single clip, and else clips.
     """
-    settings, paths = Settings(camera, size, fps, zoom), [Path(out) for out in outs]
-    runs = _staged(load_recordings(recordings), arena)
-    if len(runs) != len(paths):
+    settings, runs = Settings(camera, size, fps, zoom), load_recordings(recordings)
+    one_file = isinstance(out, str | os.PathLike) and (side_by_side or _names_a_file(Path(out)))
+    if follow is not None or (one_file and not side_by_side and len(runs) > 1):
+        runs = following(runs, follow or 0)
+    if start_s or max_seconds is not None:
+        runs = [excerpt(run, start_s, max_seconds) for run in runs]
+    if side_by_side:
+        _check_side_by_side(len(runs), one_file, cluster)
+    elif one_file and len(runs) > 1:
         raise InputError(
-            f"There are {len(runs)} recordings and {len(paths)} files to write. Give one for each."
+            f"There are {len(runs)} recordings, and {out} is one file. Give a folder, or pass --side-by-side."
         )
-    for place, uses in Counter(os.path.normcase(path.resolve()) for path in paths).items():
-        if uses > 1:
-            raise InputError(f"{place} is the file of {uses} clips. Give each its own.")
+    if isinstance(out, str | os.PathLike):
+        paths = [Path(out)] if one_file else [Path(out, name) for name in _clip_names(runs)]
+    else:
+        paths = _one_for_each([Path(each) for each in out], len(runs))
     for path in paths:
         _check_out(path, settings, force)
 
+    staged = _staged(runs, arena)
+    if len(paths) > 1 or cluster:
+        with Workers(jobs, cluster) as workers:
+            _film_each(dict(zip(paths, staged, strict=True)), settings, workers, force, progress)
+        return {path: frame_count(run, fps) for path, run in zip(paths, runs, strict=True)}
+    clip = Clip(staged, settings)
+    with writing_file(paths[0], force=force) as draft:
+        clip.write(draft, progress)
+    return {paths[0]: len(clip)}
+
+
+def _film_each(
+    runs: dict[Path, Staged], settings: Settings, workers: Workers, force: bool, progress: Progress
+) -> None:
     progress(0, len(runs))
-    tasks = (partial(_encode, run, settings, path.suffix) for run, path in zip(runs, paths, strict=True))
+    if not workers.cluster:
+        first, arena = next(iter(runs.values()))
+        Clip([(first[:1], arena)], settings).picture(0)  # To compile once, and not in each process.
+    tasks = ((path, partial(_encode, run, settings, path.suffix)) for path, run in runs.items())
     failures = []
-    with Workers(jobs, cluster) as workers:
-        if not cluster and len(runs) > 1:
-            first, its_arena = runs[0]
-            Clip([(first[:1], its_arena)], settings).picture(0)  # To compile once, and not in each process.
-        for done, (number, result) in enumerate(workers.run(enumerate(tasks), timeout_s=24 * 3600), 1):
-            if isinstance(result, Failure):
-                failures.append(f"{runs[number][0].name}: {result.message}")
-            else:
-                with writing_file(paths[number], force=force) as draft:
-                    draft.write_bytes(result)
-            progress(done, len(runs))
+    for done, (path, result) in enumerate(workers.run(tasks, timeout_s=24 * 3600), 1):
+        if isinstance(result, Failure):
+            failures.append(f"{runs[path][0].name}: {result.message}")
+        else:
+            with writing_file(path, force=force) as draft:
+                draft.write_bytes(result)
+        progress(done, len(runs))
     if failures:
         raise InputError(
             f"{len(failures)} of {len(runs)} clips failed, and the rest are written. {failures[0]}"
         )
-    return [frame_count(recording, fps) for recording, _ in runs]
 
 
-def _film_here(
-    recordings: list[Recording],
-    out: Path,
-    arena: ArenaLike | None,
-    settings: Settings,
-    force: bool,
-    progress: Progress,
-) -> int:
-    _check_out(out, settings, force)
-    clip = Clip(_staged(recordings, arena), settings)
-    with writing_file(out, force=force) as draft:
-        clip.write(draft, progress)
-    return len(clip)
+def _encode(run: Staged, settings: Settings, suffix: str) -> bytes:
+    return Clip([run], settings).encoded(suffix)
 
 
-def _encode(run: tuple[Recording, Arena], settings: Settings, suffix: str) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="vrena-clip-") as folder:
-        path = Path(folder, f"clip{suffix}")
-        Clip([run], settings).write(path)
-        return path.read_bytes()
+def _names_a_file(out: Path) -> bool:
+    """A new folder's name may have a dot too, as in `clips-0.5`."""
+    return is_file(out) or (out.suffix[1:2].isalpha() and not os.path.isdir(out))  # noqa: PTH112
+
+
+def _check_side_by_side(count: int, one_file: bool, cluster: str | None) -> None:
+    if count > MOST_PANES:
+        raise InputError(f"{count} recordings do not fit side by side. Name at most {MOST_PANES}.")
+    if not one_file:
+        raise InputError("Runs side by side make one clip. Give one file to write.")
+    if cluster:
+        raise InputError("A side-by-side clip is made on this machine. Leave out --cluster.")
+
+
+def _one_for_each(paths: list[Path], count: int) -> list[Path]:
+    if count != len(paths):
+        raise InputError(f"There are {count} recordings and {len(paths)} files to write. Give one for each.")
+    for place, uses in Counter(os.path.normcase(path.resolve()) for path in paths).items():
+        if uses > 1:
+            raise InputError(f"{place} is the file of {uses} clips. Give each its own.")
+    return paths
 
 
 def _check_out(out: Path, settings: Settings, force: bool) -> None:
@@ -148,7 +142,7 @@ def _check_out(out: Path, settings: Settings, force: bool) -> None:
         )
 
 
-def _staged(recordings: list[Recording], arena: ArenaLike | None) -> list[tuple[Recording, Arena]]:
+def _staged(recordings: list[Recording], arena: ArenaLike | None) -> list[Staged]:
     """Each recording with its arena. An arena is loaded once, so that its light is baked once."""
     given = None if arena is None else load_arena(arena)
     loaded: dict[tuple[str | None, str | None], Arena] = {}
@@ -168,34 +162,15 @@ def _staged(recordings: list[Recording], arena: ArenaLike | None) -> list[tuple[
     return runs
 
 
-def following(recordings: Sequence[Recording], slot: int) -> list[Recording]:
-    """The same recordings, with the lives of each match replaced by one slot's whole match."""
-    wholes = dict.fromkeys(each.match if isinstance(each, MatchRun) else each for each in recordings)
-    return [each if isinstance(each, Recording) else each.follow(slot) for each in wholes]
-
-
-def excerpt(recording: Recording, start_s: float = 0.0, duration_s: float | None = None) -> Recording:
-    """The rows from `start_s` after the first one, for `duration_s` or to the end."""
-    elapsed = recording.time - recording.time[0]
-    end_s = float("inf") if duration_s is None else start_s + duration_s
-    kept = (elapsed >= start_s - 1e-9) & (elapsed <= end_s + 1e-9)
-    if not kept.any():
-        raise InputError(
-            f"{recording.name} lasts {recording.duration_s:.1f} s, and has nothing at {start_s:g} s. "
-            "Give an earlier --start, or more --max-seconds."
-        )
-    return recording[kept]
-
-
-def clip_names(recordings: Sequence[Recording]) -> list[str]:
+def _clip_names(recordings: Sequence[Recording]) -> list[str]:
     """A name for each recording's MP4: its file's, with a number where several files share one."""
     names, taken = [], set()
+    numbers: Counter[str] = Counter()
     for recording in recordings:
         name = stem = recording.path.stem if recording.path else "clip"
-        number = 1
         while name.casefold() in taken:
-            number += 1
-            name = f"{stem}-{number}"
+            numbers[stem] += 1
+            name = f"{stem}-{numbers[stem] + 1}"
         taken.add(name.casefold())
         names.append(f"{name}.mp4")
     return names

@@ -4,9 +4,11 @@ It keeps a job's faults in, and is no defence against hostile code. It is a plai
 `multiprocessing` would run a user's script again, and a Dask worker may not use that at all.
 """
 
+import errno
 import faulthandler
 import os
 import queue
+import signal
 import subprocess
 import sys
 import tempfile
@@ -26,6 +28,7 @@ from vrena_evaluation.jobs.parcel import pack, unpack
 _REPEATABLE = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONHASHSEED"], "1"
 )
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _SLACK = 1.05
 _deadlines: list[float] = []
 _last_words: IO[bytes] | None = None
@@ -40,6 +43,12 @@ class Failure:
     message: str
     details: str = ""
     """The traceback."""
+
+
+@dataclass(frozen=True)
+class FullDisk:
+    errno: int
+    place: str
 
 
 class JobProcess:
@@ -75,7 +84,8 @@ class JobProcess:
         return Failure("crashed", f"Its process ended with {how}.", words)
 
     def kill(self) -> None:
-        self._process.kill()
+        if self._process.returncode is None:
+            _kill_with_children(self._process.pid)
         self._process.wait()
 
     def close(self) -> None:
@@ -143,7 +153,16 @@ def _listen(requests: IO[bytes], waiting: queue.Queue[tuple[float, bytes]]) -> N
     with suppress(EOFError):
         while True:
             waiting.put((float(_receive(requests)), _receive(requests)))
-    os._exit(0)  # The parent has gone, so even a running job is of no use.
+    _kill_with_children(os.getpid())  # The parent has gone, so even a running job is of no use.
+
+
+def _kill_with_children(process_id: int) -> None:
+    """A policy may have started processes of its own. They are in its group, except on Windows."""
+    with suppress(OSError):
+        if hasattr(os, "killpg"):
+            os.killpg(process_id, signal.SIGKILL)
+        else:
+            os.kill(process_id, signal.SIGTERM)
 
 
 def _attempt(parcel: bytes) -> bytes:
@@ -152,6 +171,8 @@ def _attempt(parcel: bytes) -> bytes:
     except InputError as error:
         return pack(Failure("refused", str(error), traceback.format_exc()))
     except BaseException as error:  # A job that calls sys.exit has failed like any other.
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            return pack(FullDisk(error.errno, str(error.filename or tempfile.gettempdir())))
         message = traceback.format_exception_only(error)[-1].strip()
         return pack(Failure("raised", message, traceback.format_exc()))
 

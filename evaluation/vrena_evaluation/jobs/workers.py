@@ -22,9 +22,7 @@ from typing import Any, Self, TypeVar
 
 from vrena_env.errors import InputError, require_extra
 from vrena_evaluation.jobs.parcel import pack, unpack
-from vrena_evaluation.jobs.process import Failure, JobProcess, time_limit
-
-__all__ = ["Failure", "Workers", "time_limit"]
+from vrena_evaluation.jobs.process import Failure, FullDisk, JobProcess
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
@@ -65,6 +63,7 @@ class Workers:
         """Each job's key with its result, as they finish. Jobs are taken in order, as room comes free.
 
         One that raises, runs past `timeout_s` or crashes twice gives a `Failure`, and the others go on.
+        A full disk is not the job's fault, and raises here.
         """
         waiting = iter(jobs)
         running: dict[Future[bytes | Failure], Key] = {}
@@ -119,7 +118,10 @@ class Workers:
             if type(error).__name__ == "KilledWorker":
                 return Failure("crashed", "Every Dask worker that ran it died.")
             raise self._lost(error) from None
-        return reply if isinstance(reply, Failure) else unpack(reply)
+        result = reply if isinstance(reply, Failure) else unpack(reply)
+        if isinstance(result, FullDisk):
+            raise OSError(result.errno, os.strerror(result.errno), result.place)
+        return result
 
     def _lost(self, error: Exception) -> InputError:
         return InputError(

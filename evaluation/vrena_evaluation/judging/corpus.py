@@ -9,7 +9,7 @@ import numpy as np
 
 from vrena_env.errors import InputError
 from vrena_env.match.recording import MatchRun
-from vrena_env.recording.loading import RecordingsLike, find_recordings, iter_recordings
+from vrena_env.recording.loading import RecordingsLike, find_recordings, iter_recordings, load_recordings
 from vrena_env.recording.recording import Recording, RecordingInfo
 
 _MOST_HELD_ROWS = 200_000
@@ -110,3 +110,8 @@ class Corpus:
         first_row = Recording(info, run.time[:1], run.position[:1], path=run.path)
         mode = run.match.info.mode if isinstance(run, MatchRun) else None
         return Outline(first_row, run.fingerprint, run.time, tuple(run.channels()), mode)
+
+
+def load_reference(recordings: RecordingsLike) -> list[Recording]:
+    """All that the judge would use of a reference, in memory, for jobs to carry."""
+    return list(Corpus.of_reference(load_recordings(recordings)))

@@ -38,10 +38,10 @@ def group_windows(
         keys.append([run.info.player if by_player else (side, number) for number, run in enumerate(runs)])
         splits.append("player" if by_player else "recording")
     joined = DisjointSet([*keys[0], *keys[1]])
-    players = set(keys[0])
+    in_reference = set(keys[0])
     for copy, original in twins.items():
         # Held out apart, a copy is scored by a model that learned its original, and the AUC falls below 0.5.
-        if splits[1] == "recording" or splits[0] == "recording" or keys[1][copy] not in players:
+        if splits[1] == "recording" or splits[0] == "recording" or keys[1][copy] not in in_reference:
             joined.merge(keys[1][copy], keys[0][original])
     numbers: dict[Hashable, int] = {}
     groups, described = [], []

@@ -141,7 +141,9 @@ def _shared_arena(sides: Sequence[Sequence[Outline]], arena: ArenaLike | None) -
 
 def _scores(side: Sequence[Outline], table: FeatureTable, suspicion: np.ndarray) -> dict[str, float]:
     sums, windows = np.bincount(table.recording, suspicion), np.bincount(table.recording)
-    return {side[at].fingerprint: float(1 - sums[at] / windows[at]) for at in np.flatnonzero(windows)}
+    return {
+        side[at].fingerprint: float(1 - sums[at] / windows[at]) for at in map(int, np.flatnonzero(windows))
+    }
 
 
 def _warnings(

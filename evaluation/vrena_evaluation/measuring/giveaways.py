@@ -4,18 +4,22 @@ Each detector needs only a recording and its arena, so it treats people and bots
 patterns too, so a bot's rate means something only beside the rate of the play that it should resemble.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from vrena_env.arena.arena import Arena
+from vrena_env.arena.loading import ArenaLike, arena_of
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.queries import can_see
+from vrena_env.errors import InputError
+from vrena_env.recording.loading import RecordingsLike, iter_recordings
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.sampling import between, held, step_s
 from vrena_policies.directions import angle_deg, forward, length, unit
 
+LONGEST_S = 86_400.0
 SWAY_M, SWAY_S = 0.2, 0.2
 OBSTACLE_M = 3.0
 SNAP_DEG, SNAP_BEFORE_S = 5.0, 0.1
@@ -102,8 +106,19 @@ DETECTORS: dict[str, Callable[[Recording, Arena], Count]] = {
 }
 
 
-def giveaway_rates(recordings: Recording | Iterable[Recording], arena: Arena) -> dict[str, float]:
+def count_giveaways(recording: Recording, arena: Arena) -> dict[str, Count]:
+    if recording.duration_s > LONGEST_S:
+        raise InputError(
+            f"{recording.name} lasts {recording.duration_s:.3g} s, which is over a day. "
+            "Check that its time is in seconds, or split it at its pauses."
+        )
+    return {name: detect(recording, arena) for name, detect in DETECTORS.items()}
+
+
+def giveaway_rates(recordings: RecordingsLike, *, arena: ArenaLike | None = None) -> dict[str, float]:
     """Each giveaway's rate over all of the play. It is NaN where the recordings lack the channels for it."""
-    runs = [recordings] if isinstance(recordings, Recording) else list(recordings)
-    counts = {name: [detect(run, arena) for run in runs] for name, detect in DETECTORS.items()}
-    return {name: Count(*map(sum, zip(*each, strict=True))).rate for name, each in counts.items()}
+    totals = np.zeros((len(DETECTORS), 2))
+    for run in iter_recordings(recordings):
+        arena = arena_of([run], arena)
+        totals += np.array(list(count_giveaways(run, arena).values()))
+    return {name: Count(*total).rate for name, total in zip(DETECTORS, totals.tolist(), strict=True)}

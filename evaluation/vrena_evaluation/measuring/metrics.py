@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from vrena_env.arena.arena import Arena
 from vrena_env.recording.recording import Recording
-from vrena_env.recording.sampling import between
-from vrena_evaluation.measuring.giveaways import DETECTORS
+from vrena_env.recording.sampling import between, every
+from vrena_evaluation.measuring.giveaways import count_giveaways
 from vrena_policies.directions import length
 
 STUCK_M, STUCK_S = 2.0, 3.0
@@ -32,7 +31,7 @@ SKILL = (
     Metric("success", "Reaches the flag", "{:.0%}"),
     Metric("time_s", "Time (s)", "{:.1f}", successes_only=True),
     Metric("path_m", "Path (m)", "{:.0f}", successes_only=True),
-    Metric("shots", "Hooks fired", "{:.1f}"),
+    Metric("hooks_fired", "Hooks fired", "{:.1f}"),
     Metric("stuck_share", "Time stuck", "{:.1%}", weight="time_s"),
     Metric("route_spread_m", "Route variety (m)", "{:.1f}", successes_only=True),
 )
@@ -48,15 +47,17 @@ METRICS = SKILL + GIVEAWAYS
 def measure(run: Recording, arena: Arena) -> dict[str, Any]:
     """One row of the table of episodes. What the recording cannot show is NaN."""
     presses = None if run.button is None else run.presses()
-    counts = {name: detect(run, arena) for name, detect in DETECTORS.items()}
+    counts = count_giveaways(run, arena)
     return {
         "outcome": run.info.outcome,
         # A person's restart, or a log that does not say how it ended, is neither success nor failure.
         "success": np.nan if run.info.outcome in (None, "stopped") else run.info.outcome == "flag",
         "time_s": round(run.duration_s, 9),
         "path_m": run.path_m,
-        "shots": np.nan if presses is None else int(presses.sum()),
-        "misses": np.nan if presses is None or run.hooked is None else int((presses & ~run.hooked).sum()),
+        "hooks_fired": np.nan if presses is None else int(presses.sum()),
+        "hooks_missed": np.nan
+        if presses is None or run.hooked is None
+        else int((presses & ~run.hooked).sum()),
         "stuck_share": stuck_share(run),
         **{name: count.rate for name, count in counts.items()},
         "blind_shot_chances": int(counts["blind_shot_share"].out_of),
@@ -65,17 +66,22 @@ def measure(run: Recording, arena: Arena) -> dict[str, Any]:
 
 
 def played_in(runs: Sequence[Recording], arena: Arena) -> bool:
-    return all((run.info.arena or "").lower() == arena.name.lower() for run in runs)
+    name, fingerprint = arena.name.lower(), arena.fingerprint
+    return all(
+        (run.info.arena or "").lower() == name or run.info.arena_fingerprint == fingerprint for run in runs
+    )
 
 
 def stuck_share(run: Recording) -> float:
     """The share of the time that lies in spans of 3 s in which the body gets no further than 2 m."""
     span = round(STUCK_S / _STUCK_STEP_S) + 1
-    places = between(run.time, run.position, np.arange(run.time[0], run.time[-1] + 1e-9, _STUCK_STEP_S))
+    places = between(run.time, run.position, every(run.time, _STUCK_STEP_S))
     if len(places) < span:
         return 0.0
-    spans = sliding_window_view(places, span, axis=0).transpose(0, 2, 1)
-    stuck = length(spans - spans[:, :1]).max(axis=1) < STUCK_M
+    starts = places[: len(places) - span + 1]
+    stuck = np.all(
+        [length(places[lag : lag + len(starts)] - starts) < STUCK_M for lag in range(span)], axis=0
+    )
     return float((np.convolve(stuck, np.ones(span)) > 0).mean())
 
 

@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from vrena_evaluation.comparing.results import Estimate, Standing
+from vrena_evaluation.comparing.results import Standing
+from vrena_evaluation.results import Estimate, auc_of
 
 _STYLE: Any = {
     "font.size": 9.5,
@@ -49,11 +50,6 @@ def colour(number: int) -> str:
     return _PALETTE[number % len(_PALETTE)]
 
 
-def auc_of(standing: Standing) -> Estimate | None:
-    auc = standing.judge_auc
-    return None if auc is None else Estimate(value=auc, interval=standing.judge_auc_interval)
-
-
 @mpl.rc_context(_STYLE)
 def skill_against_believability(standings: Mapping[str, Standing]) -> bytes:
     """Success against the AUC, and time against feature distance. Points carry their leaderboard places."""
@@ -66,12 +62,9 @@ def skill_against_believability(standings: Mapping[str, Standing]) -> bytes:
                 up = Estimate(value=standing.mean_distance)
             if across and up:
                 _place(axes, number, name if metric == "success" else None, across, up)
-    lowest = min([0.5, *(each.judge_auc or 1 for each in standings.values())])
-    panels[0].set(xlim=(-0.05, 1.05), ylim=(1.04, lowest - 0.08), xlabel="Reaches the flag →")
-    panels[0].set_ylabel("Judge's AUC (more like the reference →)")
+    _auc_axis(panels[0], [each.judge_auc or 1 for each in standings.values()])
+    panels[0].set(xlim=(-0.05, 1.05), xlabel="Reaches the flag →")
     panels[0].xaxis.set_major_formatter(PercentFormatter(1))
-    panels[0].axhline(0.5, color="#56637a", linewidth=0.8, linestyle=(0, (4, 3)))
-    panels[0].text(-0.03, 0.495, "cannot be told apart", color="#56637a", va="bottom")
     panels[1].set_xlabel("Time to the flag in seconds (faster →)")
     panels[1].set_ylabel("Feature distance (more like the reference →)")
     panels[1].margins(0.08)
@@ -89,19 +82,8 @@ def rating_against_believability(ratings: Mapping[str, Estimate], aucs: Mapping[
     for number, (name, rating) in enumerate(ratings.items()):
         if name in aucs:
             _place(axes, number, name, rating, aucs[name])
-    axes.set(
-        ylim=(1.04, min(0.5, *(each.value for each in aucs.values())) - 0.08), xlabel="Rating (stronger →)"
-    )
-    axes.set_ylabel("Judge's AUC (more like the reference →)")
-    axes.axhline(0.5, color="#56637a", linewidth=0.8, linestyle=(0, (4, 3)))
-    axes.text(
-        0.01,
-        0.495,
-        "cannot be told apart",
-        color="#56637a",
-        va="bottom",
-        transform=axes.get_yaxis_transform(),
-    )
+    _auc_axis(axes, [each.value for each in aucs.values()])
+    axes.set_xlabel("Rating (stronger →)")
     if len(ratings) <= _MOST_NAMED:
         figure.legend(loc="outside right center", frameon=False, markerscale=0.7, handletextpad=0.2)
     return _svg(figure)
@@ -128,6 +110,14 @@ def sweep_chart(swept: str, values: Sequence[str], series: Sequence[Series]) -> 
         *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
     )
     return _svg(figure)
+
+
+def _auc_axis(axes: Axes, aucs: Sequence[float]) -> None:
+    """Upside down, so that more believable is higher, with a line at chance."""
+    axes.set(ylim=(1.04, min(0.5, *aucs) - 0.08), ylabel="Judge's AUC (more like the reference →)")
+    axes.axhline(0.5, color="#56637a", linewidth=0.8, linestyle=(0, (4, 3)))
+    style: Any = {"color": "#56637a", "va": "bottom", "transform": axes.get_yaxis_transform()}
+    axes.text(0.01, 0.495, "cannot be told apart", **style)
 
 
 def _place(axes: Axes, number: int, name: str | None, across: Estimate, up: Estimate) -> None:

@@ -1,25 +1,21 @@
 """From a comparison's results to its page."""
 
-import base64
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import jinja2
-
 from vrena_evaluation.comparing import disturbances
 from vrena_evaluation.comparing.results import WORKING_SUCCESS_RATE, Comparison, Standing
-from vrena_evaluation.judging.tells import FeatureDistance
 from vrena_evaluation.measuring import metrics
 from vrena_evaluation.reporting import charts, reviews
+from vrena_evaluation.reporting.pages import histograms_of, template
 from vrena_evaluation.reporting.reviews import Review
+from vrena_evaluation.results import auc_of
 
 MOST_IN_MATRIX = 16
-_LEAST_HISTOGRAMS = 3
-_HISTOGRAM_SIZE = 240, 70
 
 
-def report_html(
+def comparison_html(
     comparison: Comparison, seen: Mapping[str, Review], reference_seen: Review | None, order: Sequence[str]
 ) -> str:
     """`order` is that in which the policies were named, which is also the order of a sweep's values."""
@@ -44,23 +40,12 @@ def report_html(
         histograms={name: histograms_of(each) for name, each in seen.items()},
         working_rate=WORKING_SUCCESS_RATE,
         most_in_matrix=MOST_IN_MATRIX,
+        auc_of=auc_of,
         charts=charts,
         disturbances=disturbances,
         metrics=metrics,
         reviews=reviews,
     )
-
-
-def template(name: str) -> jinja2.Template:
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters |= {"embedded": _embedded, "steps": _steps, "short": _short}
-    return pages.get_template(name)
 
 
 def _sweeps(standings: Mapping[str, Standing]) -> Iterator[tuple[str, bytes]]:
@@ -83,33 +68,3 @@ def _both_ways(comparison: Comparison) -> dict[tuple[str, str, str], dict[str, A
             found = {"gap": sign * test.difference.value, "ends": ends, "p": test.p_holm, "pairs": test.pairs}
             cells[test.metric, row, column] = found
     return cells
-
-
-def histograms_of(review: Review) -> list[tuple[FeatureDistance, bool]]:
-    """The tells' features, filled up with the furthest apart. Each comes with whether it is a tell."""
-    if not (verdict := review.verdict):
-        return []
-    by_name = {feature.name: feature for feature in verdict.features}
-    names = list(dict.fromkeys([*verdict.tell_features, *by_name]))
-    return [
-        (by_name[name], name in verdict.tell_features)
-        for name in names[: max(len(verdict.tells), _LEAST_HISTOGRAMS)]
-    ]
-
-
-def _steps(shares: Sequence[float], tallest: float) -> str:
-    """A histogram's outline as an SVG path."""
-    width, height = _HISTOGRAM_SIZE
-    tops = (
-        f"V{height * (1 - 0.95 * share / tallest):.1f}H{width * (number + 1) / len(shares):.1f}"
-        for number, share in enumerate(shares)
-    )
-    return f"M0 {height}{''.join(tops)}V{height}"
-
-
-def _short(number: float) -> str:
-    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.2g}"
-
-
-def _embedded(content: bytes, kind: str) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

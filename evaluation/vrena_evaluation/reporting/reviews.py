@@ -1,10 +1,9 @@
 """The job that looks at one policy's recordings: it judges them, draws their routes and films one."""
 
 import io
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -12,7 +11,7 @@ from PIL import Image
 from vrena_env.arena.arena import Arena
 from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording
-from vrena_evaluation.filming.excerpts import highlight_start_s
+from vrena_evaluation.filming.excerpts import highlight
 from vrena_evaluation.judging.verdict import Verdict, judge
 from vrena_evaluation.measuring.metrics import played_in
 
@@ -29,9 +28,24 @@ class Review:
     still_webp: bytes = b""
     warnings: tuple[str, ...] = ()
 
+    def believability(self) -> dict[str, Any]:
+        """The fields of a `Believability`."""
+        if not (verdict := self.verdict):
+            return {"warnings": self.warnings}
+        return {
+            "judge_auc": verdict.auc,
+            "judge_auc_interval": verdict.auc_interval,
+            "tells": verdict.tells,
+            "copy_share": verdict.copy_share,
+            "mean_distance": verdict.mean_distance,
+            "feature_distances": {feature.name: feature.distance for feature in verdict.features},
+            "warnings": self.warnings,
+        }
+
 
 def review(
     runs: Sequence[Recording],
+    *,
     arena: Arena,
     reference: Sequence[Recording] | None,
     window_s: float | None,
@@ -74,12 +88,11 @@ def _routes(runs: Sequence[Recording], arena: Arena) -> bytes:
 def _clip(runs: Sequence[Recording], arena: Arena) -> tuple[bytes, bytes]:
     """The run of median length, which is neither its best nor its worst, and a still from its middle."""
     from vrena_evaluation.filming.clip import Clip, Settings
-    from vrena_evaluation.filming.video import excerpt
 
     run = sorted(runs, key=lambda run: run.duration_s)[len(runs) // 2]
-    opening = excerpt(run, highlight_start_s(run, CLIP_S), CLIP_S)
-    clip, still = Clip([(opening, arena)], Settings("chase", CLIP_SIZE, CLIP_FPS)), io.BytesIO()
+    clip, still = (
+        Clip([(highlight(run, CLIP_S), arena)], Settings("chase", CLIP_SIZE, CLIP_FPS)),
+        io.BytesIO(),
+    )
     Image.fromarray(clip.picture(len(clip) // 2)).save(still, "webp")
-    with tempfile.TemporaryDirectory(prefix="vrena-clip-") as folder:
-        clip.write(Path(folder, "clip.mp4"))
-        return Path(folder, "clip.mp4").read_bytes(), still.getvalue()
+    return clip.encoded(".mp4"), still.getvalue()

@@ -1,16 +1,13 @@
 """From a judged tournament to its page."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
 
 from vrena_env.recording.recording import Recording
-from vrena_evaluation.comparing.plan import versions
-from vrena_evaluation.comparing.results import Estimate
 from vrena_evaluation.reporting import charts, reviews
-from vrena_evaluation.reporting.comparison_report import histograms_of, template
-
-if TYPE_CHECKING:
-    from vrena_evaluation.tournaments.tournament import Tournament
+from vrena_evaluation.reporting.pages import histograms_of, template
+from vrena_evaluation.reporting.reviews import Review
+from vrena_evaluation.results import Estimate, auc_of
+from vrena_evaluation.tournaments.results import Tournament
 
 _COMBAT = {
     "aim_error_median": ("Aim error", "{:.1f}°"),
@@ -21,21 +18,19 @@ _COMBAT = {
 }
 
 
-def match_report_html(tournament: "Tournament", reference: Sequence[Recording]) -> str:
-    seen = tournament.reviews
-    verdicts = {name: seen[name].verdict for name in tournament.standings}
-    judged = {name: verdict for name, verdict in verdicts.items() if verdict}
+def tournament_html(
+    tournament: Tournament, seen: Mapping[str, Review], reference: Sequence[Recording]
+) -> str:
+    standings = tournament.policies
+    judged = {name: verdict for name in standings if (verdict := seen[name].verdict)}
     ratings = {
-        name: Estimate.model_validate({"value": each.rating, "interval": each.rating_interval})
-        for name, each in tournament.standings.items()
+        name: Estimate(value=each.rating, interval=each.rating_interval) for name, each in standings.items()
     }
-    aucs = {
-        name: Estimate.model_validate({"value": each.auc, "interval": each.auc_interval})
-        for name, each in judged.items()
-    }
+    aucs = {name: auc for name, each in standings.items() if (auc := auc_of(each))}
     return template("tournament.html.jinja").render(
-        summary=tournament.summary(),
-        standings=tournament.standings,
+        tournament=tournament,
+        settings=tournament.settings,
+        standings=standings,
         seen=seen,
         judged=judged,
         likest=min(
@@ -47,7 +42,6 @@ def match_report_html(tournament: "Tournament", reference: Sequence[Recording]) 
         combat=_COMBAT,
         features={name: {each.name: each for each in verdict.features} for name, verdict in judged.items()},
         histograms={name: histograms_of(each) for name, each in seen.items()},
-        versions=versions(),
         charts=charts,
         reviews=reviews,
     )

@@ -4,48 +4,55 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.match.parquet import load_match
 from vrena_env.recording.recording import Recording
-from vrena_evaluation.comparing.results import REPORT_FILE
-from vrena_evaluation.jobs.workers import Failure, Workers
+from vrena_evaluation.jobs.process import Failure
+from vrena_evaluation.jobs.workers import Workers
 from vrena_evaluation.reporting.reviews import Review, review
-from vrena_evaluation.reporting.tournament_report import match_report_html
-
-if TYPE_CHECKING:
-    from vrena_evaluation.tournaments.tournament import Tournament
+from vrena_evaluation.reporting.tournament_report import tournament_html
+from vrena_evaluation.results import REPORT_FILE
+from vrena_evaluation.tournaments.results import Standing, Tournament
+from vrena_evaluation.tournaments.rounds import Bout
 
 MOST_JUDGED_MATCHES = 24
 """Of each fighter, spread over its opponents."""
 
 
-def write_report(
-    tournament: "Tournament", folder: Path, arena: Arena, reference: Sequence[Recording], workers: Workers
-) -> "Tournament":
-    """The tournament with its reviews. A fighter that cannot be judged keeps its rating, with a warning."""
-    look = partial(
-        review, arena=arena, reference=reference, window_s=None, clips=True, seed=tournament.setting["seed"]
-    )
-    tasks = ((name, partial(look, _lives(name, tournament, folder))) for name in tournament.standings)
+def judge_and_report(
+    tournament: Tournament,
+    bouts: Sequence[Bout],
+    folder: Path,
+    arena: Arena,
+    reference: Sequence[Recording],
+    workers: Workers,
+    seed: int,
+) -> Tournament:
+    """The tournament with its verdicts. A fighter that cannot be judged keeps its rating, with a warning."""
+    look = partial(review, arena=arena, reference=reference, window_s=None, clips=True, seed=seed)
+    tasks = ((name, partial(look, _lives(name, bouts, folder))) for name in tournament.policies)
     seen = {
         name: Review(warnings=(f"It could not be judged. {found.message}",))
         if isinstance(found, Failure)
         else found
         for name, found in workers.run(tasks, timeout_s=3600)
     }
-    judged = replace(tournament, reviews={name: seen[name] for name in tournament.standings})
-    (folder / REPORT_FILE).write_text(match_report_html(judged, reference), encoding="utf-8")
+    standings = {
+        name: Standing(**dict(standing) | seen[name].believability())
+        for name, standing in tournament.policies.items()
+    }
+    judged = tournament.model_copy(update={"policies": standings})
+    (folder / REPORT_FILE).write_text(tournament_html(judged, seen, reference), encoding="utf-8")
     return judged
 
 
-def _lives(name: str, tournament: "Tournament", folder: Path) -> list[Recording]:
+def _lives(name: str, bouts: Sequence[Bout], folder: Path) -> list[Recording]:
     sides = [
         (bout.recording, int(name == bout.second))
-        for bout in tournament.bouts
+        for bout in bouts
         if bout.recording and name in (bout.first, bout.second)
     ]
     chosen = np.linspace(0, len(sides) - 1, min(len(sides), MOST_JUDGED_MATCHES)).round().astype(int)
