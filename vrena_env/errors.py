@@ -1,6 +1,9 @@
 """The error that users can mend, and the check for optional dependencies."""
 
+import importlib.metadata
 import importlib.util
+import re
+import sys
 
 
 class InputError(ValueError):
@@ -11,6 +14,19 @@ def require_extra(module: str, extra: str, purpose: str) -> None:
     """Stop with the install command if an optional dependency is missing."""
     if importlib.util.find_spec(module) is None:
         raise InputError(
-            f"{purpose} needs {module}, which is not installed. "
-            f'In the Vrena checkout, run: pip install ".[{extra}]"'
+            f"{purpose} needs {module}, from Vrena's extra [{extra}]. To install it, run: {_install(extra)}"
         )
+
+
+def _install(extra: str) -> str:
+    """Names the extra's own packages. There may be no checkout, and `vrena` on PyPI is not this project."""
+    try:
+        requirements = importlib.metadata.requires("vrena") or []
+    except importlib.metadata.PackageNotFoundError:  # It is run from its source, and was never installed.
+        return f'pip install ".[{extra}]"'
+    found = (re.fullmatch(rf"(.+?) *; extra == .{extra}.", each) for each in requirements)
+    packages = " ".join(f'"{each[1]}"' for each in found if each)
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    if importlib.util.find_spec("pip") is None:  # uv makes environments without it.
+        return f"uv pip install --python {python} {packages}"
+    return f"{python} -m pip install {packages}"
