@@ -65,7 +65,7 @@ def build_app(arena: Arena, consent: str, venue: Course | Lobby, librarian: Libr
     library = [
         asking("/api/library", "GET", Library.listing),
         asking("/api/runs/{fingerprint}", "GET", Library.run_track),
-        asking("/api/policies/{place:int}/run", "POST", Library.policy_track, seeded=True),
+        asking("/api/policies/{place}/run", "POST", Library.policy_track, seeded=True),
         asking("/api/coverage", "GET", Library.coverage),
         asking("/api/refine", "POST", Library.refine),
     ]

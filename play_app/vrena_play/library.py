@@ -67,9 +67,9 @@ class Library:
                 return track_json(run, self._arena)
         raise Unavailable("There is no such run.")
 
-    def policy_track(self, place: int, seed: int) -> bytes:
-        listed = self._listed()
-        if place >= len(listed):
+    def policy_track(self, place: str, seed: int) -> bytes:
+        listed = {str(number): spec for number, spec in enumerate(self._listed())}
+        if place not in listed:
             raise Unavailable("There is no such policy.")
         return track_json(play_batch(self._policy(listed[place]), [seed])[0], self._arena)
 

@@ -8,7 +8,8 @@ from pydantic import Field, StringConstraints, model_validator
 from vrena_env.documents import Schema
 
 Design = Literal["thesis", "paired", "aspects"]
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+LONGEST_TEXT, MOST_OPTIONS = 1000, 101
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_TEXT)]
 
 HUMANNESS = "humanness"
 """The question that the verdict rests on. Every study has it."""
@@ -19,7 +20,7 @@ ATTENTION = "attention"
 class Question(Schema):
     id: str = Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")
     text: Text
-    options: tuple[Text, ...] = Field(default=(), max_length=101)
+    options: tuple[Text, ...] = Field(default=(), max_length=MOST_OPTIONS)
     """In order, from the least or the most bot-like. With none, the answer is free text, and optional."""
     about: Literal["clip", "respondent"] = "clip"
     ordered: bool = True

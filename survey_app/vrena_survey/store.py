@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Annotated, Any, NamedTuple, Self
 
 import sqlalchemy as sql
-from pydantic import Field, TypeAdapter
+from pydantic import Field, StrictStr, TypeAdapter
 
 from vrena_env.documents import check_version
 from vrena_env.errors import InputError
@@ -26,6 +26,7 @@ from vrena_survey.questions import Answer
 _RESPONDENTS_AT_ONCE = 100
 # SQLite keeps any value in any column, so rows are checked as a file's would be.
 _Seconds = Annotated[float, Field(ge=0, lt=1e10)]
+_IDS = TypeAdapter(list[StrictStr])
 _RESPONDENT_ROWS = TypeAdapter(list[tuple[str, int, list[Any], dict[str, str], _Seconds]])
 _STEP_ROWS = TypeAdapter(list[tuple[str, int, _Seconds, _Seconds | None, int | None]])
 _ANSWER_ROWS = TypeAdapter(list[tuple[str, int, str, str, int | None, str, str]])
@@ -132,7 +133,7 @@ class Store:
         """The respondents' ids, in the order of joining."""
         ours = sql.select(RESPONDENTS.c.respondent).where(RESPONDENTS.c.study == self._study)
         with self._reading() as connection:
-            return list(connection.scalars(ours.order_by(RESPONDENTS.c.number)))
+            return _IDS.validate_python(connection.scalars(ours.order_by(RESPONDENTS.c.number)).all())
 
     def respondents(self) -> Iterator[Respondent]:
         """Read a few at a time, so that memory stays flat and those who are answering do not wait."""

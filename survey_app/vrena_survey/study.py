@@ -80,7 +80,7 @@ class Key(Schema):
     study: str
     """The id of its form."""
     clips: dict[Annotated[str, Field(min_length=1)], Clip] = Field(min_length=1)
-    order_seed: str = ""
+    order_seed: str = Field(default="", pattern=r"^[0-9a-z]*$")
     clips_per_respondent: int | None = Field(default=None, ge=1)
     margin: float = Field(default=DEFAULT_MARGIN, gt=0, lt=0.5)
     warnings: tuple[str, ...] = ()

@@ -45,7 +45,7 @@ def test_coverage_follows_the_folder_and_refining_saves_that_bot(arena, runs, tm
     covered = {tuple(index): count for *index, count in library.coverage()["sectors"] if count}
     assert covered == Table.of(bot).counts()
     refined = library.listing()["policies"][-1]
-    assert json.loads(library.policy_track(refined["id"], 0))["name"] == refined["name"] == "refined-bot"
+    assert json.loads(library.policy_track(str(refined["id"]), 0))["name"] == refined["name"] == "refined-bot"
 
 
 def test_damaged_files_and_other_arenas_are_left_out(arena, runs, tmp_path, caplog):
@@ -58,6 +58,13 @@ def test_damaged_files_and_other_arenas_are_left_out(arena, runs, tmp_path, capl
     library = Library(arena, PlaySettings(tmp_path))
     assert [run["id"] for run in library.listing()["runs"]] == [runs[0].fingerprint]
     assert library.coverage()["runs"] == 1 and "cut.parquet" in caplog.text
+
+
+def test_a_log_without_hooks_can_be_watched_and_does_not_stop_refining(arena, runs, tmp_path):
+    save_recording(runs[0], tmp_path / "run.parquet")
+    save_recording(Recording(runs[1].info, runs[1].time, runs[1].position), tmp_path / "log.parquet")
+    library = Library(arena, PlaySettings(tmp_path))
+    assert (len(library.listing()["runs"]), library.refine()["runs"]) == (2, 1)
 
 
 def test_a_policy_that_does_not_exist_is_found_at_the_start(arena, tmp_path):
@@ -88,8 +95,8 @@ def test_a_page_chooses_only_among_what_is_listed(serve, fetch, runs, tmp_path):
     assert np.allclose(np.array(track["rows"])[:, :3], runs[0].position, atol=1e-4)
     for name in runs[1].fingerprint, "private.parquet", "..%2Fprivate.parquet":
         assert fetch(url, f"api/runs/{name}").status in (404, 409)
-    for name in "5", "-1", "random", "mine:RandomPolicy":
-        assert fetch(url, f"api/policies/{name}/run", "POST").status in (405, 409)
+    for name in "5", "-1", "9" * 5000, "random", "mine:RandomPolicy":
+        assert fetch(url, f"api/policies/{name}/run", "POST").status == 409
 
 
 def test_a_long_log_of_positions_alone_is_thinned_and_faces_its_way(arena):

@@ -1,6 +1,11 @@
 """Matches over the WebSocket: who has which slot, and what the recording says of it."""
 
 import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -99,6 +104,41 @@ def test_bad_pages_end_alone_and_stopping_the_server_saves_the_match(serve_match
     assert match.info.outcome == "stopped" and seats_of(match, 0)[0].player == "ada"
 
 
+@pytest.mark.skipif(os.name != "posix", reason="it sends signals")
+def test_a_closed_terminal_saves_the_match_and_ctrl_c_does_not_cut_that_short(join, matches_in, tmp_path):
+    script = "import vrena_cli, vrena_play.bout; vrena_play.bout.COUNTDOWN_S = 0; vrena_cli.main()"
+    flags = "--mode", "deathmatch", "--arena", "pit.toml", "--bot", "idler:Idler", "--people", "2"
+    command = (
+        sys.executable,
+        "-c",
+        script,
+        "play",
+        "--port",
+        "0",
+        "--json",
+        "--out",
+        tmp_path / "runs",
+        *flags,
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=Path(__file__).parent, **pipes) as server:
+        try:
+            url = json.loads(server.stdout.readline())["url"]
+            ada, bo = join(url), join(url, "bo")
+            bo.send("start", device="vr", recorded=True)
+            ada.start()
+            tick = wait_ticks(ada, 55)["tick"]
+            server.send_signal(signal.SIGHUP)
+            server.send_signal(signal.SIGINT)
+            errors = server.communicate(timeout=120)[1]
+        finally:
+            server.kill()
+    (match,) = matches_in()
+    assert (match.info.outcome, len(match["seat"]) > tick) == ("stopped", True)
+    assert {seat.player for seat in match.info.seats if seat.source == "human"} == {"ada", "bo"}
+    assert "Traceback" not in errors
+
+
 def test_a_bot_that_raises_stops_its_match_and_nothing_else(serve_match, join, matches_in):
     ada = join(serve_match(players=2, bots=["idler:Faulty"]).url)
     ada.start()
@@ -111,8 +151,11 @@ def test_a_bot_that_raises_stops_its_match_and_nothing_else(serve_match, join, m
     [
         ({"mode": "tag"}, "no mode 'tag'"),
         ({"mode": None}, "Add --mode"),
+        ({"max_players": 0}, "--max-players"),
+        ({"time_limit_s": float("nan")}, "--time-limit"),
+        ({"seed": -1}, "--seed"),
         ({"people": 5}, "room for 4"),
-        ({"bots": ["pilot"]}, "cannot fight"),
+        ({"bots": "pilot"}, "cannot fight"),
         ({"policies": ["pilot"]}, "--bot"),
     ],
 )

@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from vrena_env.errors import InputError
 from vrena_env.recording.replay import replay
 from vrena_play import archive
 from vrena_play.controls import Controls
@@ -80,15 +81,17 @@ def test_a_run_that_is_cut_short_is_saved_as_stopped(serve, join, runs_in, until
 
 
 def test_a_run_that_the_disk_refuses_is_saved_later(serve, join, runs_in, tmp_path, monkeypatch):
+    faults = [OSError("No space left on device"), InputError("The folder is read-only.")]
+
     def full(*arguments):
-        raise OSError("No space left on device")
+        raise faults.pop()
 
     player = join(serve().url)
     with monkeypatch.context() as patch:
         patch.setattr(archive, "save_recording", full)
-        assert player.run_to_flag()["kept"] == "delayed"
+        assert [player.run_to_flag()["kept"] for _ in range(2)] == ["delayed"] * 2
     assert player.run_to_flag()["kept"] == "saved"
-    assert len(runs_in(tmp_path / "runs")) == 2
+    assert len(runs_in(tmp_path / "runs")) == 3
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it sends signals")

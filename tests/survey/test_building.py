@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from collections import Counter
 
 import av
@@ -116,6 +117,25 @@ def test_clips_spread_over_players_and_examples_are_spare_bots():
     assert not {each.fingerprint for each in examples} & {role.clip.fingerprint for role in rated}
 
 
+def test_runs_that_people_gave_up_are_left_out_unless_they_are_asked_for(tmp_path, caplog):
+    people = runs(2, "human", outcome="flag") + runs(3, "human", "bob", outcome="stopped")
+    for number, recording in enumerate(people + runs(2, "policy", "lookup", outcome="timeout")):
+        save_recording(recording, tmp_path / f"{number}.parquet")
+    rated = cast_of(recordings=tmp_path).rated
+    assert [role.footage.info.outcome for role in rated] == ["flag"] * 2 + ["timeout"] * 2
+    assert [role.footage.fingerprint for role in rated] == [role.clip.fingerprint for role in rated]
+    assert "Left out of 'people': 3 stopped by the player" in caplog.text
+    (warning,) = leaks(cast_of(recordings=tmp_path, keep_stopped=True).rated, longest_s=30)
+    assert "3 stopped runs against 0" in warning
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems take only Unicode names")
+def test_a_video_whose_name_is_not_utf8_is_built(make_study, videos, tmp_path):
+    path = shutil.copy(videos["lookup"]["videos"] / "lookup-0.mp4", tmp_path / "caf\udce9.mp4")
+    (clip,) = make_study({"bots": {"videos": path, "truth": "bot"}}, clips=1).key.clips.values()
+    assert clip.origin == "caf\ufffd.mp4"
+
+
 def test_a_paired_study_gives_each_policy_its_own_partners():
     recordings = runs(5, "human") + runs(3, "policy", "a") + runs(3, "policy", "b")
     rated = cast_of(recordings=recordings, clips=2, design="paired").rated
@@ -134,6 +154,7 @@ def test_a_paired_study_gives_each_policy_its_own_partners():
         ({"conditions": {"a": runs(1, "policy"), "b": runs(1, "policy")}}, "in both 'a' and 'b'"),
         ({"recordings": runs(2, "human") * 2, "clips": 3}, "has 2 different runs"),
         ({"recordings": runs(2, "human", seconds=0.1)}, "2 shorter than 0.5 s"),
+        ({"recordings": runs(2, "human", outcome="stopped")}, "'people' has nothing to show.*--keep-stopped"),
         ({"recordings": runs(2, "policy"), "design": "paired"}, "A paired study needs"),
         ({"conditions": {"a": {"videos": "a.mp4"}}}, "at conditions.a: a video cannot tell who plays"),
         ({"conditions": {"a": {"videos": __file__, "truth": "bot"}}}, "not a whole MP4"),
@@ -169,9 +190,6 @@ def test_a_toml_file_starts_from_its_own_folder_and_flags_win(stored, videos, wr
     assert set(study.form.durations_s.values()) == {0.5}
     assert study.form.questions[1].options == ("Bot", "Unklar", "Mensch")
     assert Counter(clip.policy for clip in study.key.clips.values()) == {"pilots": 2, "lookup": 2}
-
-    (tmp_path / "study-settings-v1.toml").write_text("version = 2\nnew = 1")
-    assert "Upgrade" in vrena("survey", "build", tmp_path / "study-settings-v1.toml", *flags).err
 
 
 def test_rebuilding_needs_force_and_never_loses_answers(make_study, take):

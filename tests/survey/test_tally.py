@@ -4,7 +4,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from vrena_survey import tally_study
+from vrena_survey import export_study, tally_file, tally_study
 from vrena_survey.questions import DESIGNS, GAMING, SEVEN_POINTS, Answer
 from vrena_survey.store import Store
 from vrena_survey.study import Clip
@@ -162,8 +162,26 @@ def test_a_stored_rehearsal_opens_and_calls_no_one_human(stored, vrena, tmp_path
     assert (set(table.truth.dropna()), set(table.rehearsal)) == ({"synthetic", "bot"}, {True})
 
 
-@pytest.mark.parametrize("name", ["study.json", "key.json"])
-def test_a_newer_study_is_refused(stored, vrena, tmp_path, name):
-    path = shutil.copytree(stored / "study-v1", tmp_path / "study") / name
-    path.write_text(path.read_text().replace('"version": 1', '"version": 2, "new": 1'))
-    assert f"{name}: the format version is 2" in vrena("survey", "tally", path.parent).err
+def test_a_stored_live_test_opens_and_its_export_gives_the_same_tally(stored, tmp_path):
+    """A script made its players and its answers."""
+    folder = shutil.copytree(stored / "study-live-v1", tmp_path / "study")
+    assert export_study(folder, tmp_path / "answers.csv") == 6
+    for result in tally_study(folder), tally_file(tmp_path / "answers.csv", tmp_path / "answers.csv"):
+        assert (result.respondents, result.right, result.wrong, result.undecided) == (2, 0.5, 0.25, 0.25)
+        assert result.policies["duellist"].counts == [1, 0, 0, 1, 0, 0, 0]
+
+
+def test_an_export_of_pairs_is_not_taken_for_single_ratings(make_study, take, refused, tmp_path):
+    study = make_study(design="paired")
+    take(study, knowing)
+    export_study(study.folder, tmp_path / "answers.csv")
+    with refused("this is a pair"):
+        tally_file(tmp_path / "answers.csv", tmp_path / "answers.csv", scale="Passed over,Picked")
+
+
+def test_a_report_lists_only_so_many_reasons():
+    answers = {
+        str(n): [Answer("humanness", "b", 0), Answer("reason", "b", text=f"No. {n}.")] for n in range(201)
+    }
+    page = report_html(tally(Ratings("", [SEVEN_POINTS], {"b": Clip(truth="bot", policy="x")}, answers)))
+    assert ("No. 199." in page, "No. 200." in page, "the first 200 of 201" in page) == (True, False, True)

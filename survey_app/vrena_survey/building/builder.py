@@ -173,9 +173,9 @@ def _film(
     recordings: dict[str, Recording], folder: Path, longest_s: float, chosen: Settings, progress: Progress
 ) -> None:
     from vrena_evaluation import film
-    from vrena_evaluation.filming.excerpts import excerpt, highlight_start_s
+    from vrena_evaluation.filming.excerpts import highlight
 
-    starts = [excerpt(each, highlight_start_s(each, longest_s), longest_s) for each in recordings.values()]
+    starts = [highlight(each, longest_s) for each in recordings.values()]
     film(
         starts,
         [folder / f"{name}.mp4" for name in recordings],

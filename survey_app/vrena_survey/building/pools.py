@@ -1,6 +1,7 @@
 """Each condition's usable footage. Recordings are not kept, since a folder can hold thousands."""
 
 import logging
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -99,7 +100,7 @@ def _candidates(settings: Settings) -> Iterator[Candidate]:
     for name, condition in settings.conditions.items():
         if condition.videos and condition.truth:
             for video in videos_in(condition.videos):
-                clip = Clip(truth=condition.truth, policy=name, origin=video.path.name)
+                clip = Clip(truth=condition.truth, policy=name, origin=_origin(video.path))
                 yield Candidate(clip, str(video.path), identity_of(video), video.duration_s, video)
             continue
         for candidate in _of_condition(name, condition):
@@ -143,6 +144,11 @@ def _recorded(sources: RecordingsLike) -> Iterator[Candidate]:
                 policy=groups.get(run.info.source, run.info.player),
                 player=run.info.player,
                 fingerprint=run.fingerprint,
-                origin=run.path.name if run.path else None,
+                origin=_origin(run.path) if run.path else None,
             )
             yield Candidate(clip, run.name, run.fingerprint, run.duration_s, source, is_life, is_stopped(run))
+
+
+def _origin(path: Path) -> str:
+    """JSON cannot hold a file's name that is not UTF-8."""
+    return os.fsencode(path.name).decode(errors="replace")

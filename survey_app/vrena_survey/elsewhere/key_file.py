@@ -48,11 +48,15 @@ def read_key_file(path: PathLike) -> KeyFile:
         policy = " ".join(cells.get("policy", "").split()) or truth
         policy, known_truth = conditions.setdefault(policy.casefold(), (policy, truth))
         if known_truth != truth:
-            raise InputError(f"{where}: {policy!r} is {truth} here, and {known_truth} above. Rename one.")
+            raise InputError(
+                f"{where}: {policy[:60]!r} is {truth} here, and {known_truth} above. Rename one."
+            )
         clip = Clip(truth=truth, policy=policy, player=plain(cells.get("player", "")) or None)
         name = seen.setdefault(plain(name), name)
         if key.clips.setdefault(name, clip) != clip:
-            raise InputError(f"{where}: the clip {name!r} is listed twice, and differently. Remove one row.")
+            raise InputError(
+                f"{where}: the clip {name[:60]!r} is listed twice, and differently. Remove one row."
+            )
         if cells.get("column"):
             key.columns[name] = _column(cells["column"], where)
         if len(key.clips) > MOST_CLIPS or len(conditions) > MOST_CONDITIONS:

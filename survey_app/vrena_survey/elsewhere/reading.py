@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike
-from vrena_env.spreadsheet import Row, read_sheets
+from vrena_env.spreadsheet import MOST_CELLS, Row, read_sheets
 from vrena_survey.elsewhere.found import Cell, Found, Wishes, note, some
 from vrena_survey.elsewhere.key_file import LIMIT_MB, KeyFile, read_key_file
 from vrena_survey.elsewhere.layouts import grids
@@ -28,8 +28,8 @@ def read_elsewhere(key_path: PathLike, margin: float, wishes: Wishes) -> Ratings
     found = max(ways, key=lambda way: _fit(way, given), default=None)
     if found is None:
         raise InputError(
-            f"{path}: no heading names a clip of {key_path}, such as {next(iter(key.clips))!r}. Name the "
-            "clips as the headings do, or add a `column` to the key with each clip's column letter."
+            f"{path}: no heading names a clip of {key_path}, such as {next(iter(key.clips))[:60]!r}. "
+            "Name the clips as the headings do, or add a `column` to the key with each clip's column letter."
         )
     if not found.cells:
         causes = "".join(f"{each} " for each in found.notes if each)
@@ -91,5 +91,11 @@ def _fit(way: Found, scale: Scale | None) -> tuple[int, int, int]:
 def _ways(rows: list[Row], key: KeyFile, wishes: Wishes) -> Iterator[Found]:
     if tidy := read_tidy(rows, key, wishes):
         yield tidy
-    else:
-        yield from (read_wide(grid, wishes.scale, bool(wishes.keep_unfinished)) for grid in grids(rows, key))
+        return
+    widest = max(rows, key=lambda row: len(row.cells))
+    if len(widest.cells) * len(rows) > MOST_CELLS:
+        raise InputError(
+            f"{wishes.path}, line {widest.line}: {len(widest.cells):,} columns by {len(rows):,} rows is over "
+            f"the limit of {MOST_CELLS:,} cells. Mend that line, or split the file."
+        )
+    yield from (read_wide(grid, wishes.scale, bool(wishes.keep_unfinished)) for grid in grids(rows, key))

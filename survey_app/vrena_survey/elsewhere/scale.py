@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import lru_cache
 
 from vrena_env.errors import InputError
-from vrena_survey.questions import SEVEN_POINTS
+from vrena_survey.questions import LONGEST_TEXT, MOST_OPTIONS, SEVEN_POINTS
 
 NO = {"false", "0", "no"}
 """How a table says that a respondent did not finish, once it is `plain`."""
@@ -33,13 +33,15 @@ class Scale:
         """From the labels in order, or one text of them with commas, semicolons or bars between."""
         if isinstance(labels, str):
             delimiter = next((mark for mark in "|;" if mark in labels), ",")
-            labels = next(csv.reader([" ".join(labels.split())], delimiter=delimiter, skipinitialspace=True))
-        self.labels = tuple(label.strip() for label in labels)
+            line = " ".join(labels.split())[: csv.field_size_limit()]
+            labels = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        self.labels = tuple(str(label).strip() for label in labels)
         self._levels = {plain(label): level for level, label in enumerate(self.labels)}
-        if not 2 <= len(self._levels) == len(self.labels) <= 101 or "" in self._levels:
+        readable = "" not in self._levels and all(len(label) <= LONGEST_TEXT for label in self.labels)
+        if not readable or not 2 <= len(self._levels) == len(self.labels) <= MOST_OPTIONS:
             raise InputError(
-                "--scale needs from 2 to 101 different labels, from the most bot-like to the most human, "
-                'such as --scale "bot,unsure,human".'
+                f"--scale needs from 2 to {MOST_OPTIONS} short, different labels, from the most bot-like to "
+                'the most human, such as --scale "bot,unsure,human".'
             )
 
     def level(self, answer: str) -> int | None:

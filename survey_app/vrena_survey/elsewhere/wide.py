@@ -7,7 +7,7 @@ from vrena_env.spreadsheet import Row
 from vrena_survey.elsewhere.found import Cell, Found, note
 from vrena_survey.elsewhere.layouts import Grid
 from vrena_survey.elsewhere.scale import NO, Scale, guess_scale, plain
-from vrena_survey.questions import GAMING, REASON, VR, Answer, Question
+from vrena_survey.questions import GAMING, LONGEST_TEXT, REASON, VR, Answer, Question
 
 _WHY = re.compile(r"\bwhy\b|reason|explain|influenc|comment|made you", re.IGNORECASE)
 _BACKGROUND = [
@@ -138,11 +138,11 @@ def _background_fields(grid: Grid, fields: list[int]) -> dict[int, Question]:
 
 def _as_asked(usual: Question, grid: Grid, field: int) -> Question | None:
     """The question with the file's own options, if they are not the usual ones."""
-    text, values = grid.heading(field)[:1000], grid.values(field)
-    labels = {plain(value): value[:1000] for value in reversed(values)}
+    text, values = grid.heading(field)[:LONGEST_TEXT], grid.values(field)
+    labels = {plain(value): value for value in reversed(values)}
     if labels.keys() <= set(map(plain, usual.options)):
         return usual.model_copy(update={"text": text}) if labels else None
-    if not 2 <= len(labels) <= _MOST_GROUPS:
+    if not 2 <= len(labels) <= _MOST_GROUPS or "" in labels or max(map(len, values)) > LONGEST_TEXT:
         return None
     options = tuple(labels[name] for name in sorted(labels, key=lambda name: name.zfill(4)))
     ordered = all(name.isdigit() for name in labels)

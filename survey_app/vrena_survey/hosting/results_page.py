@@ -74,10 +74,13 @@ def _show(study: Study, store: Store) -> None:
         )
         report = report_html(tally(ratings))
         st.iframe(report, alt="The study's results")
-    with downloads:
+    with downloads:  # A click on these would otherwise tally everything again.
         for name in ("answers.csv", "answers.xlsx"):
-            st.download_button(f"Download {name}", partial(_exported, study, store, name), name)
-        st.download_button("Download results.html", lambda: report, "results.html", "text/html")
+            export = partial(_exported, study, store, name)
+            st.download_button(f"Download {name}", export, name, on_click="ignore")
+        st.download_button(
+            "Download results.html", lambda: report, "results.html", "text/html", on_click="ignore"
+        )
     for tab in comparison_tab:
         with tab:
             st.iframe(
