@@ -111,7 +111,7 @@ def test_what_would_give_a_condition_away_is_warned_of(bots, warning):
 
 def test_clips_spread_over_players_and_examples_are_spare_bots():
     people = runs(9, "human") + runs(1, "human", "bob") + runs(1, "human", "cy")
-    rated, examples, _ = cast_of(recordings=people + runs(5, "policy", "lookup"), clips=3)
+    rated, examples, _ = cast_of(recordings=people + runs(5, "policy", "lookup"), clips=3, examples="2")
     assert sorted(role.clip.player for role in rated[:3]) == ["ann", "bob", "cy"]
     assert [each.info.source for each in examples] == ["policy"] * 2
     assert not {each.fingerprint for each in examples} & {role.clip.fingerprint for role in rated}

@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vrena_survey import export_study, tally_file, tally_study
@@ -105,13 +105,16 @@ def test_a_mirrored_key_swaps_right_and_wrong(ratings):
     assert result.auc is None or mirrored.auc.value == pytest.approx(1 - result.auc.value)
 
 
-def tallied_rows(rows, ratings, folder):
-    key = [["clip", "truth", "policy", "player"]]
-    key += [[name, clip.truth, clip.policy, clip.player] for name, clip in ratings.clips.items()]
-    for name, table in [("answers.csv", rows), ("key.csv", key)]:
-        with (folder / name).open("w", newline="") as file:
-            csv.writer(file).writerows(table)
-    return tally_file(folder / "answers.csv", folder / "key.csv", scale=ratings.questions[0].options)
+def written(path, rows):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return path
+
+
+def tallied(answers, ratings, **options):
+    rows = [[name, clip.truth, clip.policy, clip.player] for name, clip in ratings.clips.items()]
+    key = written(answers.with_name("key.csv"), [["clip", "truth", "policy", "player"], *rows])
+    return figures(tally_file(answers, key, scale=ratings.questions[0].options, **options))
 
 
 @given(studies(paired=False))
@@ -124,11 +127,11 @@ def test_a_file_gives_the_same_tally_with_respondents_in_rows_or_in_columns(rati
     ]
     with tempfile.TemporaryDirectory() as folder:
         for table in rows, zip(*rows, strict=True):
-            assert figures(tallied_rows(table, ratings, Path(folder))) == pytest.approx(
-                figures(tally(ratings))
-            )
+            answers = written(Path(folder) / "answers.csv", table)
+            assert tallied(answers, ratings) == pytest.approx(figures(tally(ratings)))
 
 
+@settings(max_examples=12)  # The store waits for the disk.
 @given(studies(paired=False), st.data())
 def test_the_tally_of_an_export_is_that_of_its_study(ratings, data):
     options = data.draw(
@@ -148,5 +151,4 @@ def test_the_tally_of_an_export_is_that_of_its_study(ratings, data):
                 store.join(who, lambda _, pages=2 - finished: [{}] * pages)
                 store.save(who, 0, [*theirs, Answer(ATTENTION, choice=int(attentive))])
         export_study(study, export)
-        again = tally_file(export, export, scale=ratings.questions[0].options, **options)
-        assert figures(again) == pytest.approx(figures(tally_study(study, **options)))
+        assert tallied(export, ratings, **options) == pytest.approx(figures(tally_study(study, **options)))

@@ -45,6 +45,7 @@ _REPORT_LIMIT_MB = 100
 class BuiltStudy:
     study: Path
     design: Design
+    clips: int
     conditions: dict[str, int]
     """How many clips each has."""
     rehearsal: bool
@@ -120,7 +121,7 @@ def build_study(
         write_launcher(draft)
         _refuse_to_lose_answers(Path(out))  # someone may have joined while the clips were filmed
     counts = dict(Counter(role.clip.policy for role in rated))
-    return BuiltStudy(Path(out), form.design, counts, form.rehearsal, key.warnings)
+    return BuiltStudy(Path(out), form.design, len(rated), counts, form.rehearsal, key.warnings)
 
 
 def _random_name() -> str:

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, StrictInt, StringConstraints, field
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike
-from vrena_env.documents import Schema, check_version, read_text, read_toml, validate
+from vrena_env.documents import ANY_CASE, Schema, check_version, read_text, read_toml, validate
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike, is_file
 from vrena_env.recording.loading import RecordingsLike
@@ -50,10 +50,6 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | os.PathLike | Recording) else value
 
 
-def _lowered(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 def _source(value: Any) -> Path | Recording:
     if not isinstance(value, str | os.PathLike | Recording):
         raise ValueError("give the path of a file or a folder, in quotes")
@@ -78,7 +74,7 @@ class Condition(Schema):
     player: str | None = None
     """Keeps this player's recordings alone, since a match holds the lives of all its players."""
     videos: Paths = ()
-    truth: Annotated[Truth | None, BeforeValidator(_lowered)] = None
+    truth: Annotated[Truth | None, ANY_CASE] = None
 
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
@@ -94,7 +90,7 @@ class Condition(Schema):
 class Settings(Schema):
     version: int = VERSION
     title: Text = "Human or bot?"
-    design: Annotated[Design, BeforeValidator(_lowered)] = "thesis"
+    design: Annotated[Design, ANY_CASE] = "thesis"
     conditions: dict[Text, Condition] = {}  # noqa: RUF012 (pydantic copies defaults)
     recordings: Sources = ()
     """Recordings that sort themselves into conditions, by their source and policy."""
@@ -113,7 +109,7 @@ class Settings(Schema):
     match_lengths: bool = False
     max_seconds: float = Field(30, ge=LEAST_SECONDS, le=600)
     arena: Annotated[Any, BeforeValidator(_arena)] = None
-    camera: Annotated[str, BeforeValidator(_lowered)] = "monitor"
+    camera: Annotated[str, ANY_CASE] = "monitor"
     size: tuple[int, int] = (1280, 720)
     fps: float = Field(30, ge=1, le=60)
     zoom: bool = True
@@ -130,6 +126,11 @@ class Settings(Schema):
         return {
             name: each if isinstance(each, Mapping) else {"recordings": each} for name, each in given.items()
         }
+
+    @field_validator("examples", mode="before")
+    @classmethod
+    def _count_in_quotes(cls, given: Any) -> Any:
+        return int(given) if isinstance(given, str) and re.fullmatch(r"[0-9]{1,3}", given) else given
 
     @field_validator("size", mode="before")
     @classmethod

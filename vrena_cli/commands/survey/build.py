@@ -82,7 +82,7 @@ def command(
     counts = ", ".join(f"{name} {count}" for name, count in built.conditions.items())
     console.finish(
         as_json,
-        asdict(built) | {"clips": sum(built.conditions.values())},
+        asdict(built),
         f"Built {out}, with these clips: {counts}.",
         *([REHEARSAL] if built.rehearsal else []),
         f"Host it with: vrena survey serve {shlex.quote(str(out))}",
