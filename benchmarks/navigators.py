@@ -23,7 +23,7 @@ def main() -> None:
     def row(label: str, runs: list[Recording], learned_from: list[Recording] | None = None) -> None:
         times = [run.duration_s for run in runs if run.info.outcome == "flag"]
         text = f"{label:<28} flag {len(times) / len(runs):.1%}, median {np.median(times):.1f} s"
-        text += "".join(f", {name} {rate:.4f}" for name, rate in giveaway_rates(runs, arena).items())
+        text += "".join(f", {name} {rate:.4f}" for name, rate in giveaway_rates(runs, arena=arena).items())
         if learned_from:
             verdict = judge(unseen, runs)
             low, high = verdict.auc_interval

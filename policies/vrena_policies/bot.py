@@ -11,7 +11,7 @@ from pydantic import FailFast, Field, JsonValue
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import builtin_arenas, load_arena
-from vrena_env.documents import Schema, check_version, read_json, validate
+from vrena_env.documents import ANY_CASE, Schema, check_version, read_json, validate
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike, is_file, writing_folder
 from vrena_env.recording.recording import Recording, Source, played_in
@@ -23,7 +23,7 @@ MANIFEST, ARRAYS = "bot.json", "arrays.npz"
 
 class Manifest(Schema):
     version: int = Field(default=VERSION, ge=1, le=VERSION)
-    kind: str = Field(max_length=100)
+    kind: Annotated[str, ANY_CASE] = Field(max_length=100)
     arena: str = Field(max_length=1000)
     arena_file: str | None = Field(default=None, max_length=4096)
     arena_fingerprint: str | None = None

@@ -15,13 +15,14 @@ from vrena_env.documents import Schema
 from vrena_env.errors import InputError
 from vrena_env.progress import Progress, silent
 from vrena_env.recording.recording import Recording
+from vrena_policies import stored
 from vrena_policies.bot import Bot, is_made_for, load_bot, with_sources
 from vrena_policies.pilot.pilot import Pilot
 from vrena_policies.policy import Policy
 from vrena_policies.rollout import episode_seeds, play
 
 DEFAULT_RECORDINGS = 100
-_OUTSIDE_M, _WILD_M = 30.0, 1e5
+_OUTSIDE_M = 30.0
 SHIPPED = Path(__file__).parent / "shipped"
 
 
@@ -67,15 +68,17 @@ class LearnedPolicy(Policy):
 def check_within(arena: Arena, run: Recording) -> None:
     """Refuse a recording that cannot have been played in the arena, as one in the wrong units."""
     middle = np.median(run.position, axis=0)
-    outside_m = np.abs(run.position - run.position.clip(*arena.bounds)).max()
-    if (
-        outside_m > _WILD_M
-        or np.linalg.norm(middle - middle.clip(*arena.bounds)) > _OUTSIDE_M + arena.physics.reach_m
-    ):
+    if np.linalg.norm(middle - middle.clip(*arena.bounds)) > _OUTSIDE_M + arena.physics.reach_m:
         raise InputError(
             f"{run.name} lies far outside {arena.name}. Give its arena with --arena, "
             "or import it again with the right axes and units."
         )
+    for name, values in run.channels().items():
+        # Half the range, since a bot also stores differences.
+        if name != "time" and (wild := np.abs(values) > stored.USUAL[1] / 2).any():
+            raise InputError(
+                f"{run.name}, row {wild.nonzero()[0][0] + 1}: {name} is far too large. Mend that row."
+            )
 
 
 def shipped_bot(kind: str, arena: Arena) -> Bot | None:

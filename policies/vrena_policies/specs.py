@@ -33,7 +33,7 @@ def split_options(spec: str) -> tuple[str, dict[str, str]]:
 
 def options_of(factory: Callable[..., Any], arguments: int) -> dict[str, Any]:
     """The type of each option that a factory takes after this many arguments."""
-    types = {}
+    types: dict[str, Any] = {}
     for parameter in list(inspect.signature(factory).parameters.values())[arguments:]:
         if get_origin(parameter.annotation) is Unpack:
             types |= get_type_hints(get_args(parameter.annotation)[0], include_extras=True)

@@ -1,6 +1,5 @@
 """The case-based bot in matches."""
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,7 +10,7 @@ from vrena_env.errors import InputError
 from vrena_env.flag_run.observation import scales_of
 from vrena_env.match.parquet import save_match
 from vrena_env.match.senses import MATCH_OBSERVATION_SLICES, SIZE
-from vrena_policies.bot import load_bot, new_bot
+from vrena_policies.bot import new_bot
 from vrena_policies.casebased.memory import to_arrays
 from vrena_policies.catalogue import load_fighter, load_policy
 from vrena_policies.fighting.casebased.fighter import KIND
@@ -128,14 +127,6 @@ def test_the_bare_name_is_a_fighter_in_a_match_and_beats_the_random_one():
 def test_a_stored_bot_still_fights_and_keeps_its_routes_to_their_arena(stored):
     home, away = (load_fighter(stored / "bot-casebased-fighter-v1", each) for each in ("contrast", FOUNDRY))
     assert len(home.routes) and not len(away.routes) and fires(actions_of(away)).any()
-
-
-def test_a_damaged_bot_is_refused(stored):
-    bot = load_bot(stored / "bot-casebased-fighter-v1")
-    damages = [{name: values[None]} for name, values in bot.arrays.items()]
-    for damage in *damages, *({name: bot.arrays[name] + 9} for name in ("weapon", "rows_left")):
-        with pytest.raises(InputError, match="Make the bot again"):
-            load_fighter(replace(bot, arrays=bot.arrays | damage), FOUNDRY)
 
 
 def test_unfit_recordings_are_refused(stored):

@@ -38,7 +38,7 @@ def runs():
 
 @pytest.fixture
 def log(stored):
-    return json.loads((stored / "logai_session.json").read_text())
+    return json.loads((stored / "logai-original.json").read_text())
 
 
 def leaves(value, place=""):
@@ -66,7 +66,7 @@ def table_of(log, scene="Contrast"):
 
 
 def test_the_tools_log_comes_back_value_for_value(vrena, stored, tmp_path, log):
-    assert vrena("import", stored / "logai_session.json", "--out", tmp_path / "runs").code == 0
+    assert vrena("import", stored / "logai-original.json", "--out", tmp_path / "runs").code == 0
     assert vrena("export", tmp_path / "runs", "--to", "logai", "--out", tmp_path / "logs").code == 0
     again = json.loads((tmp_path / "logs" / "session_log_16-03-18-12-33-09.json").read_text())
     assert leaves(again) == pytest.approx(leaves(log), abs=1e-4)
@@ -108,11 +108,11 @@ def test_the_prototypes_logs_come_back_without_invented_hands(shared_data, tmp_p
 
 
 def test_an_export_leaves_the_folders_other_logs_alone(runs, stored, tmp_path):
-    shutil.copy(stored / "logai_session.json", tmp_path / "session_log_old.json")
-    export_logai(stored / "logai_session.json", tmp_path)
+    shutil.copy(stored / "logai-original.json", tmp_path / "session_log_old.json")
+    export_logai(stored / "logai-original.json", tmp_path)
     with pytest.raises(InputError, match="--force"):
-        export_logai([runs[2], stored / "logai_session.json"], tmp_path)
-    export_logai(stored / "logai_session.json", tmp_path, force=True)
+        export_logai([runs[2], stored / "logai-original.json"], tmp_path)
+    export_logai(stored / "logai-original.json", tmp_path, force=True)
     assert len(list(tmp_path.iterdir())) == 2
 
 
@@ -158,12 +158,12 @@ def test_a_table_that_cannot_be_placed_or_a_log_given_as_a_bot_is_refused(log, s
     with pytest.raises(InputError, match="unit size is in its name"):
         load_bot(tmp_path / "docks.json")
     with pytest.raises(InputError, match="vrena refine"):
-        load_bot(stored / "logai_session.json")
+        load_bot(stored / "logai-original.json")
 
 
 def test_a_csv_table_opens_in_pandas_and_imports_again(runs, stored, tmp_path):
     bare = replace(runs[2], velocity=None, info=runs[2].info.model_copy(update={"player": "=1+1"}))
-    mixed = [runs[0], load_recording(stored / "logai_session.json"), bare]
+    mixed = [runs[0], load_recording(stored / "logai-original.json"), bare]
     export_csv(mixed, tmp_path / "runs.csv")
     table = pd.read_csv(tmp_path / "runs.csv")
     assert table.groupby("recording").size().tolist() == [len(run) for run in mixed]
@@ -250,7 +250,7 @@ def test_a_dataset_of_the_real_logs_aims_at_their_anchors(vrena, shared_data, tm
 
 
 def test_the_command_hands_arenas_and_runs_to_gltf_and_refuses_a_mismatch(vrena, stored, tmp_path):
-    for subject in "testmap", stored / "logai_session.json":
+    for subject in "testmap", stored / "logai-original.json":
         assert vrena(
             "export", subject, "--to", "gltf", "--out", tmp_path / "scene.glb", "--force", "--json"
         ).json

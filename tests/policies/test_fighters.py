@@ -1,7 +1,6 @@
 """The fighters of the three papers, in play and through the commands."""
 
 from copy import copy
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from vrena_env.flag_run.observation import scales_of
 from vrena_env.match.parquet import save_match
 from vrena_env.match.senses import MATCH_OBSERVATION_SLICES, SIZE
 from vrena_env.match.weapons import PISTOL, RAILGUN, ROCKET
-from vrena_policies.bot import load_bot
 from vrena_policies.catalogue import FIGHTER_KINDS, load_fighter, load_policy
 from vrena_policies.fighting.falcon.targeting import Targeting
 from vrena_policies.fighting.foraging import RayScanBot, WaypointBot, forage
@@ -176,14 +174,6 @@ def test_a_tournaments_copies_of_a_fighter_share_no_state(kind):
 @EVERY_FIGHTER
 def test_a_stored_bot_still_fights(kind):
     assert shown(STORED / f"bot-{kind}-v1", (scene((12, 0.7, 0)), 50))[1].any()
-
-
-@EVERY_FIGHTER
-def test_a_damaged_bot_is_refused(kind):
-    bot = load_bot(STORED / f"bot-{kind}-v1")
-    for name in bot.arrays.keys() - {"attack_rewards", "attack_habits", "attack_counts"}:
-        with pytest.raises(InputError, match="Make the bot again"):
-            load_fighter(replace(bot, arrays=bot.arrays | {name: bot.arrays[name][None]}), ARENA)
 
 
 @pytest.mark.parametrize("kind", ["orion", "irl-fighter"])

@@ -100,6 +100,13 @@ def test_a_users_fighter_can_navigate_to_any_goal():
     assert np.median(courier.nearest_m) < 2
 
 
+def test_fighters_of_two_arenas_cannot_meet():
+    with pytest.raises(InputError, match="contrast and foundry"):
+        play_matches(
+            [load_fighter("random", each) for each in ("foundry", "contrast")], [0], mode="deathmatch"
+        )
+
+
 @pytest.mark.parametrize(
     ("spec", "message"),
     [

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -72,6 +74,11 @@ def test_ppo_resumes_from_where_it_was_stopped(sb3, vrena, tmp_path):
     for name in "actor_weights_0", "critic_weights_2", "log_spread":
         assert np.allclose(still.arrays[name], stopped.arrays[name], atol=1e-6)
     assert kept[-1].arrays["adam_step_0"] == 2 * stopped.arrays["adam_step_0"]
+
+    for name in "input_variance", "adam_exp_avg_sq_0", "return_moments", "steps":
+        damaged = replace(stopped, arrays=stopped.arrays | {name: np.full_like(stopped.arrays[name], -1)})
+        with pytest.raises(InputError, match=f"{name} is out of range"):
+            train("ppo", resume=damaged)
 
     result = vrena("train", "ppo", "--resume", checkpoint, "--out", out, "--json").json
     assert (result["arena"], result["summary"]["steps"], result["settings"]["width"]) == ("testmap", 2048, 8)

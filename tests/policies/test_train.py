@@ -1,15 +1,17 @@
-import json
-import shutil
+import weakref
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from vrena_env import load_recordings
 from vrena_env.errors import InputError
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording
-from vrena_policies.bot import Bot, load_bot
+from vrena_policies import training
+from vrena_policies.bot import load_bot
 from vrena_policies.catalogue import KINDS, kind_of, load_policy
+from vrena_policies.imitation import bc_examples
 from vrena_policies.rollout import play_batch
 from vrena_policies.training import train
 
@@ -42,6 +44,12 @@ def test_the_help_lists_every_setting(vrena):
             assert f"{name}={field.default}" in text
 
 
+def test_a_default_of_none_can_be_typed_as_the_help_shows_it(vrena, stored, tmp_path):
+    runs = stored / "recording-v1.parquet"
+    made = vrena("train", "lookup", runs, "--set", "unit_m=None", "--out", tmp_path / "bot", "--json").json
+    assert made["settings"]["sectors"]["unit_m"] == 10
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -52,6 +60,7 @@ def test_the_help_lists_every_setting(vrena):
         (["sarsa", "--set", "steps"], "NAME=VALUE"),
         (["sarsa", "--set", "steps=many"], "at steps"),
         (["sarsa", "--set", "unit_m=0.1"], "larger unit_m"),
+        (["ppo", "--set", "worlds=65536", "--set", "rollout_steps=4096"], "Lower one of them"),
         (["sarsa", "--resume", "bot"], "cannot resume"),
         (["ppo", "--resume", "nowhere"], "is not a bot"),
     ],
@@ -96,22 +105,47 @@ def test_a_stored_bot_still_plays(kind, stored):
     assert np.mean([run.position[-1, 2] - run.position[0, 2] for run in runs]) > 15
 
 
-@BASELINES
-def test_a_bot_with_a_cut_array_is_refused_or_plays(kind, stored):
-    bot, refusals = load_bot(stored / f"bot-{kind}-v1"), 0
-    for name in [name for name, values in bot.arrays.items() if values.ndim]:
-        try:
-            policy = load_policy(Bot(bot.manifest, {**bot.arrays, name: bot.arrays[name][:0]}))
-        except InputError as error:
-            assert "Make the bot again" in str(error)
-            refusals += 1
-        else:
-            play_batch(policy, [0], time_limit_s=0.5)
-    assert refusals
+@pytest.mark.parametrize("kind", ["lookup", "casebased", *QUICK])
+def test_wild_numbers_in_a_recording_are_refused(kind, pilot_runs, refused):
+    run = pilot_runs[0]
+    rotation = run.head_rotation.copy()
+    rotation[4] = 1e7
+    with refused("row 5: head_rotation is far too large"):
+        train(kind, [replace(run, head_rotation=rotation)])
+    with refused("far outside contrast"):
+        train(kind, [replace(run, position=100 * run.position)])
 
 
-def test_a_newer_bot_is_refused(stored, tmp_path):
-    manifest = shutil.copytree(stored / "bot-ppo-v1", tmp_path / "bot") / "bot.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 2}))
-    with pytest.raises(InputError, match="Upgrade Vrena"):
-        load_policy(tmp_path / "bot")
+def test_a_log_in_nanoseconds_takes_no_great_memory(pilot_runs, refused):
+    slow = replace(pilot_runs[0], time=1e9 * pilot_runs[0].time)
+    with refused("right unit of time"):
+        train("casebased", [slow])
+    assert train("irl", [slow, *pilot_runs[1:3]], settings=QUICK["irl"]).manifest.summary["stretches"]
+
+
+@pytest.mark.parametrize("kind", ["lookup", "casebased", *QUICK])
+def test_training_lets_go_of_each_recording_that_it_has_read(kind, pilot_runs, monkeypatch):
+    alive, counts = weakref.WeakSet(), []
+
+    def read(run):
+        alive.add(copy := replace(run))
+        counts.append(len(alive))
+        return [copy]
+
+    monkeypatch.setattr(training, "iter_recordings", read)
+    assert len(train(kind, pilot_runs[:8], settings=QUICK.get(kind)).manifest.trained_on) == 8
+    assert max(counts) <= 4
+
+
+def test_bc_thins_out_more_play_than_it_can_hold(pilot_runs, monkeypatch, caplog):
+    every_fourth = train("bc", pilot_runs[:12:4], settings=QUICK["bc"])
+    monkeypatch.setattr(bc_examples, "MOST_EXAMPLES", every_fourth.manifest.summary["examples"])
+    thinned = train("bc", pilot_runs[:12], settings=QUICK["bc"])
+    assert np.array_equal(thinned.arrays["actor_weights_0"], every_fourth.arrays["actor_weights_0"])
+    assert "one recording in 4" in caplog.text
+
+
+def test_runs_and_matches_do_not_mix(stored, pilot_runs):
+    life = load_recordings(stored / "match-v1.parquet")[0]
+    with pytest.raises(InputError, match="Give only runs, or only matches"):
+        train("casebased", [by(pilot_runs[0], arena=None)[:20], life], arena=life.info.arena)

@@ -15,7 +15,7 @@ def _help(context: typer.Context, asked: bool) -> None:
     print(context.get_help())
     print("\nSettings, with their defaults:")
     for kind, settings in describe_settings().items():
-        print(f"  {kind}")
+        print(f"  {kind}" if settings else f"  {kind} has none")
         for name, default, meaning in settings:
             print(f"    {f'{name}={default}':<26} {meaning}".rstrip())
     raise typer.Exit
@@ -89,4 +89,5 @@ def _parsed(settings: list[str]) -> dict[str, Any]:
     for setting in settings:
         if "=" not in setting:
             raise typer.BadParameter(f"{setting!r} has no value. Write NAME=VALUE.", param_hint="--set")
-    return {name.strip(): value.strip() for name, _, value in (each.partition("=") for each in settings)}
+    texts = {name.strip(): value.strip() for name, _, value in (each.partition("=") for each in settings)}
+    return {name: None if text.lower() == "none" else text for name, text in texts.items()}

@@ -7,6 +7,7 @@ from copy import deepcopy
 import numpy as np
 from pydantic import Field
 from scipy.special import log_ndtr
+from threadpoolctl import threadpool_limits
 
 from vrena_env.arena.arena import Arena
 from vrena_env.documents import Schema
@@ -85,7 +86,8 @@ class BehaviourCloning(NeuralPolicy):
         if not examples.aiming.any():
             raise InputError("No hook is fired in these recordings, so bc has nothing to copy. Give others.")
         lessons = _Lessons(examples)
-        network, loss = _fit(lessons, settings, np.random.default_rng(seed), progress)
+        with threadpool_limits(1):  # More would change the last digits, and crawl on a busy machine.
+            network, loss = _fit(lessons, settings, np.random.default_rng(seed), progress)
         arrays = network.arrays("actor") | {
             "output_mean": lessons.mean,
             "output_scale": lessons.scale,

@@ -203,7 +203,7 @@ def _stretches(
 ) -> list[tuple[np.ndarray, float]]:
     """Equal parts of a trail, each without its loops, and the speed at which most of its way was covered."""
     parts = max(np.ptp(trail.times_s) / longest_s, len(cells) / _MOST_STRETCH_CELLS)
-    cuts, stretches = np.linspace(0, len(cells) - 1, int(parts) + 2).astype(int), []
+    cuts, stretches = np.linspace(0, len(cells) - 1, int(min(parts, len(cells))) + 2).astype(int), []
     near = {cell: set(moves[cell].tolist()) for cell in cells.tolist()}
     for first, last in zip(cuts[:-1], cuts[1:] + 1, strict=True):
         path: list[int] = []

@@ -57,7 +57,8 @@ class Network:
 
 
 def read_layers(bot: Bot, name: str, inputs: int, outputs: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    depth, layers = max(1, sum(key.startswith(f"{name}_weights_") for key in bot.arrays)), []
+    parts = sum(key.startswith((f"{name}_weights_", f"{name}_biases_")) for key in bot.arrays)
+    depth, layers = max(1, (parts + 1) // 2), []  # Rounded up, so that half a layer is refused.
     for layer in range(depth):
         weights = stored.numbers(
             bot, f"{name}_weights_{layer}", inputs, outputs if layer == depth - 1 else None

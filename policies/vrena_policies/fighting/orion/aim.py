@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 from scipy.optimize import minimize
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 from vrena_env.arena.physics import TICK_S
 from vrena_policies import stored
@@ -88,9 +89,9 @@ class AimModel:
             slope = np.concatenate([each.ravel() for each in slopes]) + _WEIGHT_DECAY * weights
             return (total + _WEIGHT_DECAY / 2 * weights @ weights) / len(inputs), slope / len(inputs)
 
-        found = minimize(
-            loss, rng.normal(0, 0.2, ends[-1]), jac=True, method="L-BFGS-B", options={"maxiter": rounds}
-        )
+        guess = rng.normal(0, 0.2, ends[-1])
+        with threadpool_limits(1):  # More would change the last digits, and crawl on a busy machine.
+            found = minimize(loss, guess, jac=True, method="L-BFGS-B", options={"maxiter": rounds})
         network = network_of(found.x)
         return cls(network, _MAD_TO_SD * np.median(abs(network(inputs) - outputs)[:, :2], axis=0))
 
