@@ -2,18 +2,31 @@
 
 import codecs
 import json
+import os
 import re
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from vrena_env.errors import InputError
-from vrena_env.files import PathLike
+from vrena_env.files import PathLike, is_file
 
 MEGABYTE = 1 << 20
 Model = TypeVar("Model", bound=BaseModel)
+Item = TypeVar("Item")
+Many = Annotated[list[Item], Field(fail_fast=True)]
+"""A list whose check stops at the first fault. A million bad items would otherwise make a million errors."""
+ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+_KINDS: dict[type, str] = {list: "a list", dict: "a table"}
+_MOST_KEYS = 1000
+_JSON_VALUES_PER_MB = 100_000
+# Python's TOML reader takes quadratic memory for a dotted key, and reads numbers that it cannot print.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_ENDLESS_TOML = re.compile(rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}\.){{32}}|\b0[xob][\da-fA-F_]{{1000}}")
 
 
 class Schema(BaseModel):
@@ -26,6 +39,8 @@ class Schema(BaseModel):
     def _match_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict) or data.keys() <= cls.model_fields.keys():
             return data
+        if len(data) > _MOST_KEYS:
+            raise ValueError(f"there are over {_MOST_KEYS:,} keys. Remove those that do not belong")
         names = {fold(name): name for name in cls.model_fields}
         matched = {names.get(fold(str(key)), key): value for key, value in data.items()}
         if len(matched) < len(data):
@@ -41,10 +56,9 @@ def fold(name: str) -> str:
 def check_size(path: PathLike, limit_mb: int) -> None:
     """Refuse what is missing, empty or over the limit."""
     path = Path(path)
-    if not path.is_file():
-        raise InputError(
-            f"{path}: {'this is not a file' if path.exists() else 'no such file'}. Check the path."
-        )
+    if not is_file(path):
+        problem = "this is not a file" if os.path.lexists(path) else "no such file"
+        raise InputError(f"{path}: {problem}. Check the path.")
     size = path.stat().st_size
     if size == 0:
         raise InputError(f"{path}: the file is empty. Save or copy it again.")
@@ -67,13 +81,28 @@ def decode(data: bytes, path: PathLike) -> str:
     raise InputError(f"{path}: this is not a text file. Save it as UTF-8 text.")
 
 
+def lines_of(text: str) -> Iterator[str]:
+    """Each line with its newline. A list of them all can take many times the text's memory."""
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
+
+
 def read_text(path: PathLike, limit_mb: int = 16) -> str:
     check_size(path, limit_mb)
     return decode(Path(path).read_bytes(), path)
 
 
 def read_json(path: PathLike, limit_mb: int = 16) -> Any:
-    text = read_text(path, limit_mb)
+    return parse_json(read_text(path, limit_mb), path, limit_mb)
+
+
+def check_json_values(text: str, path: PathLike, limit_mb: int) -> None:
+    """Refuse text that is dense with values, each of which takes some fifty bytes once it is read."""
+    if sum(map(text.count, ",[{")) > (most := limit_mb * _JSON_VALUES_PER_MB):
+        raise InputError(f"{path}: the JSON has over {most:,} values. Split the file.")
+
+
+def parse_json(text: str, path: PathLike, limit_mb: int = 16) -> Any:
+    check_json_values(text, path, limit_mb)
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -87,6 +116,9 @@ def read_json(path: PathLike, limit_mb: int = 16) -> Any:
 
 def read_toml(path: PathLike, limit_mb: int = 4) -> dict[str, Any]:
     text = read_text(path, limit_mb)
+    if endless := _ENDLESS_TOML.search(text):
+        line = text.count("\n", 0, endless.end()) + 1
+        raise InputError(f"{path}, line {line}: a key is nested too deeply, or a number is too long to read.")
     try:
         return tomllib.loads(text)
     except RecursionError:
@@ -97,7 +129,7 @@ def read_toml(path: PathLike, limit_mb: int = 4) -> dict[str, Any]:
 
 def check_version(found: object, newest: int, path: PathLike) -> None:
     """Refuse a file that a later release wrote. Call it before `validate`, since such a file has new keys."""
-    if isinstance(found, int) and found > newest:
+    if isinstance(found, int | float) and found > newest:
         raise InputError(
             f"{path}: the format version is {found}, and this Vrena reads up to {newest}. Upgrade Vrena."
         )
@@ -108,12 +140,14 @@ def validate(model: type[Model], data: object, path: PathLike) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
+        fault = error.errors(include_url=False)[0]
+        place = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in fault["loc"])
         mends = {
             "missing": "this is missing. Add it",
             "extra_forbidden": "this key is unknown. Check its spelling, or remove it",
             "value_error": fault["msg"].removeprefix("Value error, ").rstrip("."),
         }
-        problem = mends.get(fault["type"], f"{fault['msg']}, but it is {str(fault['input'])[:40]!r}")
+        given = fault["input"]
+        shown = _KINDS.get(type(given)) or repr(str(given)[:40])
+        problem = mends.get(fault["type"], f"{fault['msg']}, but it is {shown}")
         raise InputError(f"{path}, at {place.lstrip('.') or 'the top level'}: {problem}.") from None

@@ -101,6 +101,10 @@ def is_file(path: PathLike) -> bool:
     return os.path.isfile(path)  # noqa: PTH113
 
 
+def is_folder(path: PathLike) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112
+
+
 def _real(path: PathLike) -> Path:
     return Path(os.path.realpath(path))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import vrena_env
 from vrena_env import drafts
 from vrena_env.errors import InputError
 from vrena_env.files import check_file, check_folder, writing_file, writing_folder
@@ -189,3 +190,28 @@ def test_a_place_that_cannot_be_written_is_refused_before_the_work(earlier, monk
             check_file(earlier / name, force=True)
         with pytest.raises(InputError, match=problem):
             check_folder(earlier / name, force=True, marker="data.txt")
+
+
+@pytest.mark.parametrize(
+    ("write", "name"),
+    [
+        ("save_recording", "a.parquet"),
+        ("export_csv", "a.csv"),
+        ("export_logai", "a.json"),
+        ("export_gltf", "a.glb"),
+    ],
+)
+def test_each_writer_leaves_the_earlier_file_when_the_disk_fills(stored, tmp_path, write, name):
+    import resource
+
+    run, write = vrena_env.load_recording(stored / "recording-v1.parquet"), getattr(vrena_env, write)
+    write(run[:2], tmp_path / name)
+    before, limits = (tmp_path / name).read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(OSError) as caught:
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
+            write(run, tmp_path / name, force=True)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (caught.value.errno, caught.value.filename) == (errno.EFBIG, str(tmp_path / name))
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]

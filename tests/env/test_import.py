@@ -314,3 +314,15 @@ def test_force_replaces_an_import_and_nothing_else(vrena, tmp_path):
     assert [vrena(*command, tmp_path / "out", *more).code for more in ([], [], ["--force"])] == [0, 2, 0]
     assert vrena(*command, tmp_path, "--force").code == 2
     assert (tmp_path / "log.csv").read_text() == WALK
+
+
+def test_saved_recordings_are_counted_and_not_held(tmp_path):
+    (tmp_path / "log.csv").write_text(WALK)
+    made = import_logs(tmp_path / "log.csv", tmp_path / "out", preset="godot", source="bot")
+    assert (made.recordings, made.sources, made.players, made.duration_s) == ([], {"policy": 1}, {"log"}, 0.2)
+
+
+def test_a_match_imports_as_its_lives(stored):
+    lives = load_recordings(stored / "match-v1.parquet")
+    imported = import_logs(stored / "match-v1.parquet").recordings
+    assert [run.fingerprint for run in imported] == [life.fingerprint for life in lives]

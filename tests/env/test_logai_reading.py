@@ -14,7 +14,7 @@ from vrena_env.recording.parquet import save_recording
 
 @pytest.fixture
 def log(stored):
-    return json.loads((stored / "logai_session.json").read_text())
+    return json.loads((stored / "logai-original.json").read_text())
 
 
 def opened(tmp_path, document):
@@ -48,7 +48,7 @@ def test_the_prototype_has_one_hook_that_goes_where_the_camera_looks(shared_data
 
 
 def test_the_final_form_comes_into_our_frame(stored):
-    run = load_recording(stored / "logai_session.json")
+    run = load_recording(stored / "logai-original.json")
     assert (run.info.arena, run.info.device, len(run)) == ("contrast", "vr", 8)
     assert_allclose(run.position[0], (-12, 1, 3))
     assert_allclose(run.head_position[0], (-11.9, 1.7, 3), atol=1e-5)
@@ -61,7 +61,7 @@ def test_the_final_form_comes_into_our_frame(stored):
 
 
 def test_a_hook_holds_across_sections_and_a_miss_does_not(stored):
-    run = load_recording(stored / "logai_session.json")
+    run = load_recording(stored / "logai-original.json")
     assert run.button.T.tolist() == [[0, 0, 0, 1, 0, 0, 0, 0], [0, 0, 1, 1, 1, 1, 1, 0]]
     assert run.hooked.T.tolist() == [[0] * 8, [0, 0, 1, 1, 1, 1, 1, 0]]
     assert run.anchor[6, 1].tolist() == [-14, 8, 15]
@@ -114,7 +114,7 @@ def test_other_json_is_refused(tmp_path, document, message):
 
 
 def test_a_folders_other_files_are_passed_over(tmp_path, stored):
-    shutil.copy(stored / "logai_session.json", tmp_path / "a.json")
+    shutil.copy(stored / "logai-original.json", tmp_path / "a.json")
     save_recording(load_recording(tmp_path / "a.json"), tmp_path / "b.parquet")
     pd.DataFrame({"policy": ["pilot"]}).to_parquet(tmp_path / "episodes.parquet")
     (tmp_path / "bot.json").write_text('{"version": 1, "kind": "lookup", "logs": []}')
@@ -125,7 +125,7 @@ def test_a_folders_other_files_are_passed_over(tmp_path, stored):
 
 @pytest.mark.parametrize("name", ["a.json", "b.parquet"])
 def test_a_damaged_recording_in_a_folder_is_an_error(tmp_path, stored, name):
-    shutil.copy(stored / "logai_session.json", tmp_path / "a.json")
+    shutil.copy(stored / "logai-original.json", tmp_path / "a.json")
     save_recording(load_recording(tmp_path / "a.json"), tmp_path / "b.parquet")
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:500])
     with pytest.raises(InputError, match=name):

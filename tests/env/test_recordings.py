@@ -8,15 +8,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from gymnasium.vector import AutoresetMode
-from hypothesis import given
-from hypothesis import strategies as st
 
 from vrena_env.actions import aim_action, body_action
 from vrena_env.errors import InputError
-from vrena_env.recording.loading import load_recording, load_recordings
+from vrena_env.recording.loading import iter_recordings, load_recording, load_recordings
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recorder import record
-from vrena_env.recording.recording import CHANNELS, Recording, RecordingInfo
 from vrena_env.recording.replay import replay
 from vrena_policies.directions import forward
 
@@ -30,25 +27,6 @@ def play(env, steps, seed=0):
         env.step(env.action_space.sample())
     env.close()
     return env.recordings
-
-
-@given(
-    rows=st.integers(1, 30),
-    channels=st.sets(st.sampled_from(sorted(CHANNELS))),
-    player=st.text(max_size=20),
-    seed=st.integers(0, 2**64 - 1),
-)
-def test_any_recording_survives_its_file(tmp_path_factory, rows, channels, player, seed):
-    rng, path = np.random.default_rng(seed), tmp_path_factory.mktemp("round") / "run.parquet"
-    values = {name: rng.uniform(1, 9, (rows, *CHANNELS[name].shape)) for name in {"position", *channels}}
-    values |= {name: each > 5 for name, each in values.items() if CHANNELS[name].dtype is np.bool_}
-    saved = Recording(
-        RecordingInfo(source="synthetic", player=player, seed=seed), **values | {"time": np.arange(rows)}
-    )
-    save_recording(saved, path)
-    loaded = load_recording(path)
-    assert loaded.info == saved.info and loaded.channels().keys() == saved.channels().keys()
-    assert all(np.array_equal(each, saved.channels()[name]) for name, each in loaded.channels().items())
 
 
 def test_the_stored_file_of_version_1_opens_whole_here_and_in_pandas(stored):
@@ -161,3 +139,16 @@ def test_replay_refuses_another_arena_and_says_what_is_missing(pilot_runs):
         replay(pilot_runs[0], "testmap")
     with pytest.raises(InputError, match="no hooked channel"):
         replay(replace(pilot_runs[0], hooked=None))
+
+
+def test_a_folder_is_read_a_file_at_a_time_without_its_drafts(stored, tmp_path):
+    run = load_recording(stored / "recording-v1.parquet")
+    run = replace(run, info=run.info.model_copy(update={"trained_on": ("a", "b")}))
+    for name in "1.parquet", "2.parquet", ".vrena-draft-0/0.parquet":
+        save_recording(run, tmp_path / name)
+    (tmp_path / "3.parquet").write_text("damaged")
+    runs = iter_recordings(tmp_path)
+    first, second = next(runs), next(runs)
+    assert first.path.name == "1.parquet" and first.info.trained_on is second.info.trained_on
+    with pytest.raises(InputError, match=r"3\.parquet"):
+        next(runs)

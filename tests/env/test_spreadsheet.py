@@ -43,6 +43,10 @@ def test_spaces_delimit_only_a_regular_table(saved):
     assert read_rows(saved("clip\nMost likely a bot\nA bot\n"))[1].cells == ["Most likely a bot"]
 
 
+def test_the_lines_of_a_quoted_text_do_not_choose_the_delimiter(saved):
+    assert read_rows(saved('a,b\n1,"x;y\nx;y\nx;y\nz"\n'))[0].cells == ["a", "b"]
+
+
 def test_rows_keep_their_line_numbers(saved):
     rows = read_rows(saved('sep=,\nTitle\n\na,b\n"two\nlines",1\nlast,\n'))
     assert rows == [Row(2, ["Title"]), Row(4, ["a", "b"]), Row(5, ["two\nlines", "1"]), Row(7, ["last"])]
@@ -76,7 +80,9 @@ def test_a_workbook_that_unpacks_too_far_is_refused(tmp_path):
 
 def test_a_workbook_gives_its_fullest_sheet_as_text(tmp_path):
     path = tmp_path / "book.xlsx"
-    write_xlsx(path, {"Cover": [["Results"]], "Data": [["a", "b"], [], [1.0, 2.25], [float("nan"), True]]})
+    write_xlsx(
+        path, {"Cover": iter([["Results"]]), "Data": [["a", "b"], [], [1.0, 2.25], [float("nan"), True]]}
+    )
     assert list(read_sheets(path)) == ["Cover", "Data"]
     assert read_rows(path) == [Row(1, ["a", "b"]), Row(3, ["1", "2.25"]), Row(4, ["", "True"])]
 

@@ -69,17 +69,18 @@ def command(
     else:
         from vrena_env.recording.csv_export import export_csv
 
-        export_csv(paths, out, interval_s=interval, force=force)
+        with console.progress_bar("Exporting") as progress:
+            export_csv(paths, out, interval_s=interval, force=force, progress=progress)
     text = f"Wrote {written[0]}." if len(written) == 1 else f"Wrote {len(written)} files in {out}."
     console.finish(as_json, {"to": to, "out": out, "written": written}, text)
 
 
 def _logai(paths: list[str], out: Path, arena: str | None, interval: float | None, force: bool) -> list[Path]:
-    from vrena_env.recording.logai.export import export_sessions
+    from vrena_env.recording.logai.export import export_logai
     from vrena_policies.bot import load_bot
     from vrena_policies.lookup.logai import export_table, is_bot
 
     if len(paths) == 1 and is_bot(Path(paths[0])):
         return [export_table(load_bot(paths[0]), out, arena=arena, interval_s=interval, force=force)]
     with console.progress_bar("Exporting") as progress:
-        return export_sessions(paths, out, arena=arena, interval_s=interval, force=force, progress=progress)
+        return export_logai(paths, out, arena=arena, interval_s=interval, force=force, progress=progress)

@@ -57,10 +57,9 @@ def command(
 
     Example: vrena import match.csv.gz --preset quake --source-column label --out runs
     """
-    from collections import Counter
-
     from vrena_env.errors import InputError
     from vrena_env.recording.importing.importer import import_logs
+    from vrena_env.recording.recording import CHANNELS
 
     for pair in column or []:
         if "=" not in pair:
@@ -91,14 +90,12 @@ def command(
             max_speed=max_speed,
             min_seconds=min_seconds,
         )
-    runs = imported.recordings
-    sources = Counter(run.info.source for run in runs)
-    players, seconds = len({run.info.player for run in runs}), sum(run.duration_s for run in runs)
-    channels = list(dict.fromkeys(name for run in runs for name in run.channels()))
+    sources, players, seconds = imported.sources, len(imported.players), imported.duration_s
+    channels = [name for name in CHANNELS if name in imported.channels]
     read = dict.fromkeys(pair for columns in imported.columns.values() for pair in columns.items())
     console.finish(
         as_json,
-        {"recordings": len(runs), "players": players, "sources": sources, "duration_s": seconds}
+        {"recordings": sources.total(), "players": players, "sources": sources, "duration_s": seconds}
         | {"channels": channels, "columns": imported.columns, "left_out": imported.left_out, "out": out},
         f"Saved in {out}. Recordings: {', '.join(f'{n} {name}' for name, n in sources.items())}. "
         f"Players: {players}. Play: {seconds:,.1f} s.",

@@ -18,7 +18,7 @@ def command(
     from vrena_env.recording.replay import replay
 
     run = load_recording(recording)
-    drift = replay(run, arena, engine)
+    drift = replay(run, arena, engine=engine)
     errors = {"median_error_m": drift.median_error_m, "max_error_m": drift.max_error_m}
     console.finish(
         as_json,

@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from vrena_env.arena.physics import Physics
-from vrena_env.arena.sectors import Point, SectorGrid
-from vrena_env.documents import Schema
+from vrena_env.arena.sectors import FARTHEST_M, Point, SectorGrid
+from vrena_env.documents import ANY_CASE, Schema
 from vrena_env.errors import InputError
 
-_ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-Team = Annotated[Literal["blue", "red"], _ANY_CASE]
+Team = Annotated[Literal["blue", "red"], ANY_CASE]
 
 
 class Spawn(Schema):
@@ -34,7 +33,7 @@ class Flag(Schema):
 
 class Pickup(Schema):
     position: Point
-    kind: Annotated[Literal["health", "pistol", "railgun", "plasma", "rocket"], _ANY_CASE] = "health"
+    kind: Annotated[Literal["health", "pistol", "railgun", "plasma", "rocket"], ANY_CASE] = "health"
 
 
 class CameraZone(Schema):
@@ -65,7 +64,7 @@ class Arena:
     def __post_init__(self) -> None:
         triangles = np.array(self.triangles, dtype=np.float64).reshape(-1, 3, 3)
         colours = np.broadcast_to(np.asarray(self.colours, dtype=np.float32), (len(triangles), 3))
-        if not (np.abs(triangles) < 1e6).all():
+        if not (np.abs(triangles) < FARTHEST_M).all():
             raise InputError(
                 f"{self.label}: a corner is not finite, or is over 1,000 km away. Check the scale."
             )
@@ -95,26 +94,34 @@ class Arena:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Tells this geometry apart from any other."""
-        return hashlib.sha256(self.triangles.tobytes()).hexdigest()[:16]
+        """Tells this geometry apart from any other, to about a millimetre.
+
+        It outlasts a glTF export, which has single precision and another order of triangles.
+        """
+        rows = np.rint(self.triangles.astype(np.float32) * 1024).astype("<i4", order="C").reshape(-1, 9)
+        return hashlib.sha256(np.sort(rows.view("V36"), axis=0).tobytes()).hexdigest()[:16]
 
     @property
     def goal(self) -> np.ndarray:
         """Where a run ends: the body's centre, standing at the red flag, or else at the only flag."""
         flags = [flag for flag in self.flags if flag.team == "red"] or self.flags
         if not flags:
-            raise InputError(
-                f"{self.label}: the arena has no flag to run to. Add a [[flag]] to its TOML file."
-            )
+            raise self._lacks("flag")
         return self.standing_at(flags[0].position)
 
     @property
     def starts(self) -> tuple[Spawn, ...]:
         """Where a run begins: the spawns that are not the red team's, or else all of them."""
         if not self.spawns:
-            raise InputError(f"{self.label}: the arena has no spawn. Add a [[spawn]] to its TOML file.")
+            raise self._lacks("spawn")
         return tuple(spawn for spawn in self.spawns if spawn.team != "red") or self.spawns
 
     def standing_at(self, feet: Point | np.ndarray) -> np.ndarray:
         """The centre of a body with its feet at a point."""
         return np.add(feet, (0.0, self.physics.height_m / 2, 0.0))
+
+    def _lacks(self, marker: str) -> InputError:
+        return InputError(
+            f"{self.label}: the arena has no {marker}. Add a [[{marker}]] to its TOML file. "
+            "`vrena arena check LEVEL --write-toml FILE.toml` proposes one."
+        )

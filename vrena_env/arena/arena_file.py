@@ -1,21 +1,20 @@
 """An arena's TOML file: its level, markers, constants, and surfaces made of boxes and panels."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from vrena_env.arena.arena import CameraZone, Flag, Pickup, Spawn
 from vrena_env.arena.level.polygons import MOST_CORNERS, triangulate
 from vrena_env.arena.physics import Physics
-from vrena_env.arena.sectors import Point, SectorGrid
-from vrena_env.documents import Schema, check_version, fold, read_toml, validate
+from vrena_env.arena.sectors import FARTHEST_M, Point, SectorGrid
+from vrena_env.documents import ANY_CASE, Item, Many, Schema, check_version, fold, read_toml, validate
 
 VERSION = 1
+_Tables = Annotated[tuple[Item, ...], Field(max_length=10_000, fail_fast=True)]
 Colour = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
-_ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 _BOX_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 
 
@@ -30,7 +29,7 @@ class Box(Schema):
 
 
 class Panel(Schema):
-    corners: list[Point] = Field(min_length=3, max_length=MOST_CORNERS)
+    corners: Many[Point] = Field(min_length=3, max_length=MOST_CORNERS)
     """A flat polygon."""
     colour: Colour = "#b4b8c0"
 
@@ -41,9 +40,9 @@ class Panel(Schema):
 class Mirror(Schema):
     """Adds the reflection of all boxes and panels in the plane where `axis` equals `at`."""
 
-    axis: Annotated[Literal["x", "y", "z"], _ANY_CASE]
-    at: float
-    recolour: dict[Colour, Colour] = {}  # noqa: RUF012 (pydantic copies defaults)
+    axis: Annotated[Literal["x", "y", "z"], ANY_CASE]
+    at: float = Field(ge=-FARTHEST_M, le=FARTHEST_M)
+    recolour: dict[Colour, Colour] = Field(default_factory=dict)
 
 
 class Sectors(Schema):
@@ -61,10 +60,11 @@ class Sectors(Schema):
             raise ValueError("size must not be zero on any axis")
         return self
 
-    def around(self, triangles: np.ndarray) -> SectorGrid:
+    def around(self, triangles: np.ndarray, path: Path) -> SectorGrid:
         low, high = triangles.min(axis=(0, 1)), triangles.max(axis=(0, 1))
         size = self.size or tuple(np.maximum(high - low, self.unit_m))
-        return SectorGrid(pivot=self.pivot or tuple(low), size=size, unit_m=self.unit_m)
+        grid = {"pivot": self.pivot or tuple(low), "size": size, "unit_m": self.unit_m}
+        return validate(SectorGrid, grid, path)
 
 
 class Settings(Schema):
@@ -81,26 +81,27 @@ class ArenaFile(Settings):
     """The level's file, from this file's folder."""
     scale: float = Field(default=1.0, ge=1e-6, le=1e6)
     """Metres for each of the level's units. What this file places is in metres already."""
-    up: Annotated[Literal["y", "z"], _ANY_CASE] = "y"
-    solid: Annotated[Literal["all", "suffixed"], _ANY_CASE] = "all"
-    ignore: tuple[str, ...] = ()
-    spawn: tuple[Spawn, ...] = ()
-    flag: tuple[Flag, ...] = ()
-    pickup: tuple[Pickup, ...] = ()
-    zone: tuple[CameraZone, ...] = ()
-    box: tuple[Box, ...] = ()
-    panel: tuple[Panel, ...] = ()
-    mirror: tuple[Mirror, ...] = Field(default=(), max_length=3)
+    up: Annotated[Literal["y", "z"], ANY_CASE] = "y"
+    solid: Annotated[Literal["all", "suffixed"], ANY_CASE] = "all"
+    ignore: tuple[str, ...] = Field(default=(), max_length=100, fail_fast=True)
+    spawn: _Tables[Spawn] = ()
+    flag: _Tables[Flag] = ()
+    pickup: _Tables[Pickup] = ()
+    zone: _Tables[CameraZone] = ()
+    box: _Tables[Box] = ()
+    panel: _Tables[Panel] = ()
+    mirror: tuple[Mirror, ...] = Field(default=(), max_length=3, fail_fast=True)
 
     def surfaces(self) -> tuple[np.ndarray, np.ndarray]:
         """The triangles of the boxes and panels, and their colours."""
         shapes: list[Box | Panel] = [*self.box, *self.panel]
-        faces = [(triangle, shape.colour.lower()) for shape in shapes for triangle in _triangles(shape)]
+        parts, colours = [_triangles(shape) for shape in shapes], [shape.colour.lower() for shape in shapes]
         for mirror in self.mirror:
-            swaps = {old.lower(): new.lower() for old, new in mirror.recolour.items()}
-            faces += [(_reflect(triangle, mirror), swaps.get(colour, colour)) for triangle, colour in faces]
-        triangles = np.reshape([triangle for triangle, _ in faces], (-1, 3, 3))
-        return triangles, np.reshape([list(bytes.fromhex(colour[1:])) for _, colour in faces], (-1, 3)) / 255
+            swaps = {old.lower(): new for old, new in mirror.recolour.items()}
+            parts += [_reflected(part, mirror) for part in parts]
+            colours += [swaps.get(colour, colour).lower() for colour in colours]
+        rgb = np.reshape([list(bytes.fromhex(colour[1:])) for colour in colours], (-1, 3)) / 255
+        return np.concatenate([np.empty((0, 3, 3)), *parts]), rgb.repeat(list(map(len, parts)), axis=0)
 
 
 def read_spec(path: Path) -> ArenaFile:
@@ -114,14 +115,13 @@ def version_in(document: object) -> object:
     return next((value for key, value in keys.items() if fold(key) == "version"), None)
 
 
-def _triangles(shape: Box | Panel) -> Iterator[np.ndarray]:
+def _triangles(shape: Box | Panel) -> np.ndarray:
     polygons = shape.polygons()
-    for polygon, cuts in zip(polygons, triangulate(polygons), strict=True):
-        yield from polygon[cuts]
+    return polygons[np.arange(len(polygons))[:, None, None], triangulate(polygons)].reshape(-1, 3, 3)
 
 
-def _reflect(triangle: np.ndarray, mirror: Mirror) -> np.ndarray:
+def _reflected(triangles: np.ndarray, mirror: Mirror) -> np.ndarray:
     axis = "xyz".index(mirror.axis)
-    reflected = triangle[::-1].copy()
-    reflected[:, axis] = 2 * mirror.at - reflected[:, axis]
+    reflected = triangles[:, ::-1].copy()
+    reflected[..., axis] = 2 * mirror.at - reflected[..., axis]
     return reflected

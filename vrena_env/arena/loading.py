@@ -4,22 +4,36 @@ import logging
 import os
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Protocol
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.source import ArenaSource, read_source
 from vrena_env.errors import InputError
+from vrena_env.files import is_file
 from vrena_env.recording.recording import Recording
 
 ArenaLike = Arena | str | os.PathLike[str]
 _BUILTIN = Path(__file__).parent / "builtin"
+_BUILTIN_NAMES = sorted(path.stem for path in _BUILTIN.glob("*.toml"))
 _KEPT = 4
 _recent: dict[tuple[object, ...], Arena] = {}
 
 
+class NamesArena(Protocol):
+    """What a recording or a bot stores of its arena."""
+
+    @property
+    def arena(self) -> str | None: ...
+    @property
+    def arena_file(self) -> str | None: ...
+    @property
+    def arena_fingerprint(self) -> str | None: ...
+
+
 def builtin_arenas() -> list[str]:
-    return sorted(path.stem for path in _BUILTIN.glob("*.toml"))
+    return list(_BUILTIN_NAMES)
 
 
 def load_arena(arena: ArenaLike = "contrast") -> Arena:
@@ -47,7 +61,7 @@ def find_source(arena: str | os.PathLike[str]) -> ArenaSource:
     if isinstance(arena, str) and arena.lower() in builtin_arenas():
         return read_source(_BUILTIN / f"{arena.lower()}.toml")
     path = Path(arena)
-    if not path.is_file():
+    if not is_file(path):
         names = ", ".join(builtin_arenas())
         raise InputError(f"{arena}: no such arena. Give a level's file, or one of: {names}.")
     # A link to a level keeps its own name and folder, so that the TOML file beside the link is found.
@@ -57,23 +71,40 @@ def find_source(arena: str | os.PathLike[str]) -> ArenaSource:
 def arena_of(recordings: Sequence[Recording], arena: ArenaLike | None = None) -> Arena:
     """The arena that recordings were played in: `arena` if they agree with it, or else the one they name."""
     named = [recording for recording in recordings if recording.info.arena]
-    if arena is None:
-        if not named:
-            raise InputError(f"{recordings[0].name} does not name its arena. Give one with --arena.")
-        arena = named[0].info.arena_file or str(named[0].info.arena)
-        if arena.lower() not in builtin_arenas() and not Path(arena).is_file():
-            raise InputError(
-                f"{named[0].name} was played in {arena}, which is not here. Give it with --arena."
-            )
-    loaded = load_arena(arena)
+    if arena is None and not named:
+        raise InputError(f"{recordings[0].name} does not name its arena. Give one with --arena.")
     for recording in named:
-        played_in = str(recording.info.arena)
-        if played_in.lower() != loaded.name.lower():
-            raise InputError(
-                f"{recording.name} was played in {played_in}, not in {loaded.name}. "
-                "Use recordings of one arena, and give that arena with --arena."
-            )
+        arena = find_arena(recording.info, recording.name, arena)
+    return load_arena(arena or "")
+
+
+def find_arena(stored: NamesArena, label: str, arena: ArenaLike | None = None) -> Arena:
+    """`arena` if it is the one that was stored, by its surfaces or else by its name. By default, that one."""
+    where = stored.arena_file or str(stored.arena)
+    if arena is None and where.lower() not in builtin_arenas() and not is_file(where):
+        raise InputError(f"{label} was played in {where}, which is not here. Give it with --arena.")
+    loaded = load_arena(where if arena is None else arena)
+    if stored.arena_fingerprint == loaded.fingerprint:
+        return loaded
+    if str(stored.arena).lower() != loaded.name.lower():
+        raise InputError(
+            f"{label} was played in {stored.arena}, not in {loaded.name}. "
+            "Use recordings of one arena, and give that arena with --arena."
+        )
+    if stored.arena_fingerprint and arena is None:
+        raise InputError(
+            f"{label} was played in {where}, whose surfaces have changed since. "
+            "Give the level as it was with --arena, or as it is if the change does not matter."
+        )
+    if stored.arena_fingerprint:
+        _warn_of_change(loaded)
     return loaded
+
+
+@lru_cache(maxsize=_KEPT)
+def _warn_of_change(arena: Arena) -> None:
+    """Once, and not for each recording."""
+    logging.getLogger("vrena").warning("%s had other surfaces when this play was recorded.", arena.label)
 
 
 @cache

@@ -1,10 +1,10 @@
 """The constants that an arena's physics runs on."""
 
-from typing import Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from vrena_env.documents import Schema
+from vrena_env.documents import ANY_CASE, Schema
 
 TICK_S = 0.02
 GROUND_SLOPE_COS = 0.6
@@ -35,7 +35,7 @@ class Constants(NamedTuple):
 class Physics(Schema):
     """The defaults are Contrast's."""
 
-    hook_model: Literal["pull", "reel"] = "pull"
+    hook_model: Annotated[Literal["pull", "reel"], ANY_CASE] = "pull"
     """`pull` accelerates toward each anchor, up to the hook speed. `reel` sets the velocity to that speed."""
     hook_speed_mps: float = Field(default=16.0, gt=0, le=100)
     pull_mps2: float = Field(default=30.0, gt=0, le=1000)
@@ -53,11 +53,6 @@ class Physics(Schema):
     height_m: float = Field(default=2.0, ge=0.2, le=20)
     eye_m: float = Field(default=0.7, ge=0, le=2)
     """How far the eyes are above the capsule's centre."""
-
-    @field_validator("hook_model", mode="before")
-    @classmethod
-    def _any_case(cls, value: object) -> object:
-        return value.strip().lower() if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _is_a_capsule(self) -> Self:

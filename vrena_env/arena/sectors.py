@@ -1,14 +1,19 @@
 """The thesis's sectors: cubes that make a position a discrete state."""
 
 import math
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from vrena_env.documents import Schema, validate
 
-Point = tuple[float, float, float]
+FARTHEST_M = 1e6
+"""From the origin, along any axis."""
+_MOST_SECTORS = 10**18  # Their numbers have 64 bits.
+_Coordinate = Annotated[float, Field(ge=-2 * FARTHEST_M, le=2 * FARTHEST_M)]
+Point = tuple[_Coordinate, _Coordinate, _Coordinate]
+"""A place, or the way from one place to another."""
 
 
 class SectorGrid(Schema):
@@ -23,14 +28,16 @@ class SectorGrid(Schema):
     unit_m: float = Field(ge=0.1, le=100_000)
 
     @model_validator(mode="after")
-    def _has_volume(self) -> Self:
+    def _can_be_counted(self) -> Self:
         if 0 in self.size:
             raise ValueError("size must not be zero on any axis")
+        if self.count > _MOST_SECTORS:
+            raise ValueError("there are too many sectors to number them. Give a larger unit_m")
         return self
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        x, y, z = (math.ceil(abs(length) / self.unit_m) for length in self.size)
+        x, y, z = (max(math.ceil(abs(length) / self.unit_m), 1) for length in self.size)
         return x, y, z
 
     @property

@@ -10,8 +10,10 @@ from vrena_env.arena.arena import Arena
 from vrena_env.arena.arena_file import VERSION, ArenaFile, Settings, read_spec, version_in
 from vrena_env.arena.level.folder import file_beside
 from vrena_env.arena.physics import Physics
+from vrena_env.arena.sectors import FARTHEST_M
 from vrena_env.documents import check_version, validate
 from vrena_env.errors import InputError
+from vrena_env.files import is_file
 
 if TYPE_CHECKING:
     from vrena_env.arena.level.contents import Level
@@ -40,7 +42,7 @@ class ArenaSource:
                 else 'Name its level (level = "my_level.glb"), or add a [[box]] or a [[panel]]'
             )
             raise InputError(f"{self.path}: the arena has no surfaces. {mend}.")
-        if not (np.abs(triangles) < 1e6).all():
+        if not (np.abs(triangles) < FARTHEST_M).all():
             raise InputError(f"{self.toml}: a box or a panel is over 1,000 km away. Give it in metres.")
         stored = self._stored_settings()
         constants = stored.physics.model_dump() | spec.physics.model_dump(exclude_unset=True)
@@ -48,7 +50,9 @@ class ArenaSource:
             name=spec.name or (level.path if level else self.path).stem,
             triangles=triangles,
             colours=colours,
-            sectors=(spec if "sectors" in spec.model_fields_set else stored).sectors.around(triangles),
+            sectors=(spec if "sectors" in spec.model_fields_set else stored).sectors.around(
+                triangles, self.path
+            ),
             physics=validate(Physics, constants, self.path),
             spawns=self._markers("spawn"),
             flags=self._markers("flag"),
@@ -100,9 +104,10 @@ def with_level(path: Path, toml: Path | None, spec: ArenaFile, level: Path | Non
     from vrena_env.arena.level.contents import read_level  # Arenas without a level need none of it.
 
     only_suffixed = spec.solid == "suffixed"
-    contents = read_level(
-        level, scale=spec.scale, up=spec.up, only_suffixed=only_suffixed, ignore=spec.ignore
-    )
+    with np.errstate(all="ignore"):  # What overflows is refused by name, once it is known to count.
+        contents = read_level(
+            level, scale=spec.scale, up=spec.up, only_suffixed=only_suffixed, ignore=spec.ignore
+        )
     return ArenaSource(path, toml, spec, contents)
 
 
@@ -122,7 +127,7 @@ def _level_of(toml: Path, spec: ArenaFile) -> Path | None:
     level = toml.parent / reference
     if level.suffix.lower() not in LEVEL_SUFFIXES:
         raise InputError(f"{place} is not a .glb, .gltf or .obj file. Export the level as one.")
-    if not level.is_file():
+    if not is_file(level):
         raise InputError(f"{place} is missing. Give the level's path from the folder of the TOML file.")
     return level
 

@@ -14,6 +14,7 @@ from vrena_env.engine.interface import Engine
 from vrena_env.engine.queries import clearance
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.replay import follow_hooks
+from vrena_env.recording.sampling import in_ticks, rows_at
 from vrena_env.sim.player import PLAYER
 
 WINDOW_TICKS, MOST_WINDOWS = 100, 80
@@ -91,8 +92,8 @@ def _touches(run: Recording, arena: Arena) -> np.ndarray:
 
 
 def _window(part: Recording) -> tuple[np.ndarray, ...]:
-    tick = ((part.time - part.time[0]) / TICK_S).round(6)
-    row = np.searchsorted(np.rint(tick), np.arange(WINDOW_TICKS + 2), side="right") - 1
+    tick = in_ticks(part.time)
+    row = rows_at(tick.round(), np.arange(WINDOW_TICKS + 2))
     samples = np.linspace(0, len(part) - 1, _SAMPLES).round().astype(int)
     later = min(int(np.searchsorted(tick, 5)), len(part) - 1)
     guess = (part.position[later] - part.position[0]) / (max(tick[later], 1) * TICK_S)

@@ -4,6 +4,7 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena, Flag, Pickup, Spawn
 from vrena_env.arena.arena_file import VERSION
+from vrena_env.arena.level.names import godot_suffix
 from vrena_env.gltf_export.builder import Builder
 
 TEAM_COLOURS = {"blue": (0.15, 0.39, 0.83), "red": (0.85, 0.22, 0.17)}
@@ -37,7 +38,10 @@ def add_arena(builder: Builder, arena: Arena) -> None:
             np.abs(np.subtract(zone.high, zone.low)).clip(1e-3) / 2,
         )
         box = {"translation": centre.tolist(), "scale": half.tolist()}
-        node = builder.node(f"zone_{zone.name}", extras={"vrena": "zone", "name": zone.name}, **box)
+        name = f"zone_{zone.name}"
+        if godot_suffix(name):  # It would be read as a hint to leave the node out.
+            name = "zone"
+        node = builder.node(name, extras={"vrena": "zone", "name": zone.name}, **box)
         builder.node("camera", node, translation=((zone.camera - centre) / half).tolist())
 
 

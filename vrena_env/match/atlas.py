@@ -16,7 +16,7 @@ from vrena_env.engine.vectors import Vec, length, load, store, sub, unit
 from vrena_env.errors import InputError
 from vrena_env.flag_run import observation as running
 from vrena_env.match.perception import in_line
-from vrena_env.match.senses import OBSERVATION_SLICES
+from vrena_env.match.senses import MATCH_OBSERVATION_SLICES
 from vrena_env.navigation import Field, free_space, look_up
 
 MOST_LANDMARKS = 24
@@ -79,7 +79,7 @@ def way_to(scene: Scene, atlas: Atlas, position: Vec, goal: Vec, landmark: int) 
 
 def run_observations(observations: np.ndarray, arena: Arena, goals: ArrayLike) -> np.ndarray:
     """FlagRun's observations for rows of a match's, as if each player's flag stood at its own goal."""
-    runs = np.array(observations[:, OBSERVATION_SLICES["run"]], np.float32)
+    runs = np.array(observations[:, MATCH_OBSERVATION_SLICES["run"]], np.float32)
     positions = np.ascontiguousarray(running.Senses.read(runs, arena).position)
     goals, ways = (
         np.broadcast_to(goals, positions.shape).astype(np.float64, order="C"),

@@ -1,19 +1,18 @@
 """A match's own file: a Parquet table with a row for each slot at each tick, and the info as metadata."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from vrena_env.documents import check_size, validate
+from vrena_env.documents import validate
 from vrena_env.errors import InputError
-from vrena_env.files import PathLike, writing_file
+from vrena_env.files import PathLike
 from vrena_env.match.recording import FLAG_STATES, MATCH_CHANNELS, MatchInfo, MatchRecording
 from vrena_env.match.state import MOST_PLAYERS
 from vrena_env.match.weapons import WEAPON_NAMES
-from vrena_env.recording.parquet import MATCH_KEY, MAX_MB, MAX_ROWS, named_columns, numbers_in, read_header
+from vrena_env.parquet import column_in, named_columns, numbers_in, opened, save_table
+from vrena_env.recording.parquet import MATCH_KEY
 
 VERSION = 1
 _WORDS = {"weapon": WEAPON_NAMES, "flag_state": FLAG_STATES}
@@ -30,6 +29,7 @@ def column_names(channel: str, slots: int) -> list[str]:
 
 
 def save_match(match: MatchRecording, path: PathLike, *, force: bool = False) -> None:
+    """Write one Parquet file, which `load_match` and `pandas.read_parquet` open."""
     info, rows = match.info, len(match) * match.info.slots
     slots, seats = np.arange(rows) % info.slots, match["seat"].ravel()
     columns = {
@@ -42,27 +42,22 @@ def save_match(match: MatchRecording, path: PathLike, *, force: bool = False) ->
     for channel, values in match.channels.items():
         for name, column in zip(column_names(channel, info.slots), values.reshape(rows, -1).T, strict=False):
             columns[name] = _words(column, list(_WORDS[channel])) if channel in _WORDS else column
-    header = {"version": VERSION} | info.model_dump(mode="json")
-    table = pa.table(columns, metadata={MATCH_KEY: json.dumps(header)})
-    with writing_file(path, force=force) as draft:
-        pq.write_table(table, draft, compression="zstd", use_dictionary=False, write_page_checksum=True)
+    save_table(columns, MATCH_KEY, VERSION, info, path, force=force)
 
 
 def load_match(path: PathLike) -> MatchRecording:
+    """A whole match. `load_recordings` gives its lives, as ordinary recordings."""
     path = Path(path)
-    check_size(path, MAX_MB)
-    try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            info, rows = _info(file.schema_arrow.metadata or {}, path), file.metadata.num_rows
-            if not 0 < rows <= MAX_ROWS or rows % info.slots:
-                raise InputError(
-                    f"{path}: there are {rows:,} rows. It needs one for each of {info.slots} slots "
-                    f"at each tick, and {MAX_ROWS:,} at most. Copy the file again."
-                )
-            known = {name for channel in MATCH_CHANNELS for name in column_names(channel, info.slots)}
-            table = file.read([name for name in file.schema_arrow.names if name in known], use_threads=False)
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: this is not a whole Parquet file ({error}). Copy it again.") from None
+    with opened(path) as file:
+        if MATCH_KEY not in file.metadata:
+            raise InputError(f"{path}: this is not the recording of a match. Make some with `vrena match`.")
+        info = validate(MatchInfo, file.header(MATCH_KEY, VERSION), path)
+        table = file.read_plain({name for each in MATCH_CHANNELS for name in column_names(each, info.slots)})
+    if not len(table) or len(table) % info.slots:
+        raise InputError(
+            f"{path}: there are {len(table):,} rows. It needs one for each of {info.slots} slots "
+            "at each tick. Copy the file again."
+        )
     return MatchRecording(
         info, {name: _channel(table, name, info.slots, path) for name in MATCH_CHANNELS}, path
     )
@@ -70,12 +65,6 @@ def load_match(path: PathLike) -> MatchRecording:
 
 def _words(codes: np.ndarray, words: list) -> pa.Array:
     return pa.array(words, pa.string()).take(pa.array(codes, mask=codes < 0))
-
-
-def _info(metadata: dict[bytes, bytes], path: Path) -> MatchInfo:
-    if MATCH_KEY not in metadata:
-        raise InputError(f"{path}: this is not the recording of a match. Make some with `vrena match --out`.")
-    return validate(MatchInfo, read_header(metadata[MATCH_KEY], VERSION, "match", path), path)
 
 
 def _channel(table: pa.Table, channel: str, slots: int, path: Path) -> np.ndarray:
@@ -89,14 +78,14 @@ def _channel(table: pa.Table, channel: str, slots: int, path: Path) -> np.ndarra
 
 
 def _codes_in(table: pa.Table, name: str, words: tuple[str, ...], path: Path) -> np.ndarray:
-    import pyarrow.compute as pc
-
-    try:
-        codes = pc.index_in(pc.utf8_lower(table[name].cast(pa.string())), pa.array(words))
-    except (KeyError, pa.ArrowException):
-        codes = None
-    if codes is None or codes.null_count:
+    numbers, parts = {word: number for number, word in enumerate(words)}, []
+    for part in column_in(table, name, path).chunks:
+        coded = part.dictionary_encode() if pa.types.is_string(part.type) else part
+        if pa.types.is_dictionary(coded.type) and not coded.null_count:
+            known = [numbers.get(str(word).lower(), -1) for word in coded.dictionary.to_pylist()]
+            parts.append(np.array(known, np.int8)[coded.indices.to_numpy()])
+    if sum((part >= 0).sum() for part in parts) < len(table):
         raise InputError(
             f"{path}, column {name}: every row needs one of {', '.join(words)}. Mend the column."
         )
-    return codes.to_numpy()
+    return np.concatenate(parts)

@@ -23,10 +23,11 @@ FLAG_STATES = "home", "carried", "dropped"
 class MatchInfo(Schema):
     mode: Literal["ctf", "deathmatch"]
     slots: int = Field(ge=2, le=MOST_PLAYERS)
-    seats: tuple[RecordingInfo, ...]
+    seats: tuple[RecordingInfo, ...] = Field(fail_fast=True)
     """Each stay of a player in a slot, with that player's own source."""
     arena: str
     arena_file: str | None = None
+    arena_fingerprint: str | None = None
     physics: Physics | None = None
     engine: str | None = None
     seed: int | None = None

@@ -59,7 +59,7 @@ _SIZES = [int(np.prod(shape)) for _, shape, _, _ in _LAYOUT]
 SIZE = sum(_SIZES)
 _UNITS = np.repeat([unit for _, _, unit, _ in _LAYOUT], _SIZES).astype(np.float32)
 _PER_UNIT = 1 / _UNITS
-OBSERVATION_SLICES = {
+MATCH_OBSERVATION_SLICES = {
     name: slice(end - size, end)
     for (name, *_), size, end in zip(_LAYOUT, _SIZES, np.cumsum(_SIZES).tolist(), strict=True)
 }

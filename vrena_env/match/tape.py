@@ -12,7 +12,7 @@ from vrena_env.match.actions import COMBAT_SIZE
 from vrena_env.match.batch import MatchBatch
 from vrena_env.match.recording import MATCH_CHANNELS, MatchInfo, MatchRecording
 from vrena_env.match.state import IMPACT, MOST_PLAYERS, NOBODY, PICKUP, RUNNING, SHOT
-from vrena_env.recording.recording import RecordingInfo
+from vrena_env.recording.recording import RecordingInfo, played_in
 from vrena_env.sim.player import AIM_COMMAND_SIZE, HEAD, PLAYER, POSE_SIZE
 
 OUTCOMES = {RUNNING: "stopped", state.SCORE_LIMIT: "score", state.TIME_LIMIT: "time"}
@@ -39,12 +39,8 @@ class MatchTape:
         """With `worlds`, only that many are recorded, from the first."""
         arena, self._worlds = batch.arena, len(batch) if worlds is None else worlds
         self._batch, self._keep = batch, keep
-        self._place: dict[str, Any] = {
-            "arena": arena.name,
-            "arena_file": str(arena.file) if arena.file else None,
-            "physics": arena.physics,
-            "engine": batch.engine_name,
-        }
+        self._place = played_in(arena)
+        self._place.update(physics=arena.physics, engine=batch.engine_name)
         unknown = RecordingInfo(source="policy", player="policy", **self._place)
         self._reels = [[bytearray() for _ in _PARTS] for _ in range(self._worlds)]
         self._sitting = [

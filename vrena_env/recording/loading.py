@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from vrena_env.errors import InputError
-from vrena_env.files import PathLike
-from vrena_env.recording.parquet import is_foreign, is_match, read_parquet
+from vrena_env.files import PathLike, is_file, is_folder
+from vrena_env.parquet import keys_of
+from vrena_env.progress import Progress, silent
+from vrena_env.recording.parquet import MATCH_KEY, RUN_KEY, read_parquet
 from vrena_env.recording.recording import Recording
 
 RecordingsLike = PathLike | Recording | Iterable[PathLike | Recording]
@@ -15,12 +17,12 @@ _SNIFFED_BYTES = 1 << 16
 
 
 def load_recording(path: PathLike) -> Recording:
+    """One run, from its Parquet file or from a session log of the Log AI tool."""
     path = Path(path)
-    if not path.is_file():
-        problem = (
-            "this is a folder. Name one recording in it" if path.is_dir() else "no such file. Check the path"
-        )
-        raise InputError(f"{path}: {problem}.")
+    if is_folder(path):
+        raise InputError(f"{path}: this is a folder. Name one recording in it.")
+    if not is_file(path):
+        raise InputError(f"{path}: no such file. Check the path.")
     if path.suffix.lower() == ".parquet":
         return read_parquet(path)
     if path.suffix.lower() == ".json":
@@ -32,22 +34,21 @@ def load_recording(path: PathLike) -> Recording:
     )
 
 
-def load_recordings(sources: RecordingsLike) -> list[Recording]:
+def load_recordings(recordings: RecordingsLike) -> list[Recording]:
     """Every recording among files and folders, in the order given, and by name within a folder.
 
     A folder's other files are passed over, but a recording that is damaged is an error.
     A match gives a recording for each life of each player.
     """
-    return list(iter_recordings(sources))
+    return list(iter_recordings(recordings))
 
 
-def iter_recordings(sources: RecordingsLike) -> Iterator[Recording]:
+def iter_recordings(recordings: RecordingsLike, *, progress: Progress = silent) -> Iterator[Recording]:
     """As `load_recordings`, but one file is in memory at a time."""
-    for source in find_recordings(sources):
-        if isinstance(source, Recording):
-            yield source
-        else:
-            yield from _lives_in(source) if is_match(source) else [load_recording(source)]
+    found = find_recordings(recordings)
+    for done, source in enumerate(found, 1):
+        yield from [source] if isinstance(source, Recording) else recordings_in(source)
+        progress(done, len(found))
 
 
 def find_recordings(sources: RecordingsLike) -> list[Path | Recording]:
@@ -57,7 +58,7 @@ def find_recordings(sources: RecordingsLike) -> list[Path | Recording]:
         if isinstance(source, Recording):
             found.append(source)
         else:
-            found += _files_in(Path(source)) if Path(source).is_dir() else [Path(source)]
+            found += _files_in(Path(source)) if is_folder(source) else [Path(source)]
     if not found:
         raise InputError("No recordings were given. Name at least one file or folder.")
     return found
@@ -66,7 +67,7 @@ def find_recordings(sources: RecordingsLike) -> list[Path | Recording]:
 def is_recording(path: Path) -> bool:
     """Whether a file is a recording, or was one before it was damaged."""
     if path.suffix.lower() == ".parquet":
-        return not is_foreign(path)
+        return (keys := keys_of(path)) is None or RUN_KEY in keys or MATCH_KEY in keys
     if path.suffix.lower() != ".json":
         return False
     with path.open("rb") as file:
@@ -81,19 +82,22 @@ def is_recording(path: Path) -> bool:
     )
 
 
+def recordings_in(path: Path) -> list[Recording]:
+    """One file's run, or its match's lives."""
+    if path.suffix.lower() == ".parquet" and MATCH_KEY in (keys_of(path) or ()):
+        from vrena_env.match.parquet import load_match
+
+        return list(load_match(path).lives())
+    return [load_recording(path)]
+
+
 def visible_files(folder: Path) -> list[Path]:
     """The files in a folder and below it, by name, less the hidden ones."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
-
-
-def _lives_in(path: Path) -> list[Recording]:
-    from vrena_env.match.parquet import load_match
-
-    return list(load_match(path).lives())
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(filter(is_file, found))
 
 
 def _files_in(folder: Path) -> list[Path]:

@@ -14,7 +14,7 @@ from vrena_env.files import PathLike
 from vrena_env.flag_run import rules
 from vrena_env.flag_run.batch import Batch
 from vrena_env.recording.parquet import save_recording
-from vrena_env.recording.recording import Recording, RecordingInfo
+from vrena_env.recording.recording import Recording, RecordingInfo, played_in
 from vrena_env.sim.player import AIM_COMMAND_SIZE, HEAD, PLAYER, POSE_SIZE
 
 _OUTCOMES = {rules.RUNNING: "stopped", rules.FLAG: "flag", rules.FELL: "fell", rules.TIMEOUT: "timeout"}
@@ -38,10 +38,9 @@ class Tape:
         self.info = RecordingInfo(
             source=info.pop("source", "policy"),
             player=info.pop("player", "policy"),
-            arena=arena.name,
-            arena_file=str(arena.file) if arena.file else None,
             physics=arena.physics,
             engine=batch.engine_name,
+            **played_in(arena),
             **info,
         )
         self._batch, self._keep = batch, keep

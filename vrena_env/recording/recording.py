@@ -2,13 +2,14 @@
 
 import hashlib
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
-from pydantic import JsonValue
+from pydantic import AfterValidator, FailFast, JsonValue
 
+from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import Physics
 from vrena_env.documents import Schema
 from vrena_env.errors import InputError
@@ -16,28 +17,45 @@ from vrena_env.errors import InputError
 Source = Literal["human", "synthetic", "policy"]
 Outcome = Literal["flag", "fell", "timeout", "stopped"]
 LEFT, RIGHT = 0, 1
+_LARGEST = 1e12  # Its square still fits single precision.
+
+
+@lru_cache(maxsize=16)
+def _shared(fingerprints: tuple[str, ...]) -> tuple[str, ...]:
+    """One copy for all of a bot's runs, each of which lists all that the bot was trained on."""
+    return fingerprints
 
 
 class RecordingInfo(Schema):
+    """Who played a run, where, and how it ended."""
+
     source: Source
     player: str
     """A person's pseudonym, or the name of a pilot or a policy."""
     arena: str | None = None
     arena_file: str | None = None
     """Where the arena was loaded from, unless it is built in."""
+    arena_fingerprint: str | None = None
+    """Of its surfaces, so that a renamed level is still known, and an edited one is noticed."""
     physics: Physics | None = None
     engine: str | None = None
     device: str | None = None
     """A person's input device, such as `desktop` or `vr`."""
-    modelled: tuple[Literal["head", "hands"], ...] = ()
+    modelled: Annotated[tuple[Literal["head", "hands"], ...], FailFast()] = ()
     """The parts that nothing tracked or commanded, so that the body model posed them."""
     outcome: Outcome | None = None
     seed: int | None = None
-    learned_from: tuple[Source, ...] = ()
+    learned_from: Annotated[tuple[Source, ...], FailFast()] = ()
     """For a policy's run, the sources of the recordings that it was made from."""
-    trained_on: tuple[str, ...] = ()
+    trained_on: Annotated[tuple[str, ...], FailFast(), AfterValidator(lambda each: _shared(each))] = ()
     """And their fingerprints."""
     notes: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies defaults)
+
+
+def played_in(arena: Arena) -> dict[str, Any]:
+    """The fields of `RecordingInfo` by which its arena is found again."""
+    file = str(arena.file) if arena.file else None
+    return {"arena": arena.name, "arena_file": file, "arena_fingerprint": arena.fingerprint}
 
 
 class Channel(NamedTuple):
@@ -102,18 +120,18 @@ class Recording:
                 values = np.array(values, dtype=dtype, order="C")
             if values.shape != (rows, *shape):
                 raise InputError(f"{self.name}: {name} has shape {values.shape}, and needs {(rows, *shape)}.")
-            self._refuse(~np.isfinite(values).reshape(rows, -1).all(axis=1), f"{name} is not a finite number")
+            if dtype is not np.bool_:
+                self._refuse(~(abs(values) < _LARGEST), f"{name} is not a finite number below {_LARGEST:g}")
             if name.endswith("rotation"):
-                self._refuse(
-                    (abs(values).reshape(rows, -1, 4).max(axis=2) == 0).any(axis=1), f"{name} is all zeros"
-                )
+                self._refuse(np.einsum("...i,...i", values, values) < 1e-12, f"{name} is all zeros")
             values.setflags(write=False)
             object.__setattr__(self, name, values)
         self._refuse(np.diff(self.time, prepend=self.time[0]) < 0, "time goes backwards")
 
-    def _refuse(self, bad_rows: np.ndarray | np.bool_, problem: str) -> None:
-        if bad_rows.any():
-            raise InputError(f"{self.name}, row {bad_rows.argmax() + 1}: {problem}. Mend or remove that row.")
+    def _refuse(self, bad: np.ndarray, problem: str) -> None:
+        if bad.any():
+            row = np.argwhere(bad)[0, 0] + 1
+            raise InputError(f"{self.name}, row {row}: {problem}. Mend or remove that row.")
 
     def __len__(self) -> int:
         return len(self.time)
@@ -136,7 +154,8 @@ class Recording:
     @cached_property
     def fingerprint(self) -> str:
         """Tells the same play apart from other play, whatever its file is called."""
-        return hashlib.sha256(self.time.tobytes() + self.position.tobytes()).hexdigest()[:16]
+        time, position = self.time + 0.0, self.position + 0.0  # −0 becomes 0
+        return hashlib.sha256(time.tobytes() + position.tobytes()).hexdigest()[:16]
 
     def channels(self) -> dict[str, np.ndarray]:
         """The channels that are present, by name."""

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from vrena_env.arena.loading import ArenaLike, arena_of
-from vrena_env.arena.physics import TICK_S, Constants
+from vrena_env.arena.physics import Constants
 from vrena_env.engine.interface import Engine, Scene, make_engine
 from vrena_env.engine.vectors import load, store
 from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording
+from vrena_env.recording.sampling import between, in_ticks, rows_at
 from vrena_env.sim.motion import travel
 from vrena_env.sim.player import PLAYER
 
@@ -19,6 +20,8 @@ LONGEST_S = 6 * 3600
 
 @dataclass(frozen=True)
 class Drift:
+    """How far a replay strays from its recording."""
+
     position: np.ndarray
     """Where the simulated body was at each of the recording's times."""
     error_m: np.ndarray
@@ -32,7 +35,7 @@ class Drift:
         return float(self.error_m.max())
 
 
-def replay(recording: Recording, arena: ArenaLike | None = None, engine: str = "numba") -> Drift:
+def replay(recording: Recording, arena: ArenaLike | None = None, *, engine: str = "numba") -> Drift:
     """How far the arena's physics drifts from a recording, given only when each hook held, and where."""
     arena = arena_of([recording], arena)
     with closing(make_engine(engine, arena)) as running:
@@ -45,16 +48,16 @@ def drift(recording: Recording, engine: Engine, physics: Constants) -> Drift:
         raise InputError(
             f"{recording.name} lasts over {LONGEST_S // 3600} hours. Check that its time is in seconds."
         )
-    at_tick = (recording.time - recording.time[0]) / TICK_S
-    ticks = np.arange(int(np.ceil(at_tick[-1] - 1e-6)) + 1)
-    row = np.searchsorted(np.rint(at_tick), ticks, side="right") - 1
+    at_tick = in_ticks(recording.time)
+    ticks = np.arange(np.ceil(at_tick[-1]) + 1)
+    row = rows_at(at_tick.round(), ticks)
     player = np.zeros(1, PLAYER)
     player["position"] = recording.position[0]
     if recording.velocity is not None:
         player["velocity"] = recording.velocity[0]
     path = np.empty((len(ticks), 3))
     engine.run(follow_hooks, 1, physics, player, hooked[None, row], anchor[None, row], path[None])
-    position = np.column_stack([np.interp(at_tick.round(6), ticks, axis) for axis in path.T])
+    position = between(ticks, path, at_tick)
     return Drift(position, np.linalg.norm(position - recording.position, axis=1))
 
 

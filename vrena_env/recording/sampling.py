@@ -6,6 +6,8 @@
 
 import numpy as np
 
+from vrena_env.arena.physics import TICK_S
+
 _SAME_S = 1e-6
 
 
@@ -22,6 +24,11 @@ def step_s(time: np.ndarray) -> float:
 def every(time: np.ndarray, interval_s: float) -> np.ndarray:
     """Even times, from the first row for as long as the rows go on."""
     return time[0] + interval_s * np.arange(int((time[-1] - time[0]) / interval_s + 1e-6) + 1)
+
+
+def in_ticks(time: np.ndarray) -> np.ndarray:
+    """Ticks since the first row. They are whole only where a row falls on one."""
+    return ((time - time[0]) / TICK_S).round(6)
 
 
 def rows_at(time: np.ndarray, times: np.ndarray) -> np.ndarray:

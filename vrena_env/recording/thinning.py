@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording
 
 
@@ -14,8 +15,10 @@ def kept_rows(time: np.ndarray, interval_s: float, events: np.ndarray) -> np.nda
 
 def thinned(recording: Recording, interval_s: float | None) -> Recording:
     """A row every interval, and every row on which a hook or the contact with the ground changes."""
-    if not interval_s:
+    if interval_s is None:
         return recording
+    if not interval_s > 0:
+        raise InputError(f"The interval is {interval_s} s. Give one above zero, or leave it out.")
     changes = np.zeros(len(recording), bool)
     for channel in recording.button, recording.anchor, recording.grounded:
         if channel is not None:

@@ -1,6 +1,6 @@
 """A recording as the steps of `Vrena/FlagRun-v0`: observations, actions, rewards and endings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -12,9 +12,10 @@ from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.queries import on_ground
 from vrena_env.errors import InputError
 from vrena_env.flag_run import rules
-from vrena_env.flag_run.batch import Batch
+from vrena_env.flag_run.batch import TIME_LIMIT_S, Batch
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.replay import LONGEST_S
+from vrena_env.recording.sampling import between, in_ticks, rows_at
 
 _PURPOSE = "A dataset of actions"
 _USUAL_TICKS = 5
@@ -29,25 +30,31 @@ class Transitions(NamedTuple):
     truncations: np.ndarray
 
 
-def env_settings(runs: Sequence[Recording]) -> dict[str, Any]:
-    """The plainest action mode and step length that lose none of the runs' hook commands."""
-    ticks_per_step = _USUAL_TICKS
+def env_settings(runs: Iterable[Recording]) -> dict[str, Any]:
+    """The plainest action mode, step length and time limit that lose none of the runs' hook commands."""
+    settings: dict[str, Any] = {
+        "actions": "aim",
+        "ticks_per_step": _USUAL_TICKS,
+        "time_limit_s": TIME_LIMIT_S,
+    }
     for run in runs:
         changes = np.diff(run.need("button", _PURPOSE), axis=0).any(axis=1)
-        if (_ticks(run)[1:][changes].round() % _USUAL_TICKS).any():
-            ticks_per_step = 1
-    posed = any(_poses(run, "hand") for run in runs)
-    return {"actions": "body" if posed else "aim", "ticks_per_step": ticks_per_step}
+        if (in_ticks(run.time)[1:][changes].round() % _USUAL_TICKS).any():
+            settings["ticks_per_step"] = 1
+        if _poses(run, "hand"):
+            settings["actions"] = "body"
+        settings["time_limit_s"] = max(settings["time_limit_s"], run.duration_s)
+    return settings
 
 
 def transitions(run: Recording, arena: Arena, actions: str, ticks_per_step: int) -> Transitions:
     """The states are the recorded ones, and only the senses are simulated, so nothing drifts."""
-    at_tick = _ticks(run)
+    at_tick = in_ticks(run.time)
     end = round(at_tick[-1])
     if not 0 < end <= LONGEST_S / TICK_S:
         raise InputError(f"{run.name} lasts {run.duration_s:g} s. An episode takes 0.02 s to 6 hours.")
     ticks = np.append(np.arange(0, end, ticks_per_step), end)
-    first, last = (np.searchsorted(at_tick.round(), t, "right") - 1 for t in (ticks[:-1], ticks[1:] - 1))
+    first, last = (rows_at(at_tick.round(), t) for t in (ticks[:-1], ticks[1:] - 1))
     position, velocity = _motion(run, at_tick, ticks)
     button, hooked, anchor = (run.need(name, _PURPOSE)[first] for name in ("button", "hooked", "anchor"))
     poses = {}
@@ -78,10 +85,6 @@ def transitions(run: Recording, arena: Arena, actions: str, ticks_per_step: int)
     return Transitions(observations, commands, rewards, is_last & bool(ending), is_last & (not ending))
 
 
-def _ticks(run: Recording) -> np.ndarray:
-    return ((run.time - run.time[0]) / TICK_S).round(6)
-
-
 def _poses(run: Recording, part: str) -> bool:
     """Whether the player moved the head, or the hands, and the body model did not."""
     present = {f"{part}_position", f"{part}_rotation"} <= run.channels().keys()
@@ -89,13 +92,10 @@ def _poses(run: Recording, part: str) -> bool:
 
 
 def _motion(run: Recording, at_tick: np.ndarray, ticks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    def between_rows(values: np.ndarray) -> np.ndarray:
-        return np.column_stack([np.interp(ticks, at_tick, axis) for axis in values.T])
-
-    position = between_rows(run.position)
+    position = between(at_tick, run.position, ticks)
     if run.velocity is None:
         return position, np.gradient(position, ticks * TICK_S, axis=0)
-    return position, between_rows(run.velocity)
+    return position, between(at_tick, run.velocity, ticks)
 
 
 def _look_around(batch: Batch, commands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

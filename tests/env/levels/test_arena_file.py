@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-import vrena_env  # noqa: F401 (registers the environment)
+from vrena_env import export_gltf
 from vrena_env.arena.loading import arena_of, load_arena
 from vrena_env.errors import InputError
 from vrena_env.recording.recorder import record
@@ -33,13 +33,37 @@ def test_the_stored_export_still_opens(stored):
     assert (arena.physics, arena.sectors, arena.spawns) == (source.physics, source.sectors, source.spawns)
 
 
-def test_a_level_works_where_a_name_does_and_its_recordings_find_it_again(level):
+@pytest.fixture
+def runs(level):
     env = record(gym.make("Vrena/FlagRun-v0", arena=str(level)))
     env.reset(seed=0)
     env.step(np.zeros(env.action_space.shape, np.float32))
     env.close()
-    assert np.allclose(env.recordings[0].position[0], (-8, 1, 0), atol=1)
-    assert arena_of(env.recordings) is load_arena(level)
+    return env.recordings
+
+
+def test_a_level_works_where_a_name_does_and_its_recordings_find_it_again(level, runs):
+    assert np.allclose(runs[0].position[0], (-8, 1, 0), atol=1)
+    assert arena_of(runs) is load_arena(level)
+
+
+def test_a_renamed_or_exported_level_is_known_by_its_surfaces(level, runs):
+    export_gltf(level, level.with_name("exported.glb"))
+    renamed = level.rename(level.with_name("final.glb"))
+    with pytest.raises(InputError, match="not here"):
+        arena_of(runs)
+    assert [arena_of(runs, each).name for each in (renamed, level.with_name("exported.glb"))] == [
+        "final",
+        "exported",
+    ]
+
+
+def test_an_edited_level_serves_only_when_it_is_asked_for(level, runs, caplog):
+    level.with_suffix(".toml").write_text("ignore = ['sky*']")
+    with pytest.raises(InputError, match="surfaces have changed"):
+        arena_of(runs)
+    assert len(arena_of(runs * 3, level).triangles) == 12
+    assert caplog.text.count("had other surfaces") == 1
 
 
 @pytest.mark.parametrize("name", ["level.toml", "level.glb.toml", "Level.TOML"])

@@ -200,10 +200,22 @@ def test_a_fault_is_named_where_it_is(gltf, damage, message):
         load_arena(gltf.save())
 
 
-def test_instances_count_toward_the_limit_before_they_are_made(gltf):
-    places = {"attributes": {"TRANSLATION": gltf.accessor(np.zeros((3000, 3)))}}
-    gltf.node(mesh=gltf.mesh(np.zeros((3000, 3))), extensions={"EXT_mesh_gpu_instancing": places})
-    with pytest.raises(InputError, match="more than 2,000,000 triangles"):
+@pytest.mark.parametrize("way", ["instances", "nodes", "accessors"])
+def test_what_a_small_file_claims_is_counted_before_it_is_made(gltf, refused, way):
+    def claimed(count):
+        return gltf.add("accessors", componentType=5126, type="VEC3", count=count)
+
+    if way == "instances":
+        places = {"attributes": {"TRANSLATION": claimed(2_000_000)}}
+        gltf.node(mesh=gltf.cube(), extensions={"EXT_mesh_gpu_instancing": places})
+    elif way == "nodes":
+        mesh = gltf.mesh(attributes={"POSITION": claimed(6_000_000)})
+        gltf.node(parent=gltf.node(mesh=mesh), mesh=mesh)
+    else:
+        for _ in range(99):
+            one = gltf.accessor([0, 1, 2], "uint8")
+            gltf.node(mesh=gltf.mesh(attributes={"POSITION": claimed(6_000_000)}, indices=one))
+    with refused("2,000,000 triangles"):
         load_arena(gltf.save())
 
 

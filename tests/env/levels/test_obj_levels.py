@@ -79,6 +79,13 @@ def test_colours_come_from_materials_textures_and_vertices(obj, tmp_path):
     assert np.allclose(arena.colours, [(0, 1, 0), (1, 0.5, 0), (0, 0, 1), (0.5, 0.5, 0.5)], atol=0.01)
 
 
+def test_texture_coordinates_that_overflow_still_give_a_colour(obj, tmp_path):
+    Image.new("RGB", (2, 2), "red").save(tmp_path / "red.png")
+    (tmp_path / "paint.mtl").write_text("newmtl red\nmap_Kd red.png")
+    arena = obj("mtllib paint.mtl\nusemtl red\nvt 1e308 0\n" + FLOOR.replace("1 2 3 4", "1/1 2/1 3/1"))
+    assert np.allclose(arena.colours, (1, 0, 0))
+
+
 def test_a_material_file_outside_the_folder_is_not_read(tmp_path, caplog):
     (tmp_path / "paint.mtl").write_text("newmtl red\nKd 1 0 0\n")
     (tmp_path / "inner").mkdir()

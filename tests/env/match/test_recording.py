@@ -99,7 +99,7 @@ def test_the_stored_file_opens_in_pandas_and_survives_a_round_trip(sample, tmp_p
 def test_a_life_is_an_ordinary_recording_that_replays(sample):
     life = load_recordings(sample)[0][10:]
     assert life.ticks[0] == 10 and life.path_m > 5 and replay(life).max_error_m < 0.2
-    with pytest.raises(InputError, match="whole match"):
+    with pytest.raises(InputError, match="a match, not one run"):
         load_recording(sample)
 
 

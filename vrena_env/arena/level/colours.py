@@ -42,8 +42,8 @@ def read_texture(data: bytes, label: str) -> np.ndarray:
 
 def texture_colours(texture: np.ndarray, uvs: np.ndarray) -> np.ndarray:
     """For (triangles, 3, uv) with v downward: a palette's patch, or the mean of a pattern that tiles."""
-    uvs = np.nan_to_num(uvs, posinf=0, neginf=0)
+    middles = np.nan_to_num(uvs.mean(axis=1), posinf=0, neginf=0)
     size = np.array(texture.shape[1::-1])
-    column, row = np.minimum((uvs.mean(axis=1) % 1 * size).astype(int), size - 1).T
+    column, row = np.minimum((middles % 1 * size).astype(int), size - 1).T
     tiles = np.ptp(uvs, axis=1).max(axis=1) > _PATCH
     return np.where(tiles[:, None], texture.mean(axis=(0, 1)), texture[row, column])

@@ -16,6 +16,7 @@ from vrena_env.arena.level.gltf import read_gltf
 from vrena_env.arena.level.names import COLLIDING, Role, godot_suffix, resembles_marker, role_of
 from vrena_env.arena.level.obj import read_obj
 from vrena_env.arena.level.scene import Node, transformed
+from vrena_env.arena.sectors import FARTHEST_M
 from vrena_env.documents import Schema, validate
 from vrena_env.errors import InputError
 
@@ -67,7 +68,7 @@ def read_level(
     plain = [node for node in solids if suffixes[node] not in COLLIDING]
     hulled = ("convcol", "convcolonly", "rigid") if only_suffixed else ("convcolonly",)
     for node in solids:
-        if not (np.abs(node.triangles) < 1e6).all():
+        if not (np.abs(node.triangles) < FARTHEST_M).all():
             raise InputError(
                 f"{_label(path, node)}: a corner is not finite, or is over 1,000 km away. "
                 "Mend that mesh, or set a smaller scale in the level's TOML file."

@@ -1,6 +1,8 @@
 """The scene of a glTF level: each node in its place, with its triangles and their base colours."""
 
 import math
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +19,7 @@ _TRIANGLES, _FAN = 4, 6  # Below them are points and lines, and between them is 
 
 
 def read_gltf(path: Path) -> Scene:
-    with np.errstate(all="ignore"):  # What overflows is refused by name, once it is known to be solid.
-        return _Reader(GltfFile(path)).read()
+    return _Reader(GltfFile(path)).read()
 
 
 class _Reader:
@@ -26,21 +27,48 @@ class _Reader:
         self.file, self.document, self.scene = file, file.document, Scene(file.path)
         self.meshes: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self.textures: dict[int, np.ndarray | None] = {}
-        self.triangle_count = 0
 
     def read(self) -> Scene:
-        waiting: list[tuple[int, Node | None]] = [(root, None) for root in reversed(self._roots())]
-        seen = set()
+        parents = self._parents()
+        check_triangle_count(self._triangle_count(parents), self.file.path)
+        nodes: dict[int | None, Node] = {}
+        for index, parent in parents.items():
+            nodes[index] = self._node(self.document.nodes[index], index, nodes.get(parent))
+        self.scene.nodes = list(nodes.values())
+        return self.scene
+
+    def _parents(self) -> dict[int, int | None]:
+        """The parent of each node in the scene. Each comes after its parent."""
+        waiting: list[tuple[int, int | None]] = [(root, None) for root in reversed(self._roots())]
+        parents: dict[int, int | None] = {}
         while waiting:
             index, parent = waiting.pop()
-            if index in seen:
+            if index in parents:
                 raise self.file.damaged(f"nodes[{index}]", "the node has two parents, or is its own ancestor")
-            seen.add(index)
-            spec = self.file.item(self.document.nodes, index, "nodes")
-            node = self._node(spec, index, parent)
-            self.scene.nodes.append(node)
-            waiting += [(child, node) for child in reversed(spec.children)]
-        return self.scene
+            parents[index] = parent
+            children = self.file.item(self.document.nodes, index, "nodes").children
+            waiting += [(child, index) for child in reversed(children)]
+        return parents
+
+    def _triangle_count(self, nodes: Iterable[int]) -> int:
+        """From what the document says, before any triangle is made. An empty mesh counts as one."""
+
+        @cache
+        def in_mesh(index: int) -> int:
+            count = 0
+            for each in filter(_has_faces, self.file.item(self.document.meshes, index, "meshes").primitives):
+                corners = self.file.count(
+                    each.attributes["POSITION"] if each.indices is None else each.indices
+                )
+                count += corners // 3 if each.mode == _TRIANGLES else max(corners - 2, 0)
+            return max(count, 1)
+
+        specs = [self.document.nodes[index] for index in nodes]
+        return sum(
+            in_mesh(spec.mesh) * max(map(self.file.count, _instancing(spec).values()), default=1)
+            for spec in specs
+            if spec.mesh is not None
+        )
 
     def _roots(self) -> list[int]:
         if self.document.scenes:
@@ -65,9 +93,7 @@ class _Reader:
         )
         if spec.mesh is not None:
             places = node.transform @ self._instances(spec, index)
-            triangles, colours = self._mesh(spec.mesh)
-            self.triangle_count += len(places) * len(triangles)
-            check_triangle_count(self.triangle_count, self.file.path)
+            triangles, colours = self._mesh(spec.mesh) if len(places) else (node.triangles, node.colours)
             corners = triangles.reshape(-1, 3) @ places[:, :3, :3].mT + places[:, None, :3, 3]
             copies = corners.reshape(len(places), len(triangles), 3, 3)
             mirrored = np.linalg.det(places[:, :3, :3]) < 0
@@ -76,9 +102,8 @@ class _Reader:
         return node
 
     def _instances(self, spec: schema.Node, index: int) -> np.ndarray:
-        if not spec.extensions.instancing:
+        if not (given := _instancing(spec)):
             return np.eye(4)[None]
-        given = spec.extensions.instancing.attributes
         defaults = {"TRANSLATION": (0, 0, 0), "ROTATION": (0, 0, 0, 1), "SCALE": (1, 1, 1)}
         arrays = {
             name: self.file.array(given[name], f"VEC{len(default)}")
@@ -89,17 +114,15 @@ class _Reader:
         if len(counts) > 1:
             raise self.file.damaged(f"nodes[{index}]", "the attributes of its instances differ in length")
         count = counts.pop()
-        check_triangle_count(count, self.file.path)
         return _compose(*(arrays.get(name, np.tile(value, (count, 1))) for name, value in defaults.items()))
 
     def _mesh(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         if index not in self.meshes:
-            triangles, colours, count = [np.empty((0, 3, 3))], [np.empty((0, 3))], self.triangle_count
+            triangles, colours = [np.empty((0, 3, 3))], [np.empty((0, 3))]
             for number, primitive in enumerate(self.document.meshes[index].primitives):
-                if primitive.mode >= _TRIANGLES and "POSITION" in primitive.attributes:
+                if _has_faces(primitive):
                     place = f"meshes[{index}].primitives[{number}]"
                     faces = self._faces(primitive, place)
-                    check_triangle_count(count := count + len(faces), self.file.path)
                     triangles.append(self._at_corners(primitive, "POSITION", faces, place, "VEC3"))
                     colours.append(self._colours(primitive, faces, place))
             self.meshes[index] = np.concatenate(triangles), np.concatenate(colours)
@@ -166,6 +189,14 @@ class _Reader:
                 self.textures[source] = None
                 self.scene.warnings.append(str(error))
         return self.textures[source]
+
+
+def _has_faces(primitive: schema.Primitive) -> bool:
+    return primitive.mode >= _TRIANGLES and "POSITION" in primitive.attributes
+
+
+def _instancing(node: schema.Node) -> dict[str, int]:
+    return node.extensions.instancing.attributes if node.extensions.instancing else {}
 
 
 def _compose(translations: ArrayLike, rotations: ArrayLike, scales: ArrayLike) -> np.ndarray:

@@ -11,14 +11,16 @@ from urllib.parse import unquote
 import numpy as np
 
 from vrena_env.arena.level.folder import file_beside, read_bytes
-from vrena_env.arena.level.gltf_schema import Document, Header
+from vrena_env.arena.level.gltf_schema import Accessor, Document, Header
 from vrena_env.arena.level.scene import MOST_TRIANGLES
-from vrena_env.documents import decode, validate
+from vrena_env.documents import check_json_values, decode, validate
 from vrena_env.errors import InputError
 
 Item = TypeVar("Item")
 _DTYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+_JSON_MB = 64  # for its number of values: a .gltf file may also hold its buffers, as text
+_MOST_DECODED = 12 * MOST_TRIANGLES
 _COMPRESSIONS = {
     "KHR_draco_mesh_compression": "Draco",
     "EXT_meshopt_compression": "meshopt",
@@ -44,6 +46,9 @@ class GltfFile:
         if any(each.buffer_view is None and not each.sparse for each in self.document.accessors):
             self._refuse_compression(header.extensions_used)
         self._buffers: dict[str | None, memoryview] = {}
+        self._files: dict[Path, bytes] = {}
+        self._arrays: dict[int, np.ndarray] = {}
+        self._decoded = 0
 
     def damaged(self, place: str, problem: str) -> InputError:
         return InputError(f"{self.path}, at {place}: {problem}. Export or copy the level again.")
@@ -53,16 +58,34 @@ class GltfFile:
             raise self.damaged(f"{kind}[{index}]", f"this is used, but there are only {len(items)} {kind}")
         return items[index]
 
+    def count(self, index: int) -> int:
+        """How many values an accessor says that it has."""
+        count = self.item(self.document.accessors, index, "accessors").count
+        if count > 3 * MOST_TRIANGLES:
+            raise self._too_many(f"accessors[{index}]")
+        return count
+
     def array(self, index: int, *types: str) -> np.ndarray:
         """An accessor's values, as (count, width). It must have one of `types`."""
         accessor, place = self.item(self.document.accessors, index, "accessors"), f"accessors[{index}]"
         if accessor.type not in types:
             raise self.damaged(place, f"the type is {accessor.type[:20]!r}, where {types[0]} is needed")
-        if accessor.count > 3 * MOST_TRIANGLES:
-            raise InputError(
-                f"{self.path}, at {place}: {accessor.count:,} values are over the limit of "
-                f"{MOST_TRIANGLES:,} triangles. Export its collision meshes alone, or decimate it."
-            )
+        if index not in self._arrays:
+            # Plain values are only a view of their buffer. A small file can claim any amount of the others.
+            is_plain = accessor.buffer_view is not None and not (accessor.sparse or accessor.normalized)
+            self._decoded += self.count(index) * (not is_plain)
+            if self._decoded > _MOST_DECODED:
+                raise self._too_many(place)
+            self._arrays[index] = self._decode(accessor, place)
+        return self._arrays[index]
+
+    def _too_many(self, place: str) -> InputError:
+        return InputError(
+            f"{self.path}, at {place}: its values are over the limit of {MOST_TRIANGLES:,} triangles. "
+            "Export its collision meshes alone, or decimate it."
+        )
+
+    def _decode(self, accessor: Accessor, place: str) -> np.ndarray:
         kind, shape = accessor.component_type, (accessor.count, _WIDTHS[accessor.type])
         if accessor.buffer_view is None:
             values = np.zeros(shape, _DTYPES[kind])
@@ -77,7 +100,7 @@ class GltfFile:
                 new.buffer_view, new.byte_offset, kind, (sparse.count, shape[1]), place
             )
         if accessor.normalized and values.dtype.kind != "f":
-            return np.maximum(values / np.iinfo(values.dtype).max, -1)
+            return np.maximum(values / np.float32(np.iinfo(values.dtype).max), -1)
         return values
 
     def view(self, index: int) -> memoryview:
@@ -96,7 +119,10 @@ class GltfFile:
     def fetch(self, uri: str) -> bytes:
         """The bytes of a data URI, or of a file in the level's folder."""
         if uri[:5].lower() != "data:":
-            return read_bytes(file_beside(self.path, unquote(uri)))
+            path = file_beside(self.path, unquote(uri))
+            if path not in self._files:
+                self._files[path] = read_bytes(path)
+            return self._files[path]
         try:
             return base64.b64decode(uri.partition(",")[2])
         except ValueError:
@@ -130,12 +156,17 @@ class GltfFile:
 
     def _parse(self, data: bytes) -> object:
         try:
-            return json.loads(decode(data if data[:1] in b"\xff\xfe" else data.rstrip(b"\0"), self.path))
+            text = decode(data if data[:1] in b"\xff\xfe" else data.rstrip(b"\0"), self.path)
+        except InputError:
+            raise self.damaged("its start", "this is not a glTF file") from None
+        check_json_values(text, self.path, _JSON_MB)
+        try:
+            return json.loads(text)
         except json.JSONDecodeError as error:
             place = f"line {error.lineno}, column {error.colno}"
             raise self.damaged(place, f"this is not glTF's JSON ({error.msg})") from None
         except (RecursionError, ValueError):
-            raise self.damaged("its start", "this is not a glTF file") from None
+            raise self.damaged("its JSON", "it is nested too deeply, or a number is too long") from None
 
     def _check_version(self, version: str) -> None:
         if version.partition(".")[0] != "2":

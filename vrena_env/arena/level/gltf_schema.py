@@ -1,10 +1,14 @@
 """The parts of a glTF 2.0 document that a level needs."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, field_validator
 from pydantic.alias_generators import to_camel
 
+from vrena_env.arena.level.scene import MOST_NODES
+from vrena_env.documents import Item, Many
+
+_Parts = Annotated[Many[Item], Field(max_length=MOST_NODES)]
 Index = NonNegativeInt
 Vector = tuple[float, float, float]
 
@@ -84,7 +88,7 @@ class TextureUse(Part):
 
 
 class BaseColour(Part):
-    base_color_factor: list[float] = Field(default=[1, 1, 1, 1], min_length=3, max_length=4)
+    base_color_factor: Many[float] = Field(default=[1, 1, 1, 1], min_length=3, max_length=4)
     base_color_texture: TextureUse | None = None
 
 
@@ -100,7 +104,7 @@ class Primitive(Part):
 
 
 class Mesh(Part):
-    primitives: list[Primitive] = Field(default_factory=list)
+    primitives: Many[Primitive] = Field(default_factory=list)
 
 
 class Instancing(Part):
@@ -112,10 +116,10 @@ class NodeExtensions(Part):
 
 
 class Node(Part):
-    children: list[Index] = Field(default_factory=list)
+    children: Many[Index] = Field(default_factory=list)
     mesh: Index | None = None
     camera: Index | None = None
-    matrix: list[float] | None = Field(default=None, min_length=16, max_length=16)
+    matrix: Many[float] | None = Field(default=None, min_length=16, max_length=16)
     translation: Vector = (0, 0, 0)
     rotation: tuple[float, float, float, float] = (0, 0, 0, 1)
     scale: Vector = (1, 1, 1)
@@ -123,7 +127,7 @@ class Node(Part):
 
 
 class Scene(Part):
-    nodes: list[Index] = Field(default_factory=list)
+    nodes: Many[Index] = Field(default_factory=list)
 
 
 class Asset(Part):
@@ -134,18 +138,18 @@ class Header(Part):
     """What decides whether the rest can be read."""
 
     asset: Asset
-    extensions_used: list[str] = Field(default_factory=list)
-    extensions_required: list[str] = Field(default_factory=list)
+    extensions_used: Many[str] = Field(default_factory=list)
+    extensions_required: Many[str] = Field(default_factory=list)
 
 
 class Document(Header):
     scene: Index = 0
-    scenes: list[Scene] = Field(default_factory=list)
-    nodes: list[Node] = Field(default_factory=list, max_length=100_000)
-    meshes: list[Mesh] = Field(default_factory=list)
-    materials: list[Material] = Field(default_factory=list)
-    textures: list[Texture] = Field(default_factory=list)
-    images: list[Image] = Field(default_factory=list)
-    accessors: list[Accessor] = Field(default_factory=list)
-    buffer_views: list[BufferView] = Field(default_factory=list)
-    buffers: list[Buffer] = Field(default_factory=list)
+    scenes: _Parts[Scene] = Field(default_factory=list)
+    nodes: _Parts[Node] = Field(default_factory=list)
+    meshes: _Parts[Mesh] = Field(default_factory=list)
+    materials: _Parts[Material] = Field(default_factory=list)
+    textures: _Parts[Texture] = Field(default_factory=list)
+    images: _Parts[Image] = Field(default_factory=list)
+    accessors: Many[Accessor] = Field(default_factory=list)
+    buffer_views: Many[BufferView] = Field(default_factory=list)
+    buffers: _Parts[Buffer] = Field(default_factory=list)

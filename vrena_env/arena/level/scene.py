@@ -10,6 +10,7 @@ from vrena_env.errors import InputError
 
 MOST_MB = 256
 MOST_TRIANGLES = 2_000_000
+MOST_NODES = 100_000
 GREY = np.array([0xB4, 0xB8, 0xC0]) / 255
 """The colour of a surface without a material."""
 

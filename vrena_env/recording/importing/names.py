@@ -4,6 +4,7 @@ import difflib
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from vrena_env.errors import InputError
 
@@ -85,6 +86,7 @@ def split_unit(name: str) -> tuple[str, str | None]:
     return plain(name), None
 
 
+@lru_cache(maxsize=4096)
 def recognise(name: str) -> tuple[str, int] | None:
     """The field that a column's name stands for, and its rank among the names for that field."""
     word = split_unit(name)[0]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from vrena_env.documents import Schema
+from vrena_env.documents import ANY_CASE, Schema
 from vrena_env.errors import InputError
 from vrena_env.recording.frames import PRESETS, Frame
 from vrena_env.recording.recording import Source
@@ -19,7 +19,6 @@ SOURCES: dict[str, Source] = {
 }
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _TURNS = ("left", "right"), ("up", "down"), ("left", "right")
-_ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 _ANY_NAME = BeforeValidator(lambda value: SOURCES.get(str(value).strip().lower(), value))
 
 
@@ -33,15 +32,15 @@ class ImportOptions(Schema):
     arena: str | None = None
     columns: dict[str, str] = Field(default_factory=dict)
     """From our fields to the log's columns. An empty name leaves a field out."""
-    preset: Annotated[str | None, _ANY_CASE] = None
-    axes: Annotated[str | None, _ANY_CASE] = None
+    preset: Annotated[str | None, ANY_CASE] = None
+    axes: Annotated[str | None, ANY_CASE] = None
     metres_per_unit: float | None = Field(default=None, gt=0, le=1e6)
-    forward: Annotated[str | None, _ANY_CASE] = None
-    turns: Annotated[str | None, _ANY_CASE] = None
+    forward: Annotated[str | None, ANY_CASE] = None
+    turns: Annotated[str | None, ANY_CASE] = None
     """Where a positive yaw, pitch and roll turn to, as in `left,up,left`."""
-    angles: Annotated[Literal["degrees", "radians"] | None, _ANY_CASE] = None
-    origin: Annotated[Literal["centre", "center", "feet", "eyes"], _ANY_CASE] = "centre"
-    time_unit: Annotated[Literal["s", "ms", "us", "ns"] | None, _ANY_CASE] = None
+    angles: Annotated[Literal["degrees", "radians"] | None, ANY_CASE] = None
+    origin: Annotated[Literal["centre", "center", "feet", "eyes"], ANY_CASE] = "centre"
+    time_unit: Annotated[Literal["s", "ms", "us", "ns"] | None, ANY_CASE] = None
     rate: float | None = Field(default=None, ge=0.01, le=100_000)
     """Ticks in a second, for a log that counts ticks or has no time."""
     max_gap: float | None = Field(default=None, gt=0)

@@ -4,20 +4,22 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from vrena_env.documents import check_size, decode
+from vrena_env.documents import check_json_values, decode, lines_of
 from vrena_env.errors import InputError
-from vrena_env.spreadsheet import MOST_CELLS, gunzip, read_rows
+from vrena_env.parquet import opened
+from vrena_env.spreadsheet import check_shape, read_rows, read_unpacked
 
 MAX_MB = 128
 _TITLE_ROWS = 100
+_LONGEST_TEXT = 200
 _COMMENT = r"(?m)^(?:#|//|```).*"
 _NUMBER = re.compile(r"[-+−(\[]?\s*[-+]?[.,]?\d[-+\d\s.,:'’eE)\]]*")
 
@@ -41,15 +43,13 @@ def read_table(path: Path, is_known: Callable[[str], bool], order: str = "xyzw")
 
     `is_known` tells a header's names from a title. `order` is that of a list of four numbers.
     """
-    check_size(path, MAX_MB)
-    data = path.read_bytes()
+    data = read_unpacked(path, MAX_MB)
     if data.startswith(b"PAR1"):
         return _from_parquet(path, order)
-    if data.startswith(b"\x1f\x8b"):
-        data = gunzip(data, path, MAX_MB)
     start = re.sub(_COMMENT.encode(), b"", data[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe"))
     if re.match(rb'\s*(\[\s*)?\{\s*["}]', start):
         return _from_json(re.sub(_COMMENT, "", decode(data, path)), path, order)
+    del data
     return _from_rows(path, is_known, order)
 
 
@@ -65,9 +65,9 @@ def _from_rows(path: Path, is_known: Callable[[str], bool], order: str) -> Table
         if any(map(_is_number, row.cells)):
             body += [row] * (row.line > header.line)
         elif (
-            row.cells != header.cells
+            (body or row.line < header.line)
+            and row.cells != header.cells
             and sum(map(is_known, row.cells)) >= 4
-            and (body or row.line < header.line)
         ):
             raise InputError(
                 f"{path}, line {row.line}: this header differs from the one on line {header.line}. "
@@ -77,8 +77,7 @@ def _from_rows(path: Path, is_known: Callable[[str], bool], order: str) -> Table
         raise InputError(
             f"{path}: there are no numbers below the header on line {header.line}. Export it again."
         )
-    if len(body) * len(header.cells) > MOST_CELLS:
-        raise _too_many_cells(path)
+    check_shape(len(body), len(header.cells), len(body) * len(header.cells), path)
     for row in body:
         if len(row.cells) > len(header.cells):
             raise InputError(
@@ -86,8 +85,8 @@ def _from_rows(path: Path, is_known: Callable[[str], bool], order: str) -> Table
                 "Name every column, and put quotes round a cell that holds the delimiter."
             )
     columns: list[tuple[str, list[str]]] = []
-    for index, name in enumerate(header.cells):
-        columns += _unpacked(name, [row.cell(index) for row in body], order)
+    for name, *cells in zip_longest(header.cells, *(row.cells for row in body), fillvalue=""):
+        columns += _unpacked(name, cells, order)
     texts = [np.array(cells, dtype=object) for _, cells in columns]
     return Table(path, [name for name, _ in columns], texts, np.array([row.line for row in body]))
 
@@ -114,6 +113,7 @@ def _axes(size: int, order: str) -> str:
 
 
 def _from_json(text: str, path: Path, order: str) -> Table:
+    check_json_values(text, path, MAX_MB)
     try:
         counted_in, records = _records(text, path)
         flat = {line: dict(_flattened(record, "", order)) for line, record in records}
@@ -122,8 +122,7 @@ def _from_json(text: str, path: Path, order: str) -> Table:
             raise
         raise InputError(f"{path}: the JSON is nested too deeply, or a number is too long to read.") from None
     names = list(dict.fromkeys(name for record in flat.values() for name in record))
-    if len(names) * len(flat) > MOST_CELLS:
-        raise _too_many_cells(path)
+    check_shape(len(flat), len(names), len(names) * len(flat), path)
     columns = [np.array([record.get(name, "") for record in flat.values()], dtype=object) for name in names]
     return Table(path, names, columns, np.array(list(flat)), counted_in)
 
@@ -136,18 +135,19 @@ def _records(text: str, path: Path) -> tuple[str, Iterable[tuple[int, Any]]]:
         if error.msg != "Extra data":
             raise _bad_json(path, error.lineno, error) from None
         return "line", _lines(text, path)
-    lists = (
-        [each for each in document.values() if isinstance(each, list)] if isinstance(document, dict) else []
-    )
+    inner = document.values() if isinstance(document, dict) else ()
+    lists = [each for each in inner if isinstance(each, list) and each and isinstance(each[0], dict)]
     samples = document if isinstance(document, list) else max(lists, key=len, default=[document])
+    check_shape(len(samples), 0, 0, path)
     return "sample", enumerate(samples, start=1)
 
 
 def _lines(text: str, path: Path) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(text.split("\n"), start=1):
+    check_shape(text.count("\n"), 0, 0, path)
+    for number, line in enumerate(lines_of(text), start=1):
         if line.strip():
             try:
-                yield number, json.loads(line)
+                yield number, json.loads(line.rstrip())
             except json.JSONDecodeError as error:
                 raise _bad_json(path, number, error) from None
 
@@ -161,21 +161,23 @@ def _flattened(value: Any, name: str, order: str) -> Iterator[tuple[str, str]]:
         value = dict(zip(_axes(len(value), order), value, strict=True))
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield from _flattened(inner, f"{name}.{key}" if name else key, order)
+            yield from _flattened(inner, (f"{name}.{key}" if name else key)[-_LONGEST_TEXT:], order)
     elif value is not None and not isinstance(value, list):
-        yield name, str(value).strip()
+        yield _printable(name), _printable(str(value).strip())
+
+
+def _printable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, which is no character."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _from_parquet(path: Path, order: str) -> Table:
-    try:
-        with pq.ParquetFile(path) as file:
-            if file.metadata.num_rows * file.metadata.num_columns > MOST_CELLS:
-                raise _too_many_cells(path)
-            table = file.read(use_threads=False)
+    with opened(path, MAX_MB) as file:
+        check_shape(file.rows, file.columns, 0, path)
+        check_shape(0, 0, file.cells(), path)
+        table = file.read()
         pairs = zip(table.column_names, table.columns, strict=True)
         columns = [each for name, column in pairs for each in _arrays(name, column.combine_chunks(), order)]
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: this is not a whole Parquet file ({error}). Copy it again.") from None
     rows = np.arange(1, len(table) + 1)
     return Table(path, [name for name, _ in columns], [values for _, values in columns], rows, "row")
 
@@ -193,12 +195,16 @@ def _arrays(name: str, column: pa.Array, order: str) -> Iterator[tuple[str, np.n
         yield f"{name} ({kind.unit})", column.cast(pa.int64()).to_numpy(zero_copy_only=False)
     elif pa.types.is_floating(kind) or pa.types.is_integer(kind):
         yield name, column.to_numpy(zero_copy_only=False)
+    elif pa.types.is_dictionary(kind):
+        texts = np.append(_texts(column.dictionary), "")
+        yield name, texts[column.indices.cast(pa.int64()).fill_null(-1).to_numpy()]
     elif not pa.types.is_nested(kind):
-        yield (
-            name,
-            np.array(["" if cell is None else str(cell).strip() for cell in column.to_pylist()], object),
-        )
+        yield name, _texts(column)
 
 
-def _too_many_cells(path: Path) -> InputError:
-    return InputError(f"{path}: there are over {MOST_CELLS:,} cells. Split the file.")
+def _texts(column: pa.Array) -> np.ndarray:
+    try:
+        cells = column.to_pylist()
+    except (OverflowError, ValueError):  # a date beyond Python's calendar
+        cells = column.cast(pa.string()).to_pylist()
+    return np.array(["" if cell is None else str(cell).strip()[:_LONGEST_TEXT] for cell in cells], object)

@@ -7,15 +7,15 @@ from pathlib import Path
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike, arena_of, builtin_arenas
 from vrena_env.errors import InputError
-from vrena_env.files import PathLike, check_file
+from vrena_env.files import PathLike, check_file, is_file
 from vrena_env.progress import Progress, silent
-from vrena_env.recording.loading import RecordingsLike, load_recordings
+from vrena_env.recording.loading import RecordingsLike, find_recordings, iter_recordings
 from vrena_env.recording.logai.session import DATE_FORM, original_of, write_session
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.thinning import thinned
 
 
-def export_sessions(
+def export_logai(
     recordings: RecordingsLike,
     out: PathLike,
     *,
@@ -28,26 +28,28 @@ def export_sessions(
 
     The folder may be the tool's own, so whatever else it holds stays.
     """
-    runs, out = load_recordings(recordings), Path(out)
-    if out.suffix.lower() == ".json" and len(runs) > 1:
-        raise InputError(f"{out}: a session log holds one run, and there are {len(runs)}. Name a folder.")
-    starts: dict[datetime, Recording] = {}
-    for run in runs:
+    sources, out = find_recordings(recordings), Path(out)
+    # Every run is checked before the first file is written.
+    starts: dict[datetime, None] = {}
+    latest: dict[datetime, datetime] = {}
+    arenas: dict[str | None, Arena | None] = {}
+    for run in iter_recordings(sources):
         for channel in "button", "anchor", "grounded":
             run.need(channel, "A Log AI file")
-        start = made_at(run.path)
-        with suppress(ValueError):
-            start = datetime.strptime(original.start if (original := original_of(run)) else "", DATE_FORM)
+        if run.info.arena not in arenas:
+            arenas[run.info.arena] = _arena_at_hand(run, arena)
+        wanted = _start_of(run)
+        start = latest.get(wanted, wanted)
         while start in starts:
             start += timedelta(seconds=1)
-        starts[start] = run
+        starts[start], latest[wanted] = None, start
+    if out.suffix.lower() == ".json" and len(starts) > 1:
+        raise InputError(f"{out}: a session log holds one run, and there are {len(starts)}. Name a folder.")
     paths = [file_in(out, f"session_log_{start.strftime(DATE_FORM)}.json") for start in starts]
     for path in paths:
         check_file(path, force=force)
-    arenas = _arenas(runs, arena)
-    for done, (path, (start, run)) in enumerate(zip(paths, starts.items(), strict=True), 1):
+    for run, path, start in zip(iter_recordings(sources, progress=progress), paths, starts, strict=True):
         write_session(thinned(run, interval_s), path, arenas[run.info.arena], start, force=force)
-        progress(done, len(runs))
     return paths
 
 
@@ -65,10 +67,14 @@ def made_at(path: Path | None) -> datetime:
     return made.replace(microsecond=0)
 
 
-def _arenas(runs: list[Recording], arena: ArenaLike | None) -> dict[str | None, Arena | None]:
-    """Each run's arena by name, where it is at hand. A log can be written without."""
-    found: dict[str | None, Arena | None] = {}
-    for name, run in {run.info.arena: run for run in runs}.items():
-        at_hand = arena or name in builtin_arenas() or Path(run.info.arena_file or "").is_file()
-        found[name] = arena_of([run], arena) if at_hand else None
-    return found
+def _start_of(run: Recording) -> datetime:
+    original = original_of(run)
+    with suppress(ValueError):
+        return datetime.strptime(original.start if original else "", DATE_FORM)
+    return made_at(run.path)
+
+
+def _arena_at_hand(run: Recording, arena: ArenaLike | None) -> Arena | None:
+    """A log can be written without."""
+    at_hand = arena or run.info.arena in builtin_arenas() or is_file(run.info.arena_file or "")
+    return arena_of([run], arena) if at_hand else None

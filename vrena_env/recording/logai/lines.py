@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 from scipy.spatial.transform import Rotation
 
-from vrena_env.documents import Schema
+from vrena_env.documents import Many, Schema
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike
 from vrena_env.recording.frames import PRESETS
@@ -71,7 +71,7 @@ class PrototypeLine(Lenient):
 class Section(Lenient):
     sector: Point = Point(x=0, y=0, z=0)
     successValue: Number = 0.0
-    logLines: list[Line] = []  # noqa: RUF012 (pydantic copies defaults)
+    logLines: Many[Line] = Field(default_factory=list)
 
 
 def to_columns(lines: Sequence[Line] | Sequence[PrototypeLine], path: PathLike) -> Columns:

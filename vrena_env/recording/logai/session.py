@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +12,7 @@ from pydantic import Field
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import builtin_arenas, load_arena
 from vrena_env.arena.physics import Physics
-from vrena_env.documents import Schema, check_version, fold, read_json, validate
+from vrena_env.documents import Many, Schema, check_version, fold, read_json, validate
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike, writing_file
 from vrena_env.recording.logai.channels import IDLE, PRESS, RELEASE, from_recording, last_of_each, to_channels
@@ -27,7 +27,7 @@ from vrena_env.recording.logai.lines import (
     to_columns,
     to_json,
 )
-from vrena_env.recording.recording import CHANNELS, RIGHT, Recording, RecordingInfo
+from vrena_env.recording.recording import CHANNELS, RIGHT, Recording, RecordingInfo, played_in
 
 VERSION = 1
 MAX_MB = 128
@@ -43,22 +43,22 @@ class Additions(Schema):
     Above all that is the source: without it, a bot's exported run would come back as a person's.
     """
 
-    version: int = VERSION
+    version: Literal[1] = 1
     info: RecordingInfo
-    absent: tuple[str, ...] = ()
+    absent: Many[str] = Field(default_factory=list)
     """The channels that the recording lacked, and that were filled in for the tool."""
-    extra_lines: tuple[int, ...] = ()
+    extra_lines: Many[int] = Field(default_factory=list)
     """The lines that are there only because their row had more than one action."""
-    velocity: list[Triple] | None = None
-    aim: list[tuple[Triple, Triple]] | None = None
+    velocity: Many[Triple] | None = None
+    aim: Many[tuple[Triple, Triple]] | None = None
 
 
 class Session(Lenient):
     sessionStart: str = ""
     sessionEnd: str = ""
     mapName: str = ""
-    logSections: list[Section] | None = None
-    logs: list[PrototypeLine] | None = None
+    logSections: Many[Section] | None = Field(default=None, max_length=100_000)
+    logs: Many[PrototypeLine] | None = None
     vrena: Additions | None = None
 
 
@@ -69,9 +69,9 @@ class Original(Schema):
     start: str
     end: str
     map_name: str
-    sections: list[tuple[int, Triple, Number]] = Field(default_factory=list)
+    sections: Many[tuple[int, Triple, Number]] = Field(default_factory=list)
     """Each one's number of lines, sector and success value."""
-    odd_values: dict[str, list[tuple[int, int | Triple]]] = Field(default_factory=dict)
+    odd_values: dict[str, Many[tuple[int, int | Triple]]] = Field(default_factory=dict)
     """By field and line, what the channels do not give back, such as a release with no press before it."""
     final_form: bool = False
 
@@ -93,10 +93,9 @@ def read_session(path: Path, arena: Arena | None = None) -> Recording:
     info = RecordingInfo(
         source="human",
         player="unknown",
-        arena=arena.name if arena else None,
-        arena_file=str(arena.file) if arena and arena.file else None,
         physics=None if body.height_m == Physics().height_m else body,
         device="desktop" if session.logSections is None else "vr",
+        **played_in(arena) if arena else {},
     )
     recording = Recording(info, **channels, path=path)
     notes = {"logai": _original(session, columns, recording, body).model_dump(mode="json")}
@@ -150,8 +149,9 @@ def _original(session: Session, columns: Columns, recording: Recording, body: Ph
 def _exported(session: Session, additions: Additions, path: Path) -> Recording:
     body = _body_of(additions.info)
     channels = to_channels(_columns(session, body, path), body)
+    absent = set(additions.absent) - {"time", "position"}
     kept = ~np.isin(np.arange(len(channels["time"])), additions.extra_lines)
-    channels = {name: values[kept] for name, values in channels.items() if name not in additions.absent}
+    channels = {name: values[kept] for name, values in channels.items() if name not in absent}
     return Recording(
         additions.info, **channels | additions.model_dump(include={"velocity", "aim"}), path=path
     )
@@ -190,9 +190,7 @@ def write_session(
             {name: values[last_of_each(rows)] for name, values in columns.items()},
             np.unique(rows),
         )
-        for name, odd in original.odd_values.items():
-            for line, value in odd:
-                columns[name][line] = value
+        _restore(columns, original, recording)
         sections = original.sections
     else:
         sections = _sections(recording, columns, rows, arena)
@@ -211,12 +209,24 @@ def write_session(
         channels = recording.channels()
         document["vrena"] = Additions(
             info=info,
-            absent=tuple(name for name in CHANNELS if name not in channels),
-            extra_lines=tuple(np.flatnonzero(~last_of_each(rows)).tolist()),
+            absent=[name for name in CHANNELS if name not in channels],
+            extra_lines=np.flatnonzero(~last_of_each(rows)).tolist(),
             **{name: channels[name].tolist() for name in ("velocity", "aim") if name in channels},
         ).model_dump(mode="json")
     with writing_file(path, force=force) as draft:
         draft.write_text(json.dumps(document, separators=(",", ":")))
+
+
+def _restore(columns: Columns, original: Original, recording: Recording) -> None:
+    try:
+        for name, odd in original.odd_values.items():
+            for line, value in odd:
+                columns[name][line] = value
+        fits = sum(abs(count) for count, _, _ in original.sections) == len(recording)
+    except (LookupError, ValueError, TypeError, OverflowError):
+        fits = False
+    if not fits:
+        raise InputError(f"{recording.name}: its notes on its log do not fit it. Import the log again.")
 
 
 def _sections(
