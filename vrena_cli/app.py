@@ -1,7 +1,6 @@
 """Gathers the commands into `vrena`."""
 
 import importlib
-import logging
 import pkgutil
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -9,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from vrena_cli import commands
+from vrena_cli import commands, console
 from vrena_cli.ending import short_endings, signals_as_interrupts
 
 
@@ -82,7 +81,6 @@ def _lay_out_help(command: Any) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("vrena").setLevel(logging.INFO)
+    console.set_up()
     with short_endings(), signals_as_interrupts():
         build()(arguments, prog_name="vrena")

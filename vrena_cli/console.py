@@ -1,6 +1,9 @@
 """What a command prints: progress and warnings on stderr, and one result on stdout."""
 
+import io
 import json
+import logging
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -17,6 +20,21 @@ class _Console(Console):
 # Markup is off, because file names and users' text pass through these.
 stdout = _Console(markup=False, emoji=False, highlight=False)
 stderr = _Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+class _AboveTheBar(logging.Handler):
+    """Logging's own handler would write into the middle of a progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        stderr.print(self.format(record), soft_wrap=True)
+
+
+def set_up() -> None:
+    logging.basicConfig(format="%(message)s", handlers=[_AboveTheBar()])
+    logging.getLogger("vrena").setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Finished work must not end in an error, over a sign or a file name that the encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def finish(as_json: bool, result: Mapping[str, Any], *text: RenderableType) -> None:

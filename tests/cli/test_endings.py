@@ -30,16 +30,13 @@ def signalling(number):
 
 @pytest.fixture
 def record_until(vrena, tmp_path, monkeypatch):
-    """Record over an earlier result, and meet trouble halfway through a file."""
+    """Record over an earlier result, and meet trouble while the new one is still a draft."""
     command = "record", "random", "--episodes", 1, "--time-limit", 0.5, "--out", tmp_path / "runs"
     vrena(*command)
 
     def run(trouble):
-        def write(table, where, **options):
-            trouble()
-
-        monkeypatch.setattr("pyarrow.parquet.write_table", write)
-        return vrena(*command, "--force")
+        monkeypatch.setattr(os, "fsync", lambda file: trouble())
+        return vrena(*command, "--seed", 1, "--force")
 
     return run
 

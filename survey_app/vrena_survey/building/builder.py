@@ -69,7 +69,7 @@ def build_study(
     """
     chosen = read_settings(sources, settings)
     check_folder(out, force=force, marker=FORM_FILE)
-    _refuse_to_lose_answers(Path(out))
+    refuse_to_lose_answers(Path(out))
     consent = chosen.consent_text()
     report = read_text(chosen.report, _REPORT_LIMIT_MB) if chosen.report else None
 
@@ -119,7 +119,7 @@ def build_study(
             (draft / REPORT_FILE).write_text(report, encoding="utf-8")
         write_secret(draft)
         write_launcher(draft)
-        _refuse_to_lose_answers(Path(out))  # someone may have joined while the clips were filmed
+        refuse_to_lose_answers(Path(out))  # someone may have joined while the clips were filmed
     counts = dict(Counter(role.clip.policy for role in rated))
     return BuiltStudy(Path(out), form.design, len(rated), counts, form.rehearsal, key.warnings)
 
@@ -129,7 +129,7 @@ def _random_name() -> str:
     return "c" + secrets.token_hex(8)
 
 
-def _refuse_to_lose_answers(folder: Path) -> None:
+def refuse_to_lose_answers(folder: Path) -> None:
     if (folder / ELSEWHERE_FILE).exists():
         raise InputError(
             f"{folder} holds the key to answers in another database, which even --force keeps. "
