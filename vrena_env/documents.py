@@ -21,7 +21,7 @@ Many = Annotated[list[Item], Field(fail_fast=True)]
 """A list whose check stops at the first fault. A million bad items would otherwise make a million errors."""
 ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
-_KINDS: dict[type, str] = {list: "a list", dict: "a table"}
+_KINDS: dict[type, str] = {list: "a list", dict: "a table", type(None): "null"}
 _MOST_KEYS = 1000
 _JSON_VALUES_PER_MB = 100_000
 # Python's TOML reader takes quadratic memory for a dotted key, and reads numbers that it cannot print.

@@ -326,3 +326,8 @@ def test_a_match_imports_as_its_lives(stored):
     lives = load_recordings(stored / "match-v1.parquet")
     imported = import_logs(stored / "match-v1.parquet").recordings
     assert [run.fingerprint for run in imported] == [life.fingerprint for life in lives]
+
+
+def test_both_spellings_of_an_accent_are_one_player(imported):
+    rows = [(0, "Zo\u00eb", 0, 0, 0), (1, "Zoe\u0308", 0, 0, 0)]
+    assert [len(run) for run in imported(table("t,player,x,y,z", rows)).recordings] == [2]

@@ -40,8 +40,9 @@ def test_the_stored_file_of_version_1_opens_whole_here_and_in_pandas(stored):
         "timeout",
         101,
     )
+    assert run.fingerprint == "2b6e2b286cacc4a9"  # Bots and studies store it.
     assert frame.shape == (101, 45) and np.array_equal(frame["right_anchor_y"], run.anchor[:, 1, 1])
-    assert run.path_m > 5 and replay(run).max_error_m < 1e-6
+    assert run.path_m > 5 and replay(run.path).max_error_m < 1e-6
 
 
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
@@ -152,3 +153,10 @@ def test_a_folder_is_read_a_file_at_a_time_without_its_drafts(stored, tmp_path):
     assert first.path.name == "1.parquet" and first.info.trained_on is second.info.trained_on
     with pytest.raises(InputError, match=r"3\.parquet"):
         next(runs)
+
+
+def test_the_recorder_refuses_a_match_and_info_that_it_cannot_store():
+    with pytest.raises(InputError, match="not a FlagRun environment"):
+        record(gym.make("Vrena/Deathmatch-v0"))
+    with pytest.raises(InputError, match="at plaier: this key is unknown"):
+        record(gym.make(ID), plaier="me")

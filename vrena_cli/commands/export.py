@@ -53,10 +53,8 @@ def command(
         written = _logai(paths, out, arena, interval, force)
     elif to is Format.gltf:
         from vrena_env.gltf_export import export_gltf
-        from vrena_env.recording.loading import load_recording
 
-        is_run = Path(paths[0]).suffix.lower() in (".parquet", ".json") or Path(paths[0]).is_dir()
-        export_gltf(load_recording(paths[0]) if is_run else paths[0], out, arena=arena, force=force)
+        export_gltf(paths[0], out, arena=arena, force=force)
     elif to is Format.onnx:
         from vrena_policies import export_onnx
 

@@ -7,7 +7,7 @@ from vrena_env.arena.loading import ArenaLike, arena_of, builtin_arenas, load_ar
 from vrena_env.arena.physics import Physics
 from vrena_env.arena.source import LEVEL_SUFFIXES
 from vrena_env.errors import InputError
-from vrena_env.files import PathLike, check_file, writing_file
+from vrena_env.files import PathLike, check_file, is_file, is_folder, writing_file
 from vrena_env.gltf_export.arena_nodes import add_arena
 from vrena_env.gltf_export.builder import Builder
 from vrena_env.gltf_export.run_nodes import add_run
@@ -48,7 +48,7 @@ def _load(subject: ArenaLike | Recording) -> Arena | Recording:
     if isinstance(subject, Arena | Recording):
         return subject
     path = Path(subject)
-    if not path.is_file() and str(subject).lower() in builtin_arenas():
+    if not is_file(path) and str(subject).lower() in builtin_arenas():
         return load_arena(str(subject))
-    is_level = path.suffix.lower() in (*LEVEL_SUFFIXES, ".toml") or not (path.suffix or path.exists())
+    is_level = path.suffix.lower() in (*LEVEL_SUFFIXES, ".toml") or not (path.suffix or is_folder(path))
     return load_arena(path) if is_level else load_recording(path)

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
 
 from vrena_env.arena.physics import TICK_S
+from vrena_env.documents import validate
 from vrena_env.errors import InputError
 from vrena_env.files import PathLike
 from vrena_env.flag_run import rules
@@ -21,7 +22,7 @@ _OUTCOMES = {rules.RUNNING: "stopped", rules.FLAG: "flag", rules.FELL: "fell", r
 
 
 def record(env: Any, out: PathLike | None = None, **info: Any) -> "Recorder | VectorRecorder":
-    """Wrap a single or batched Vrena environment, under any other wrappers, so that its runs are recorded.
+    """Wrap a single or batched FlagRun environment, under any other wrappers, so that its runs are recorded.
 
     Each run is saved in the folder `out` as it ends, or else kept in the wrapper's list `recordings`.
     One that a reset or `close` cuts short is kept too, with the outcome `stopped`.
@@ -35,14 +36,9 @@ class Tape:
 
     def __init__(self, batch: Batch, keep: Callable[[int, Recording], None], **info: Any) -> None:
         arena = batch.arena
-        self.info = RecordingInfo(
-            source=info.pop("source", "policy"),
-            player=info.pop("player", "policy"),
-            physics=arena.physics,
-            engine=batch.engine_name,
-            **played_in(arena),
-            **info,
-        )
+        usual = {"source": "policy", "player": "policy"}
+        setting = played_in(arena) | {"physics": arena.physics, "engine": batch.engine_name}
+        self.info = validate(RecordingInfo, usual | info | setting, "The recording's info")
         self._batch, self._keep = batch, keep
         self._rows = [bytearray() for _ in range(len(batch))]
         self._commanded = np.zeros((len(batch), 3), bool)
@@ -94,16 +90,15 @@ class _Shelf:
 
     def _start(self, env: Any, out: PathLike | None, info: dict[str, Any]) -> None:
         singles = getattr(env.unwrapped, "envs", [env])
-        batches = [getattr(single.unwrapped, "batch", None) for single in singles]
-        if None in batches:
+        batches: list[Any] = [getattr(single.unwrapped, "batch", None) for single in singles]
+        if not all(isinstance(batch, Batch) for batch in batches):
             raise InputError(
-                f"{env} is not a Vrena environment in this process. Wrap each one where it runs."
+                f"{env} is not a FlagRun environment in this process. Wrap each one where it runs, "
+                "or record matches with `vrena match`."
             )
         self.recordings: list[Recording] = []
         self._out, self._saved = Path(out) if out else None, 0
-        self._tapes = [
-            (Tape(batch, self._keep, **info), len(batch)) for batch in batches if batch is not None
-        ]
+        self._tapes = [(Tape(batch, self._keep, **info), len(batch)) for batch in batches]
 
     def _keep(self, world: int, recording: Recording) -> None:
         if not self._out:

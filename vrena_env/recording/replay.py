@@ -10,6 +10,8 @@ from vrena_env.arena.physics import Constants
 from vrena_env.engine.interface import Engine, Scene, make_engine
 from vrena_env.engine.vectors import load, store
 from vrena_env.errors import InputError
+from vrena_env.files import PathLike
+from vrena_env.recording.loading import load_recording
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.sampling import between, in_ticks, rows_at
 from vrena_env.sim.motion import travel
@@ -35,8 +37,11 @@ class Drift:
         return float(self.error_m.max())
 
 
-def replay(recording: Recording, arena: ArenaLike | None = None, *, engine: str = "numba") -> Drift:
+def replay(
+    recording: Recording | PathLike, arena: ArenaLike | None = None, *, engine: str = "numba"
+) -> Drift:
     """How far the arena's physics drifts from a recording, given only when each hook held, and where."""
+    recording = recording if isinstance(recording, Recording) else load_recording(recording)
     arena = arena_of([recording], arena)
     with closing(make_engine(engine, arena)) as running:
         return drift(recording, running, arena.physics.constants())

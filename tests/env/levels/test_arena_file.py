@@ -26,6 +26,7 @@ def test_the_stored_file_still_opens(stored):
     assert [spawn.position for spawn in arena.spawns] == [(-15, 0, -2)]
     assert (arena.flags[0].team, arena.pickups[0].kind, arena.zones[0].name) == ("red", "rocket", "all")
     assert arena.sectors.shape == (8, 2, 4)
+    assert arena.fingerprint == "1e00b8aae6cbc29c"  # Recordings and bots store it.
 
 
 def test_the_stored_export_still_opens(stored):

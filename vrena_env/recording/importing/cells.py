@@ -1,6 +1,7 @@
 """A table's columns by field, as numbers, switches, times or labels, however their cells are spelled."""
 
 import re
+import unicodedata
 from functools import cached_property
 
 import numpy as np
@@ -44,8 +45,8 @@ class Cells:
         if field not in self:
             return np.full(len(self), default, dtype=object)
         column = self._column(field)
-        if column.dtype == object:
-            return column
+        if column.dtype == object:  # An accent has two spellings, which must not make two players.
+            return np.array([unicodedata.normalize("NFC", cell) for cell in column], object)
         return np.array(
             [str(cell).removesuffix(".0") if cell == cell else "" for cell in column.tolist()], object
         )
