@@ -11,7 +11,7 @@ from vrena_env.errors import InputError
 from vrena_env.files import PathLike, is_file
 
 REPORT_FILE = "report.html"
-MOST_MB = 16
+MOST_MB = 32
 _PACKAGES = "vrena", "numpy", "scipy", "numba", "scikit-learn", "gymnasium", "pybullet"
 Results = TypeVar("Results", bound=Schema)
 

@@ -6,6 +6,7 @@ import pytest
 
 from vrena_env.arena.loading import load_arena
 from vrena_env.engine.queries import can_see, clearance
+from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording, RecordingInfo
 from vrena_env.rendering.renderer import render
 from vrena_evaluation.filming.cameras import CHASE, active_zones, cheapest_shots
@@ -110,6 +111,16 @@ def test_where_no_zone_sees_the_player_the_monitor_chases():
     hidden = walk((-2, -4, 60), (-2, -4, 70))
     assert set(zones_in(hidden, arena)) == {CHASE}
     assert in_picture(Pane(hidden, arena, Settings()), 40)
+
+
+def test_any_opposite_corners_make_a_zone(runs):
+    swapped = [zone.model_copy(update={"low": zone.high, "high": zone.low}) for zone in CONTRAST.zones]
+    assert (zones_in(runs[0], replace(CONTRAST, zones=tuple(swapped))) == zones_in(runs[0])).all()
+
+
+def test_too_many_zones_for_the_monitor_are_refused(runs):
+    with pytest.raises(InputError, match="10,000 camera zones"):
+        Pane(runs[0], replace(CONTRAST, zones=CONTRAST.zones * 1000), Settings())
 
 
 def test_the_cheapest_shots_match_a_search_of_all():

@@ -1,8 +1,8 @@
 import base64
 import json
-import re
 import shlex
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pandas as pd
@@ -93,7 +93,7 @@ def test_every_policy_plays_the_same_seeds_in_every_condition(full):
     assert table["policy"][0] == f"'{HOSTILE}"
 
 
-def test_the_results_follow_from_the_episodes(full):
+def test_the_results_follow_from_the_episodes(full, stored):
     policies = full.comparison.policies
     planner, plain = policies["planner"], full.episodes.query("condition == 'plain'").set_index("policy")
     assert next(iter(policies)) == "planner"
@@ -110,6 +110,10 @@ def test_the_results_follow_from_the_episodes(full):
     assert (test.difference.value, test.p_value, test.p_holm) == pytest.approx((-1, 2 / 256, 6 * 2 / 256))
     assert "trained on 4 of the 12" in policies["lookup@difficulty=7..10"].warnings[0]
     assert load_comparison(full.out) == full.comparison
+    assert list(full.episodes) == [
+        *pd.read_parquet(stored / "comparison-v1/episodes.parquet"),
+        "sweep_difficulty",
+    ]
 
 
 def test_the_report_is_whole_without_a_network(full, browser):
@@ -227,12 +231,35 @@ def test_force_never_replaces_a_folder_of_other_files(vrena, users_folder):
     assert (users_folder / "mine.py").exists()
 
 
-def test_stored_results_open_and_newer_ones_are_refused(stored, tmp_path):
-    assert load_comparison(stored / "comparison-v1").policies["planner"].success_rate == 1
-    text = (stored / "comparison-v1/comparison.json").read_text()
-    (tmp_path / "comparison.json").write_text(re.sub(r'"version": 1', '"version": 2', text))
-    with pytest.raises(InputError, match="Upgrade Vrena"):
-        load_comparison(tmp_path)
+def test_results_never_replace_their_own_reference(full):
+    recordings = full.out / full.comparison.policies["planner"].recordings
+    for use in "reference", "train":
+        with pytest.raises(InputError, match="would be replaced"):
+            compare("lookup", full.out, force=True, **{use: recordings})
+    assert load_comparison(full.out) == full.comparison
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"seed": -1}, "seed must be a whole number"),
+        ({"episodes": 2.5}, "episodes must be a whole number"),
+        ({"sweep": {"unit_m": []}}, "at least one value"),
+        ({"sweep": {"unit_m": 5, "unit-size": 10}}, "names one thing twice"),
+        ({"sweep": {"recordings": "9" * 5000}}, "from 1 to 2000"),
+    ],
+)
+def test_bad_arguments_from_python_are_refused(tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        compare("lookup", tmp_path / "out", **options)
+
+
+def test_a_reference_with_a_wild_clock_is_refused_before_any_play(pilot_runs, tmp_path, refused):
+    run = pilot_runs[0]
+    leaping = replace(run, time=run.time + 1e9 * (run.time > 3))
+    with refused("over a day"):
+        compare("random", tmp_path / "out", reference=[leaping, *pilot_runs[1:3]])
+    assert not list(tmp_path.iterdir())
 
 
 def test_training_on_a_match_is_refused(stored, vrena, tmp_path):

@@ -1,11 +1,15 @@
 from contextlib import closing
 
 import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 from vrena_env.flag_run.vector import FlagRunVectorEnv
 from vrena_env.recording.recording import Recording, RecordingInfo
+from vrena_evaluation.comparing import tables
 from vrena_evaluation.comparing.disturbances import SHOVE_MPS, Jitter, Shoves
 from vrena_evaluation.comparing.statistics import (
     bootstrap_means,
@@ -14,7 +18,7 @@ from vrena_evaluation.comparing.statistics import (
     wilcoxon_p,
     wilson_interval,
 )
-from vrena_evaluation.measuring.metrics import route, route_spreads_m, stuck_share
+from vrena_evaluation.measuring.metrics import METRICS, route, route_spreads_m, stuck_share
 
 
 def walk(time, x, z=0.0):
@@ -40,6 +44,48 @@ def test_bootstrap_intervals_match_scipys_and_skip_what_is_missing():
     assert found[0] == pytest.approx([sample.mean(), *expected], abs=0.015)
     np.testing.assert_array_equal(found[1:], [[7, np.nan, np.nan], [np.nan] * 3])
     assert bootstrap_means(np.array([[0.0], [1]]), np.array([[1.0], [3]]), rng)[0, 0] == 0.75
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=12).map(np.array))
+def test_holm_lies_between_no_correction_and_bonferronis_and_keeps_the_order(p_values):
+    adjusted = holm(p_values)
+    assert (p_values <= adjusted).all() and (adjusted <= np.minimum(len(p_values) * p_values, 1)).all()
+    assert (np.diff(adjusted[np.argsort(p_values)]) >= 0).all()
+    assert holm(p_values[::-1])[::-1] == pytest.approx(adjusted)
+
+
+@given(st.lists(st.integers(-20, 20), min_size=1, max_size=60).map(np.array))
+def test_paired_tests_ignore_the_order_of_policies_and_of_episodes(gaps):
+    assert 0 < wilcoxon_p(gaps) <= 1
+    assert wilcoxon_p(-0.5 * gaps[::-1]) == pytest.approx(wilcoxon_p(gaps))
+    exact = stats.binomtest((gaps > 0).sum(), np.count_nonzero(gaps)).pvalue if gaps.any() else 1
+    assert mcnemar_p(np.sign(gaps)) == mcnemar_p(-np.sign(gaps)) == pytest.approx(exact)
+
+
+@given(st.lists(st.tuples(st.integers(-99, 99), st.integers(1, 9)), min_size=2, max_size=20).map(np.array))
+def test_a_bootstrap_stays_within_its_data_and_gains_nothing_from_repeats_in_a_group(rows):
+    values, weights = rows[:, :1].astype(float), rows[:, 1:].astype(float)
+    ((mean, low, high),) = found = bootstrap_means(values, weights, np.random.default_rng(0))
+    assert mean == pytest.approx(np.average(values, weights=weights))
+    assert values.min() <= low <= high <= values.max()
+    repeated, groups = (
+        (each.repeat(3, axis=0) for each in (values, weights)),
+        7 * np.arange(len(rows)).repeat(3),
+    )
+    assert bootstrap_means(*repeated, np.random.default_rng(0), groups) == pytest.approx(found)
+
+
+def test_pairs_give_the_same_tests_in_parts_as_all_at_once(monkeypatch):
+    rng, columns = np.random.default_rng(0), [metric.name for metric in METRICS]
+    episodes = {
+        (name, "plain"): pd.DataFrame(rng.integers(2, size=(9, len(columns))), columns=columns).assign(
+            outcome="flag"
+        )
+        for name in "abc"
+    }
+    at_once = list(tables.paired_tests(episodes, 0))
+    monkeypatch.setattr(tables, "_MOST_GAPS", 18)
+    assert list(tables.paired_tests(episodes, 0)) == at_once and len(at_once) == 3 * len(METRICS)
 
 
 def test_a_short_rest_is_not_being_stuck_and_a_long_one_is():

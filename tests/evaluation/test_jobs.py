@@ -1,3 +1,5 @@
+import errno
+import logging
 import os
 import re
 import socket
@@ -75,6 +77,21 @@ def test_leaving_early_ends_the_processes():
         process_id = next(workers.run([(0, os.getpid), (1, partial(time.sleep, 600))]))[1]
     with pytest.raises(ProcessLookupError):
         os.kill(process_id, 0)
+
+
+def test_a_full_disk_stops_the_work_and_is_not_blamed_on_the_job():
+    def fill():
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with Workers(1) as workers, pytest.raises(OSError, match="vrena-job-") as caught:
+        list(workers.run([(0, fill)]))
+    assert caught.value.errno == errno.ENOSPC
+
+
+def test_a_job_logs_at_its_callers_level(caplog, capfd):
+    with caplog.at_level("INFO", "vrena"), Workers(1) as workers:
+        list(workers.run([(0, lambda: logging.getLogger("vrena").info("Compiling."))]))
+    assert capfd.readouterr().err == "Compiling.\n"
 
 
 def test_an_arena_arrives_as_one_object_however_often_it_is_sent():

@@ -1,4 +1,5 @@
 import re
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from vrena_env.recording.importing.importer import import_logs
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording, RecordingInfo
 from vrena_env.recording.sampling import between, held
+from vrena_evaluation.judging import classifier, copies, corpus
 from vrena_evaluation.judging.agreement import agreement
 from vrena_evaluation.judging.classifier import auc_with_interval
 from vrena_evaluation.judging.copies import find_copies
@@ -118,13 +120,41 @@ def test_it_warns_of_a_bot_trained_on_the_reference(pilot_runs):
     assert verdict.auc > 0.9
 
 
-def test_it_measures_how_much_is_a_copy():
+@pytest.mark.parametrize("as_if_huge", [False, True])
+def test_it_measures_how_much_is_a_copy(monkeypatch, as_if_huge):
+    if as_if_huge:
+        monkeypatch.setattr(copies, "_MOST_SUSPECTS", 1)
+        monkeypatch.setattr(copies, "_TREE_ROWS", 1000)
     reference, own = strolls(0, 6), strolls(100, 6)
     copied = [replace(run[100:], time=run.time[100:] + 7) for run in reference[3:]]
-    copies = find_copies(reference, [run[100:] for run in own[:3]] + copied)
-    assert copies.share == pytest.approx(0.5, abs=0.1)
-    assert copies.twins == {3: 3, 4: 4, 5: 5}
+    found = find_copies(reference, [run[100:] for run in own[:3]] + copied)
+    assert found.share == pytest.approx(0.5, abs=0.1)
+    assert found.twins == {3: 3, 4: 4, 5: 5}
     assert find_copies(reference, own).share < 0.02
+
+
+def test_files_that_are_read_in_turn_give_the_same_verdict(tmp_path, monkeypatch):
+    sides = {"reference": strolls(0, 6), "candidate": strolls(100, 6, turning=2)}
+    for side, runs in sides.items():
+        for number, run in enumerate([*runs, runs[0]]):
+            save_recording(run, tmp_path / side / f"{number}.parquet")
+    in_memory = judge(*sides.values())
+    monkeypatch.setattr(corpus, "_MOST_HELD_ROWS", 600)
+    assert judge(tmp_path / "reference", tmp_path / "candidate") == in_memory
+
+    reference = corpus.Corpus(tmp_path / "reference")
+    seen = [weakref.ref(run) for run in reference]
+    assert [each() is not None for each in seen] == [True] + [False] * 5
+    save_recording(stroll(99), tmp_path / "reference/3.parquet", force=True)
+    with pytest.raises(InputError, match="changed while"):
+        list(reference)
+
+
+def test_very_many_groups_are_still_paired_evenly_with_their_likes(monkeypatch):
+    monkeypatch.setattr(classifier, "_MOST_PAIRED_AT_ONCE", 20)
+    styles = np.r_[np.linspace(0, 1, 5), np.linspace(0, 1, 100)]
+    paired = classifier._paired(styles[:, None], np.arange(105) >= 5, np.arange(105))
+    assert paired.tolist() == [*range(5), *np.arange(5).repeat(20)]
 
 
 def test_quakeworlds_bots_are_told_from_its_people(shared_data):
@@ -190,6 +220,12 @@ def test_agreement_is_spearmans_over_the_rated_clips():
     assert (found.clips, found.unmatched_clips) == (25, 5)
     assert 0 < found.interval[0] < found.spearman < found.interval[1]
     assert found.p_value < 0.01
+    assert (
+        agreement(
+            dict(zip("abcde", range(5), strict=True)), {"a": np.nan, "b": 1, "c": 2, "d": 3, "e": 4}
+        ).spearman
+        == 1
+    )
     assert agreement(dict.fromkeys("abcd", 1), dict(zip("abcd", range(4), strict=True))).spearman is None
     with pytest.raises(InputError, match="Only 0 of the study's 1"):
         agreement({}, {"a": 1})

@@ -3,6 +3,8 @@ import pytest
 from PIL import Image
 
 from vrena_env.recording.parquet import save_recording
+from vrena_evaluation import show
+from vrena_evaluation.drawing import paths
 from vrena_policies.training import train
 
 
@@ -17,6 +19,14 @@ def test_a_run_shows_its_sections_and_anchors(pilot_runs, tmp_path, vrena):
     assert shown["presses"] == run.presses().sum() and shown["sections"] > 2
     for colour in (230, 159, 0), (0, 158, 115), (214, 39, 24):
         assert pixels_of(tmp_path / "run.png", colour) > 100
+
+
+def test_of_very_many_runs_all_are_counted_and_some_are_drawn(pilot_runs, tmp_path, monkeypatch):
+    monkeypatch.setattr(paths, "MOST_DRAWN", 10)
+    counts = show(iter(pilot_runs), tmp_path / "runs.svg")
+    assert (counts["recordings"], counts["drawn"]) == (30, 8)
+    assert counts["presses"] == sum(run.presses().sum() for run in pilot_runs)
+    assert "8 of the runs are drawn" in (tmp_path / "runs.svg").read_text()
 
 
 def test_a_table_from_more_play_leaves_fewer_sectors_empty(pilot_runs, tmp_path, vrena):

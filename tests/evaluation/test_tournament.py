@@ -1,5 +1,3 @@
-import json
-
 import av
 import numpy as np
 import pandas as pd
@@ -8,8 +6,10 @@ from scipy.special import expit
 from scipy.stats import binomtest
 
 from vrena_env.arena.loading import load_arena
+from vrena_env.errors import InputError
 from vrena_env.match.parquet import load_match
 from vrena_env.recording.loading import load_recordings
+from vrena_evaluation import load_tournament
 from vrena_evaluation.filming.clip import Pane, Settings
 from vrena_evaluation.tournaments.ratings import rate
 from vrena_evaluation.tournaments.tournament import run_tournament
@@ -55,8 +55,33 @@ class Brisk(Duellist):
     ticks_per_step = 5
 
     def __init__(self, arena, skill):
-        super().__init__(load_arena(arena), skill)
+        super().__init__(load_arena(arena), skill=skill)
         self.name = skill
+
+
+class Possessive(Brisk):
+    """It keeps state in a list, which a shallow copy would share."""
+
+    def __init__(self):
+        super().__init__("foundry", "novice")
+        self.resets = []
+
+    def reset(self, worlds, rng):
+        assert not self.resets, "another side has used this fighter"
+        self.resets.append(worlds)
+        super().reset(worlds, rng)
+
+
+def test_a_fighter_that_is_entered_twice_shares_nothing_with_itself():
+    fighter = Possessive()
+    tournament = run_tournament(fighter, mode="deathmatch", matches=2, time_limit_s=1, jobs=1)
+    assert list(tournament.policies) == ["novice", "novice #2"]
+    assert (fighter.name, fighter.resets) == ("novice", [])
+
+
+def test_a_fighter_for_another_arena_is_refused():
+    with pytest.raises(InputError, match="another arena than contrast"):
+        run_tournament([Brisk("foundry", "novice")], mode="deathmatch", arena="contrast")
 
 
 def test_stronger_duellists_rank_higher():
@@ -104,7 +129,9 @@ def test_the_command_rates_fighters_and_keeps_their_matches(vrena, tmp_path):
         table["first"].value_counts().tolist() == [2, 2]
         and (table.winner == "duellist").sum() == best["wins"] > 2
     )
-    assert json.loads((out / "tournament.json").read_text())["policies"] == result["policies"]
+    assert load_tournament(out).model_dump(mode="json") | {"out": str(out), "report": None} == result
+    ours = np.where(table["first"] == "duellist", table.first_score, table.second_score)
+    assert best["score_for"] == ours.sum() == result["policies"]["random"]["score_against"]
     for row in table.dropna(subset="recording").itertuples():
         match = load_match(out / row.recording)
         assert (

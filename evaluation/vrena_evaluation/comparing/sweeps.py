@@ -1,6 +1,5 @@
 """From the policies that a user names, and the values to sweep, to the variants that will play."""
 
-import inspect
 import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,7 +15,7 @@ from vrena_policies.catalogue import (
     kind_of,
 )
 from vrena_policies.pilot.pilot import Pilot
-from vrena_policies.specs import split_options
+from vrena_policies.specs import options_of, split_options
 
 MOST_VARIANTS = 64
 RECORDINGS = "recordings"
@@ -125,7 +124,7 @@ def training_names(kind: str) -> dict[str, str]:
 
 
 def _options(policy: type, skip: int) -> dict[str, str]:
-    return {fold(name): name for name in list(inspect.signature(policy).parameters)[skip:]}
+    return {fold(name): name for name in options_of(policy, skip)}
 
 
 def _joined(target: str, options: Mapping[str, str]) -> str:

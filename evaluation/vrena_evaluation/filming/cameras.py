@@ -80,7 +80,8 @@ def active_zones(performance: Performance, arena: Arena, zones: tuple[CameraZone
     subject, head = _subject(performance), performance.places[:, HEAD]
     costs = np.full((len(subject), len(zones) + 1), _CHASING, np.float32)
     for number, zone in enumerate(zones):
-        outside = ((head < zone.low) | (head > zone.high)).any(axis=1)
+        low, high = np.sort([zone.low, zone.high], axis=0)  # Any two opposite corners will do.
+        outside = ((head < low) | (head > high)).any(axis=1)
         distance = np.linalg.norm(subject - zone.camera, axis=1)
         seen = np.mean([can_see(arena, zone.camera, part) for part in (head, performance.position)], axis=0)
         seen *= distance > 0.6 * arena.physics.height_m  # Any nearer, and the picture is all elbows.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from PIL import Image
 
@@ -19,7 +20,7 @@ _GIF_COLOURS = 128
 def write_mp4(path: Path, frames: Iterable[np.ndarray], size: tuple[int, int], fps: float) -> None:
     """H.264 in yuv420p with its index at the front, which every browser plays. It has no tags or dates."""
     options = {"movflags": "+faststart", "fflags": "+bitexact"}
-    with path.open("wb"), av.open(f"file:{path}", "w", "mp4", container_options=options) as container:
+    with _container(path, "mp4", options) as container:
         stream = container.add_stream("libx264", rate=_rate(fps), options=_X264)
         stream.width, stream.height, stream.pix_fmt = *size, "yuv420p"
         codec = stream.codec_context
@@ -46,7 +47,7 @@ def write_gif(
     colours = np.reshape(palette.getpalette() or [], (-1, 3))
     argb = np.zeros((256, 4), np.uint8)
     argb[: len(colours), 0], argb[: len(colours), 1:] = 255, colours
-    with path.open("wb") as file, av.open(file, "w", "gif") as container:
+    with _container(path, "gif") as container:
         stream = container.add_stream("gif", rate=_rate(fps))
         stream.width, stream.height, stream.pix_fmt = *size, "pal8"
         for number, picture in enumerate(frames):
@@ -55,6 +56,12 @@ def write_gif(
             frame.pts = number
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
+
+
+def _container(path: Path, kind: str, options: dict[str, str] | None = None) -> OutputContainer:
+    # FFmpeg opens the file itself: through a Python file, a full disk or a Ctrl-C would lose its meaning.
+    path.touch()
+    return av.open(f"file:{path}", "w", kind, container_options=options)
 
 
 def _rate(fps: float) -> Fraction:

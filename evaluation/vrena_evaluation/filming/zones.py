@@ -7,7 +7,10 @@ import numpy as np
 from vrena_env.arena.arena import Arena, CameraZone
 from vrena_env.arena.physics import GROUND_SLOPE_COS
 from vrena_env.engine.queries import can_see, cast_rays, clearance
+from vrena_env.errors import InputError
 
+MOST_OWN_ZONES = 256
+"""The monitor weighs every zone in every frame."""
 _PLACES, _CANDIDATES, _MOST_ZONES = 2500, 400, 48
 _LEAST_RANGE_M = 28.0
 _SECOND_VIEW = 0.15  # What it is worth to see a place again, from a camera that may not be blocked.
@@ -16,6 +19,11 @@ _UP = (0, 1, 0)
 
 @lru_cache(maxsize=4)
 def zones_of(arena: Arena) -> tuple[CameraZone, ...]:
+    if len(arena.zones) > MOST_OWN_ZONES:
+        raise InputError(
+            f"{arena.label} has {len(arena.zones):,} camera zones, and the monitor takes {MOST_OWN_ZONES}. "
+            "Merge some, or pass --camera chase."
+        )
     return arena.zones or place_zones(arena)
 
 

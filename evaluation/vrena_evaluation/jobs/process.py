@@ -6,8 +6,10 @@ It keeps a job's faults in, and is no defence against hostile code. It is a plai
 
 import errno
 import faulthandler
+import logging
 import os
 import queue
+import shutil
 import signal
 import subprocess
 import sys
@@ -29,6 +31,7 @@ _REPEATABLE = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONHASHSEED"], "1"
 )
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+_LAST_WORDS = "last-words"
 _SLACK = 1.05
 _deadlines: list[float] = []
 _last_words: IO[bytes] | None = None
@@ -53,12 +56,13 @@ class FullDisk:
 
 class JobProcess:
     def __init__(self, threads: int) -> None:
-        handle, name = tempfile.mkstemp(prefix="vrena-job-")
-        self._last_words = os.fdopen(handle, "rb")
-        self._name = Path(name)
+        # Its jobs' temporary files go here, so that none is left when it is killed.
+        self._folder = tempfile.TemporaryDirectory(prefix="vrena-job-", ignore_cleanup_errors=True)
+        self._last_words = Path(self._folder.name, _LAST_WORDS).open("w+b")  # noqa: SIM115 (see `close`)
         settings = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)), **_REPEATABLE}
+        level = str(logging.getLogger("vrena").getEffectiveLevel())
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", name],
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", self._folder.name, level],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={"NUMBA_NUM_THREADS": str(threads), **os.environ, **settings},
@@ -75,7 +79,8 @@ class JobProcess:
         with suppress(OSError, EOFError, ValueError):
             _send(self._process.stdin, str(timeout_s).encode(), parcel)
             return _receive(self._process.stdout)
-        code = self._process.wait()
+        self.kill()  # It has ended, but what it started may not have.
+        code = self._process.returncode
         self._last_words.seek(0)
         words = self._last_words.read().decode(errors="replace")
         if words.startswith("Timeout"):
@@ -93,7 +98,7 @@ class JobProcess:
         for file in self._process.stdin, self._process.stdout, self._last_words:
             with suppress(OSError):
                 file and file.close()
-        self._name.unlink(missing_ok=True)
+        self._folder.cleanup()
 
 
 @contextmanager
@@ -130,9 +135,10 @@ def _arm() -> None:
 
 def serve() -> None:
     global _last_words
-    _last_words = Path(sys.argv[1]).open("wb")  # noqa: SIM115 (it lives as long as the process)
-    with suppress(OSError):
-        Path(sys.argv[1]).unlink()  # So that nothing is left if the parent is killed. Windows refuses.
+    tempfile.tempdir = sys.argv[1]
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("vrena").setLevel(int(sys.argv[2]))
+    _last_words = Path(sys.argv[1], _LAST_WORDS).open("wb")  # noqa: SIM115 (it lives as long as the process)
     faulthandler.enable(_last_words)
     # What a job prints goes to stderr, and what it reads is empty.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -153,7 +159,9 @@ def _listen(requests: IO[bytes], waiting: queue.Queue[tuple[float, bytes]]) -> N
     with suppress(EOFError):
         while True:
             waiting.put((float(_receive(requests)), _receive(requests)))
-    _kill_with_children(os.getpid())  # The parent has gone, so even a running job is of no use.
+    # The parent has gone, so even a running job is of no use.
+    shutil.rmtree(sys.argv[1], ignore_errors=True)
+    _kill_with_children(os.getpid())
 
 
 def _kill_with_children(process_id: int) -> None:
@@ -172,7 +180,7 @@ def _attempt(parcel: bytes) -> bytes:
         return pack(Failure("refused", str(error), traceback.format_exc()))
     except BaseException as error:  # A job that calls sys.exit has failed like any other.
         if isinstance(error, OSError) and error.errno in _NO_ROOM:
-            return pack(FullDisk(error.errno, str(error.filename or tempfile.gettempdir())))
+            return pack(FullDisk(error.errno, str(error.filename or sys.argv[1]).removeprefix("file:")))
         message = traceback.format_exception_only(error)[-1].strip()
         return pack(Failure("raised", message, traceback.format_exc()))
 
