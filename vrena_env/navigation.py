@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.compiled import inline, kernel
+from vrena_env.engine.lanes import prefetch
 from vrena_env.engine.queries import can_see, cast_rays, clearance
 from vrena_env.engine.vectors import ZERO, Vec, along, clamp, length, load, scale, store, sub
 from vrena_env.errors import InputError
@@ -142,23 +143,44 @@ def read_field(field: Field, positions: np.ndarray) -> tuple[np.ndarray, np.ndar
 @inline
 def look_up(field: Field, position: Vec) -> tuple[float, Vec]:
     """The path's cost and a point further on, blended from the lattice points around; inf without a path."""
-    x, y, z = scale(sub(position, field.origin), 1 / field.cell_m)
-    sizes = field.values.shape
-    inside = clamp(x, 0.0, sizes[0] - 1.001), clamp(y, 0.0, sizes[1] - 1.001), clamp(z, 0.0, sizes[2] - 1.001)
+    (x, y, z), inside = _in_cells(field, position)
     i, j, k = int(inside[0]), int(inside[1]), int(inside[2])
     total, cost, waypoint = 0.0, 0.0, ZERO
     for corner in range(8):
         a, b, c = corner >> 2, corner >> 1 & 1, corner & 1
-        values = field.values[i + a, j + b, k + c]
+        values = field.values[_index(i + a, j + b, k + c)]
         if values[0] < math.inf:
             weight = abs((i + 1 - a - inside[0]) * (j + 1 - b - inside[1]) * (k + 1 - c - inside[2])) + 1e-9
-            if sizes[3] > 4:
+            if len(values) > 4:
                 weight *= _in_sight(values[4:], sub(inside, (i + a, j + b, k + c)))
             total, cost = total + weight, cost + weight * values[0]
             waypoint = along(waypoint, load(values, 1), weight)
     if total == 0:
         return math.inf, position
     return cost / total + length(sub((x, y, z), inside)) * field.cell_m, scale(waypoint, 1 / total)
+
+
+@inline
+def prepare_look_up(field: Field, position: Vec) -> None:
+    """Fetch the lattice points that `look_up` will need, which are seldom in the processor's cache."""
+    x, y, z = _in_cells(field, position)[1]
+    i, j, k = int(x), int(y), int(z)
+    for corner in range(8):
+        prefetch(field.values[_index(i + (corner >> 2), j + (corner >> 1 & 1), k + (corner & 1))])
+
+
+@inline
+def _index(i: int, j: int, k: int) -> tuple[np.uint64, np.uint64, np.uint64]:
+    return np.uint64(i), np.uint64(j), np.uint64(k)  # Unsigned indices are quicker.
+
+
+@inline
+def _in_cells(field: Field, position: Vec) -> tuple[Vec, Vec]:
+    """A position in cells from the origin, and the nearest such place within the lattice."""
+    x, y, z = scale(sub(position, field.origin), 1 / field.cell_m)
+    sizes = field.values.shape
+    inside = clamp(x, 0.0, sizes[0] - 1.001), clamp(y, 0.0, sizes[1] - 1.001), clamp(z, 0.0, sizes[2] - 1.001)
+    return (x, y, z), inside
 
 
 @inline

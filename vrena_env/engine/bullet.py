@@ -79,7 +79,7 @@ class BulletEngine:
     def cast_fan(self, origin: Vec, reach: float, shares: np.ndarray) -> None:
         starts, ends = [origin] * len(RAYS), (origin + RAYS * reach).tolist()
         hits = self._api.rayTestBatch(starts, ends, collisionFilterMask=_ARENA_GROUP, **self._in)
-        shares[:] = [hit[2] for hit in hits]
+        shares[0] = [hit[2] for hit in hits]
 
     def move_capsule(self, physics: Constants, position: Vec, velocity: Vec) -> tuple[Vec, Vec, bool]:
         api, body, grounded = self._api, self._body, False

@@ -1,78 +1,123 @@
-"""The distance from an upright capsule to static triangles."""
+"""The distance from an upright capsule to static triangles, eight at a time."""
 
 import math
 
 import numpy as np
 
-from vrena_env.engine.bvh import Bvh
+from vrena_env.engine.bvh import NORMAL, ROOT, TO_U, TO_V, A, B, Bvh, C, walk
 from vrena_env.engine.compiled import inline, subroutine
+from vrena_env.engine.lanes import Lanes, Mask, bits, least, lowest_bit, where
 from vrena_env.engine.vectors import (
     ZERO,
     Vec,
     along,
+    choose,
     clamp,
-    cross,
     dot,
     greater,
     length,
-    load,
+    lesser,
+    load_lanes,
     scale,
     sub,
     unit,
+    vector_in,
 )
+
+_SAME_PLANE_M = 1e-12
 
 
 @subroutine
 def nearest_surface(bvh: Bvh, centre: Vec, half_axis: float, within: float) -> tuple[float, Vec]:
     """From a vertical segment to the nearest face: the distance (inf beyond `within`), and the way out."""
-    nearest, way_out, node = within, ZERO, 0
-    while node < len(bvh.links):
-        gaps = _gaps_to_box(bvh.boxes[node], centre, half_axis)
-        if dot(gaps, gaps) > greater(nearest, 0.0) ** 2:
-            node = np.int64(bvh.links[node, 0])  # type: ignore[assignment]
-            continue
-        for face in range(bvh.links[node, 1], bvh.links[node, 2]):
-            nearest, way_out = nearer_face(bvh.faces[face], centre, half_axis, nearest, way_out)
-        node += 1
+    nearest, way_out, place = within, ZERO, ROOT
+    while place[0] >= 0:
+        place, leaf = walk(bvh, place, boxes_within(bvh.boxes[place[0]], centre, half_axis, nearest))
+        if leaf >= 0:
+            nearest, way_out = nearer_face(bvh.leaves[leaf], centre, half_axis, nearest, way_out)
     return (nearest if nearest < within else math.inf), way_out
 
 
 @inline
-def _gaps_to_box(box: np.ndarray, centre: Vec, half_axis: float) -> Vec:
-    x, y, z = centre
-    return (
-        greater(greater(box[0] - x, x - box[3]), 0.0),
-        greater(greater(box[1] - y, y - box[4]) - half_axis, 0.0),
-        greater(greater(box[2] - z, z - box[5]), 0.0),
-    )
+def boxes_within(boxes: np.ndarray, centre: Vec, half_axis: float, within: float) -> Mask:
+    return _within(load_lanes(boxes), load_lanes(boxes, 3), centre, half_axis, within)
 
 
 @inline
 def nearer_face(
-    face: np.ndarray, centre: Vec, half_axis: float, nearest: float, way_out: Vec
+    faces: np.ndarray, centre: Vec, half_axis: float, nearest: float, way_out: Vec
 ) -> tuple[float, Vec]:
-    a, normal = load(face), load(face, 9)
-    height = dot(sub(centre, a), normal)
-    plane_gap = abs(height) - half_axis * abs(normal[1])
-    if plane_gap >= nearest:
-        return nearest, way_out
-    b, c = load(face, 3), load(face, 6)
-    outward = scale(normal, math.copysign(1.0, height))
-    # The point of the segment that is nearest to the plane: an end, or where it goes through.
-    rise = math.copysign(half_axis if plane_gap >= 0 else abs(height / normal[1]), -outward[1])
-    point = centre[0], centre[1] + rise, centre[2]
-    if _is_left(a, b, point, normal) and _is_left(b, c, point, normal) and _is_left(c, a, point, normal):
-        return plane_gap, outward
-    for start, end in (a, b), (b, c), (c, a):
-        offset = _from_edge(start, end, centre, half_axis)
-        if dot(offset, offset) < nearest * abs(nearest):
-            nearest, way_out = length(offset), unit(offset, outward)
+    """The distance and the way out of the nearest of eight faces, if that is nearer than the one given."""
+    plane_gaps = gaps_to_planes(faces, centre, half_axis)
+    gaps, ways_out = _gaps_to_interiors(faces, centre, half_axis)
+    gap = least(gaps)
+    # No face is nearer than its plane or its box, so the edges seldom need a look.
+    bound = lesser(gap - _SAME_PLANE_M, nearest)
+    doubtful = plane_gaps < bound
+    if bits(doubtful) and bits(doubtful & _faces_within(faces, centre, half_axis, bound)):
+        gaps, ways_out = gaps_to_faces(faces, centre, half_axis)
+        gap = least(gaps)
+    if gap < nearest:
+        return gap, vector_in(ways_out, lowest_bit(bits(gaps <= gap)))
     return nearest, way_out
 
 
 @inline
-def _is_left(start: Vec, end: Vec, point: Vec, normal: Vec) -> bool:
-    return dot(cross(sub(end, start), sub(point, start)), normal) >= 0
+def gaps_to_planes(faces: np.ndarray, centre: Vec, half_axis: float) -> Lanes:
+    normal = load_lanes(faces, NORMAL)
+    return abs(dot(sub(centre, load_lanes(faces, A)), normal)) - half_axis * abs(normal[1])
+
+
+@subroutine
+def gaps_to_faces(faces: np.ndarray, centre: Vec, half_axis: float) -> tuple[Lanes, Vec]:
+    """The segment's distance from each face, and the way out."""
+    a, b, c = load_lanes(faces, A), load_lanes(faces, B), load_lanes(faces, C)
+    offset = _shorter(_from_edge(a, b, centre, half_axis), _from_edge(b, c, centre, half_axis))
+    offset = _shorter(offset, _from_edge(c, a, centre, half_axis))
+    gaps, outward = _gaps_to_interiors(faces, centre, half_axis)
+    inside = gaps < math.inf
+    return where(inside, gaps, length(offset)), choose(inside, outward, unit(offset, outward))
+
+
+@inline
+def _gaps_to_interiors(faces: np.ndarray, centre: Vec, half_axis: float) -> tuple[Lanes, Vec]:
+    """`gaps_to_faces` where a face lies squarely before the segment. The other gaps are inf."""
+    offset, normal = sub(centre, load_lanes(faces, A)), load_lanes(faces, NORMAL)
+    height, plane_gaps = dot(offset, normal), gaps_to_planes(faces, centre, half_axis)
+    outward = scale(normal, math.copysign(1.0, height))
+    # The point of the segment that is nearest to the plane: an end, or where it goes through.
+    rise = math.copysign(lesser(abs(height / normal[1]), half_axis), -outward[1])
+    point = offset[0], offset[1] + rise, offset[2]
+    u, v = dot(point, load_lanes(faces, TO_U)), dot(point, load_lanes(faces, TO_V))
+    return where((u >= 0) & (v >= 0) & (u + v <= 1), plane_gaps, math.inf), outward
+
+
+@inline
+def _faces_within(faces: np.ndarray, centre: Vec, half_axis: float, within: float) -> Mask:
+    (ax, ay, az), (bx, by, bz), (cx, cy, cz) = (
+        load_lanes(faces, A),
+        load_lanes(faces, B),
+        load_lanes(faces, C),
+    )
+    low = lesser(lesser(ax, bx), cx), lesser(lesser(ay, by), cy), lesser(lesser(az, bz), cz)
+    high = greater(greater(ax, bx), cx), greater(greater(ay, by), cy), greater(greater(az, bz), cz)
+    return _within(low, high, centre, half_axis, within)
+
+
+@inline
+def _within(low: Vec, high: Vec, centre: Vec, half_axis: float, within: float) -> Mask:
+    below, above = sub(low, centre), sub(centre, high)
+    gaps = (
+        greater(greater(below[0], above[0]), 0.0),
+        greater(greater(below[1], above[1]) - half_axis, 0.0),
+        greater(greater(below[2], above[2]), 0.0),
+    )
+    return dot(gaps, gaps) <= greater(within, 0.0) ** 2
+
+
+@inline
+def _shorter(a: Vec, b: Vec) -> Vec:
+    return choose(dot(b, b) < dot(a, a), b, a)
 
 
 @inline
@@ -80,7 +125,7 @@ def _from_edge(start: Vec, end: Vec, centre: Vec, half_axis: float) -> Vec:
     """The shortest vector from an edge to the vertical segment around `centre`."""
     edge, offset = sub(end, start), sub(centre, start)
     flat = edge[0] * edge[0] + edge[2] * edge[2]
-    share = clamp((offset[0] * edge[0] + offset[2] * edge[2]) / flat, 0.0, 1.0) if flat > 1e-18 else 0.0
+    share = where(flat > 1e-18, clamp((offset[0] * edge[0] + offset[2] * edge[2]) / flat, 0.0, 1.0), 0.0)
     on_axis = offset[0], offset[1] + clamp(share * edge[1] - offset[1], -half_axis, half_axis), offset[2]
     x, y, z = along(offset, edge, -clamp(dot(on_axis, edge) / dot(edge, edge), 0.0, 1.0))
     return x, y - clamp(y, -half_axis, half_axis), z

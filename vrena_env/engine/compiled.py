@@ -1,11 +1,10 @@
-"""How code is compiled, cached and spread over threads."""
+"""How code is compiled and cached."""
 
 import hashlib
 import logging
-import os
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType
@@ -38,30 +37,12 @@ def kernel(function: Function) -> Function:
     # Numba's cache notices edits to the function's own file alone, so the name covers the files it calls.
     copy = FunctionType(function.__code__, function.__globals__, argdefs=function.__defaults__)
     copy.__qualname__ = f"{function.__qualname__}_{_source_digest(function.__module__)}"
-    return numba.njit(cache=True, nogil=True, **OPTIONS)(copy)
-
-
-def in_threads(function: Callable[..., None], count: int, *arguments: Any, least: int = 128) -> None:
-    """Call `function(*arguments, start, stop)` on shares of `range(count)`, each of at least `least` items.
-
-    The threads are our own, because those of Numba's OpenMP layer do not survive `fork`.
-    Their number follows `NUMBA_NUM_THREADS`.
-    """
-    shares = min(numba.config.NUMBA_NUM_THREADS, count // least)
-    if shares <= 1:
-        function(*arguments, 0, count)
-        return
-    cuts = [count * share // shares for share in range(shares + 1)]
-    pool = _pool(os.getpid())
-    others = [pool.submit(function, *arguments, cuts[i], cuts[i + 1]) for i in range(1, shares)]
-    function(*arguments, 0, cuts[1])
-    for other in others:
-        other.result()
-
-
-@cache
-def _pool(process_id: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, thread_name_prefix="vrena")
+    compiled = numba.njit(nogil=True, **OPTIONS)(copy)
+    # The cache is beside the source, or else in the user's cache folder. Where neither can be written,
+    # each process compiles for itself.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return compiled
 
 
 def _source_digest(module_name: str) -> str:
@@ -86,7 +67,9 @@ class _Announcer(event.Listener):
     def on_start(self, compiling: Any) -> None:
         if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith("vrena_"):
             self.said = True
-            logging.getLogger("vrena").info("Compiling kernels. Later runs load them from the cache.")
+            cached = compiling.data["dispatcher"].stats.cache_path
+            later = "Later runs load them from the cache" if cached else "Set NUMBA_CACHE_DIR to keep them"
+            logging.getLogger("vrena").info("Compiling kernels. %s.", later)
 
     def on_end(self, compiling: Any) -> None:
         pass

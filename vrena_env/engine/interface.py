@@ -15,6 +15,7 @@ from vrena_env.arena.physics import Constants
 from vrena_env.engine.bvh import first_hit
 from vrena_env.engine.compiled import OPTIONS
 from vrena_env.engine.fan import sense
+from vrena_env.engine.lanes import Mask
 from vrena_env.engine.sliding import slide
 from vrena_env.engine.vectors import Vec
 from vrena_env.errors import InputError
@@ -52,13 +53,15 @@ def cast_ray(scene: Scene, origin: Vec, direction: Vec, reach: float) -> float:
 
 
 def cast_fan(scene: Scene, origin: Vec, reach: float, shares: np.ndarray) -> None:
-    """Fill `shares` with the free distance along each of `fan.RAYS`, as a share of `reach`."""
+    """Fill a row of `shares` for each lane: the free distance along each of `fan.RAYS`, over `reach`."""
     scene.cast_fan(origin, reach, shares)
 
 
-def move_capsule(scene: Scene, physics: Constants, position: Vec, velocity: Vec) -> tuple[Vec, Vec, bool]:
+def move_capsule(
+    scene: Scene, physics: Constants, position: Vec, velocity: Vec, moving: Mask = True
+) -> tuple[Vec, Vec, Mask]:
     """One tick of travel, contact and friction: the position, the velocity, and whether it met the ground."""
-    return scene.move_capsule(physics, position, velocity)
+    return scene.move_capsule(physics, position, velocity) if moving else (position, velocity, False)
 
 
 _compiled_as = {"jit_options": OPTIONS | {"forceinline": True}, "strict": False}
@@ -73,9 +76,9 @@ overload(cast_fan, **_compiled_as)(
     )
 )
 overload(move_capsule, **_compiled_as)(
-    lambda scene, physics, position, velocity: (
-        lambda scene, physics, position, velocity: slide(
-            scene.bvh, scene.vicinity, physics, position, velocity
+    lambda scene, physics, position, velocity, moving=True: (
+        lambda scene, physics, position, velocity, moving=True: slide(
+            scene.bvh, scene.vicinity, physics, position, velocity, moving
         )
     )
 )

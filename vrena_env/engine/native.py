@@ -8,9 +8,10 @@ import numba
 
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.bvh import Bvh
-from vrena_env.engine.compiled import in_threads, kernel
+from vrena_env.engine.compiled import kernel
 from vrena_env.engine.fan import Fan, build_fan
 from vrena_env.engine.queries import bvh_of
+from vrena_env.engine.threads import in_threads
 from vrena_env.engine.vicinity import Vicinity, build_vicinity
 
 _UNCHECKED: dict[Callable[..., None], Callable[..., None]] = {}
@@ -39,4 +40,6 @@ class NumbaEngine:
 @lru_cache(maxsize=4)
 def _scene_of(arena: Arena) -> NumbaScene:
     bvh = bvh_of(arena)
-    return NumbaScene(bvh, build_fan(arena.triangles), build_vicinity(bvh, arena.physics.constants()))
+    return NumbaScene(
+        bvh, build_fan(arena.triangles), build_vicinity(bvh, arena.triangles, arena.physics.constants())
+    )

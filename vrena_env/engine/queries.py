@@ -7,9 +7,11 @@ from numpy.typing import ArrayLike
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import GROUND_SLOPE_COS
-from vrena_env.engine.bvh import Bvh, build_bvh, first_hit
+from vrena_env.engine.bvh import Bvh, first_hit
 from vrena_env.engine.capsule import nearest_surface
-from vrena_env.engine.compiled import in_threads, kernel
+from vrena_env.engine.compiled import kernel
+from vrena_env.engine.hierarchy import build_bvh
+from vrena_env.engine.threads import in_threads
 from vrena_env.engine.vectors import length, load, store, unit
 
 _LEAST_SHARE = 2048
@@ -75,8 +77,7 @@ def _cast(
     for ray in range(start, stop):
         direction = load(rays[ray], 3)
         reach = reaches[ray] if length(direction) > 1e-9 else -1.0
-        distances[ray], face = first_hit(bvh, load(rays[ray]), unit(direction), reach)
-        triangles[ray] = bvh.order[face] if face >= 0 else -1
+        distances[ray], triangles[ray] = first_hit(bvh, load(rays[ray]), unit(direction), reach)
 
 
 @kernel

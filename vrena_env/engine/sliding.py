@@ -1,11 +1,17 @@
-"""Moving an upright capsule for one tick: it strides, is pushed out of what it meets, and slides."""
+"""Moving an upright capsule for one tick: it strides, is pushed out of what it meets, and slides.
+
+The formulas take one capsule, or one in each lane.
+"""
 
 import math
+
+import numpy as np
 
 from vrena_env.arena.physics import GROUND_SLOPE_COS, TICK_S, WALL_SLOPE_COS, Constants
 from vrena_env.engine.bvh import Bvh
 from vrena_env.engine.compiled import inline
-from vrena_env.engine.vectors import Vec, along, dot, length, lesser, scale, sub
+from vrena_env.engine.lanes import Lanes, Mask, bits, where
+from vrena_env.engine.vectors import Vec, along, choose, dot, greater, length, lesser, scale, sub
 from vrena_env.engine.vicinity import Vicinity, nearest_contact
 
 _SKIN_M = 1e-6
@@ -15,43 +21,41 @@ _STRIDE = 0.8  # Of the radius. The axis then never reaches a triangle in one st
 
 @inline
 def slide(
-    bvh: Bvh, vicinity: Vicinity, physics: Constants, position: Vec, velocity: Vec
-) -> tuple[Vec, Vec, bool]:
+    bvh: Bvh, vicinity: Vicinity, physics: Constants, position: Vec, velocity: Vec, moving: Mask
+) -> tuple[Vec, Vec, Mask]:
     """Returns the position, the velocity, and whether the capsule met the ground."""
-    strides, stride_s = 1, TICK_S
-    if dot(velocity, velocity) * TICK_S**2 > (_STRIDE * physics.radius_m) ** 2:
-        strides = int(length(velocity) * TICK_S / (_STRIDE * physics.radius_m)) + 1
-        stride_s = TICK_S / strides
-    grounded = False
-    for _ in range(strides):
-        start, free = position, False
-        position = along(start, velocity, stride_s)
+    strides, stride_s, stride_m = where(moving, 1.0, 0.0), TICK_S, _STRIDE * physics.radius_m
+    fast = moving & (dot(velocity, velocity) * TICK_S**2 > stride_m**2)
+    if bits(fast):
+        strides = where(fast, np.floor(length(velocity) * TICK_S / stride_m) + 1, strides)
+        stride_s = TICK_S / greater(strides, 1.0)
+    steepest_up = where(moving, 0.0, 0.0)
+    while bits(strides > 0):
+        start, touching = position, strides > 0
+        position = choose(touching, along(start, velocity, stride_s), start)
         for _ in range(_MOST_PUSHES):
             gap, normal = nearest_contact(
-                bvh, vicinity, position, physics.half_axis_m, physics.radius_m - _SKIN_M
+                bvh, vicinity, position, physics.half_axis_m, physics.radius_m - _SKIN_M, touching
             )
-            free = gap == math.inf
-            if free:
+            touching = gap < math.inf
+            if not bits(touching):
                 break
-            position, velocity = _push_out(
-                physics, position, velocity, normal, physics.radius_m - gap, stride_s
-            )
-            grounded |= normal[1] > GROUND_SLOPE_COS
+            depth = where(touching, physics.radius_m - gap, 0.0)
+            position, velocity = _push_out(physics, position, velocity, normal, depth, stride_s)
+            steepest_up = greater(steepest_up, normal[1])
         moved = sub(position, start)
-        if not free or dot(moved, moved) >= physics.radius_m**2:  # It is wedged.
-            position = start
-    return position, velocity, grounded
+        wedged = touching | (dot(moved, moved) >= physics.radius_m**2)
+        position, strides = choose(wedged, start, position), strides - 1
+    return position, velocity, steepest_up > GROUND_SLOPE_COS
 
 
 @inline
 def _push_out(
-    physics: Constants, position: Vec, velocity: Vec, normal: Vec, depth: float, stride_s: float
+    physics: Constants, position: Vec, velocity: Vec, normal: Vec, depth: Lanes, stride_s: Lanes
 ) -> tuple[Vec, Vec]:
     """No bounce, and Coulomb friction: the speed along a surface falls in proportion to that into it."""
-    position, into = along(position, normal, depth), -dot(velocity, normal)
-    if into <= 0:
-        return position, velocity
-    friction = physics.wall_friction if abs(normal[1]) < WALL_SLOPE_COS else physics.friction
+    position, into = along(position, normal, depth), greater(-dot(velocity, normal), 0.0)
+    friction = where(abs(normal[1]) < WALL_SLOPE_COS, physics.wall_friction, physics.friction)
     sliding = along(velocity, normal, into)
     lost = scale(sliding, lesser(friction * into / (length(sliding) + 1e-30), 1.0))
     # Friction has acted since the moment of contact, which is what keeps a body still on a ramp.

@@ -1,10 +1,14 @@
-"""Vectors and quaternions as tuples, which compiled code keeps in registers."""
+"""Vectors and quaternions as tuples, which compiled code keeps in registers.
+
+A vector's three numbers may be `Lanes`, which makes it eight vectors.
+"""
 
 import math
 
 import numpy as np
 
 from vrena_env.engine.compiled import inline
+from vrena_env.engine.lanes import Mask, lane, lanes_at, spread, where, width, with_lane
 
 Vec = tuple[float, float, float]
 Quat = tuple[float, float, float, float]
@@ -61,18 +65,52 @@ def length(a: Vec) -> float:
 @inline
 def unit(a: Vec, otherwise: Vec = ZERO) -> Vec:
     size = length(a)
-    return scale(a, 1.0 / size) if size > 1e-9 else otherwise
+    return choose(size > 1e-9, scale(a, 1.0 / greater(size, 1e-9)), otherwise)
+
+
+@inline
+def choose(mask: Mask, a: Vec, b: Vec) -> Vec:
+    return where(mask, a[0], b[0]), where(mask, a[1], b[1]), where(mask, a[2], b[2])
+
+
+@inline
+def load_lanes(block: np.ndarray, at: int = 0) -> Vec:
+    return lanes_at(block, at), lanes_at(block, at + 1), lanes_at(block, at + 2)
+
+
+@inline
+def gather(rows: np.ndarray) -> Vec:
+    """The vector of each row, in a lane. Spare lanes repeat the last."""
+    vectors = spread(0.0), spread(0.0), spread(0.0)
+    for slot in range(width()):
+        vectors = with_vector(vectors, slot, load(rows[np.uint64(min(slot, len(rows) - 1))]))
+    return vectors
+
+
+@inline
+def vector_in(a: Vec, index: int) -> Vec:
+    """The vector in one lane."""
+    return lane(a[0], index), lane(a[1], index), lane(a[2], index)
+
+
+@inline
+def with_vector(a: Vec, index: int, vector: Vec) -> Vec:
+    return (
+        with_lane(a[0], index, vector[0]),
+        with_lane(a[1], index, vector[1]),
+        with_lane(a[2], index, vector[2]),
+    )
 
 
 @inline
 def lesser(a: float, b: float) -> float:
     """`min` as one instruction. The built-in also minds NaN, which costs a branch."""
-    return a if a < b else b
+    return where(a < b, a, b)
 
 
 @inline
 def greater(a: float, b: float) -> float:
-    return a if a > b else b
+    return where(a > b, a, b)
 
 
 @inline

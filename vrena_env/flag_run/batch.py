@@ -55,7 +55,8 @@ class Batch:
         self.state = rules.State(self.worlds, self.players, np.zeros((worlds, 0, 1), PLAYER))
         self.commands = np.zeros((worlds, 1, 0), np.float32)
         self.observations = np.zeros((worlds, observation.SIZE), np.float32)
-        """The latest. Each call makes a new array, so those handed out earlier stay as they were."""
+        self.results = np.zeros((rules.RESULTS, worlds))
+        """Each call makes new observations and results, so those handed out earlier stay as they were."""
         self.seeds = np.full(worlds, None, object)
         """The seed that began each world's run, if one did."""
         self.listeners: list[Listener] = []
@@ -79,13 +80,14 @@ class Batch:
         for listener in self.listeners:
             listener.stop(chosen)
         seed_worlds(self.worlds["generator"], self.seeds, chosen, seeds)
-        self.observations = self.observations.copy()
-        self.engine.run(rules.begin, len(self), self.task, self.state, chosen, places, self.observations)
+        self.observations, self.results = self.observations.copy(), self.results.copy()
+        arguments = self.task, self.state, chosen, places, self.observations, self.results
+        self.engine.run(rules.begin, len(self), *arguments)
 
     def step(self, actions: ArrayLike) -> None:
         self.commands = to_commands(self.actions, actions, self.players[:, 0])[:, None]
-        self.observations = np.empty_like(self.observations)
-        arguments = self.task, self.state, self.commands, self.observations
+        self.observations, self.results = np.empty_like(self.observations), np.empty_like(self.results)
+        arguments = self.task, self.state, self.commands, self.observations, self.results
         self.engine.run(rules.advance, len(self.worlds), *arguments, same_types=True)
         for listener in self.listeners:
             listener.stepped()

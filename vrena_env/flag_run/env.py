@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vrena_env.arena.loading import ArenaLike
-from vrena_env.arena.physics import TICK_S
 from vrena_env.flag_run.batch import TIME_LIMIT_S, Batch
 from vrena_env.flag_run.observation import observation_space
 from vrena_env.flag_run.picture import picture, prepare_pictures
-from vrena_env.flag_run.rules import FELL, FLAG, TIMEOUT
+from vrena_env.flag_run.rules import FELL, FLAG, OUTCOME, TIMEOUT
 
 _THE_WORLD = np.ones(1, bool)
 
@@ -52,19 +51,18 @@ class FlagRunEnv(gym.Env):
         self.action_space, self.observation_space = self.batch.action_space, observation_space()
         self.render_mode = render_mode
         self.metadata = self.metadata | prepare_pictures(self.batch, render_mode)
-        self._facts = self.batch.worlds[["ticks", "outcome", "distance_m", "reward"]]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         self.batch.reset(_THE_WORLD, [seed], options)
-        return self.batch.observations[0], _info(*self._facts.item(0)[:3])
+        return self.batch.observations[0], _info(*self.batch.results[OUTCOME:, 0].tolist())
 
     def step(self, action: ArrayLike) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         self.batch.step([action])  # type: ignore[arg-type]
-        ticks, outcome, distance_m, reward = self._facts.item(0)
-        info = _info(ticks, outcome, distance_m)
+        reward, outcome, time_s, distance_m = self.batch.results.ravel().tolist()
+        info = _info(outcome, time_s, distance_m)
         return self.batch.observations[0], reward, outcome in (FLAG, FELL), outcome == TIMEOUT, info
 
     def shove(self, velocity_change: ArrayLike) -> None:
@@ -78,5 +76,5 @@ class FlagRunEnv(gym.Env):
         self.batch.engine.close()
 
 
-def _info(ticks: int, outcome: int, distance_m: float) -> dict[str, Any]:
-    return {"success": outcome == FLAG, "time_s": ticks * TICK_S, "distance_m": distance_m}
+def _info(outcome: float, time_s: float, distance_m: float) -> dict[str, Any]:
+    return {"success": outcome == FLAG, "time_s": time_s, "distance_m": distance_m}

@@ -58,7 +58,6 @@ def observation_space() -> spaces.Box:
 
 @inline
 def observe(
-    scene: Scene,
     physics: Constants,
     scales: Scales,
     player: Player,
@@ -68,6 +67,7 @@ def observe(
     way: Vec,
     out: np.ndarray,
 ) -> None:
+    """Fill all of a player's observation but the rays."""
     position = load(player["position"])
     for axis in range(3):
         out[_POSITION + axis] = (position[axis] - scales.centre[axis]) / scales.half_size[axis]
@@ -85,7 +85,12 @@ def observe(
     store(out, way, _GOAL + 4)
     for at in range(_RAYS):
         out[at] = clamp(out[at], -_LIMIT, _LIMIT)
-    cast_fan(scene, position, physics.reach_m, out[_RAYS:])
+
+
+@inline
+def observe_rays(scene: Scene, physics: Constants, position: Vec, out: np.ndarray) -> None:
+    """Fill the rays in a row of `out` for each lane of `position`."""
+    cast_fan(scene, position, physics.reach_m, out[:, _RAYS:])
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,13 @@ import numpy as np
 from vrena_env.arena.physics import TICK_S, Constants
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene, cast_ray
+from vrena_env.engine.lanes import width
 from vrena_env.engine.vectors import (
     FORWARD,
     Vec,
     add,
     dot,
+    gather,
     length,
     load,
     load_quat,
@@ -22,11 +24,11 @@ from vrena_env.engine.vectors import (
     sub,
     unit,
 )
-from vrena_env.flag_run.observation import Scales, observe
-from vrena_env.navigation import Field, look_up
+from vrena_env.flag_run.observation import Scales, observe, observe_rays
+from vrena_env.navigation import Field, look_up, prepare_look_up
 from vrena_env.sim.body import place_of, pose, stand
 from vrena_env.sim.hooks import use_hook
-from vrena_env.sim.motion import travel
+from vrena_env.sim.motion import travel_together
 from vrena_env.sim.player import HEAD, Player
 from vrena_env.sim.spawning import draw, put, spawn_point
 
@@ -42,11 +44,12 @@ WORLD = np.dtype(
         ("ticks_played", "i8"),  # In the last step.
         ("outcome", "i8"),
         ("distance_m", "f8"),
-        ("reward", "f8"),
         ("head", "f8", 3),  # The offset that the sector is taken at.
     ]
 )
 World = Any
+REWARD, OUTCOME, TIME_S, DISTANCE_M, RESULTS = range(5)
+"""The rows of a step's results, which have a column for each world."""
 
 
 class Task(NamedTuple):
@@ -75,6 +78,7 @@ def begin(
     chosen: np.ndarray,
     places: np.ndarray,
     out: np.ndarray,
+    results: np.ndarray,
     start: int,
     stop: int,
 ) -> None:
@@ -92,54 +96,74 @@ def begin(
         x, _, z = sub(look_up(task.field, position)[1], position)
         heading = math.atan2(x, z) + draw(world["generator"]) - 0.5
         stand(task.physics, player, unit((math.sin(heading), 0.0, math.cos(heading)), FORWARD))
-        world["ticks"], world["outcome"], world["reward"] = 0, RUNNING, 0.0
+        world["ticks"], world["ticks_played"], world["outcome"] = 0, 0, RUNNING
         world["distance_m"] = length(sub(task.goal, position))
         store(world["head"], (0.0, task.physics.eye_m, 0.0))
-        _look_around(scene, task, world, player, out[index])
+        _look_around(scene, task, state, out, results, index, index + 1)
 
 
 def advance(
-    scene: Scene, task: Task, state: State, commands: np.ndarray, out: np.ndarray, start: int, stop: int
+    scene: Scene,
+    task: Task,
+    state: State,
+    commands: np.ndarray,
+    out: np.ndarray,
+    results: np.ndarray,
+    start: int,
+    stop: int,
 ) -> None:
     """Play one step in each world. A world whose run is over stands still."""
-    for index in range(start, stop):
-        world, player, before_m = (
-            state.worlds[index],
-            state.players[index, 0],
-            state.worlds[index]["distance_m"],
-        )
-        world["ticks_played"] = 0
-        if world["outcome"] == RUNNING:
-            _play(scene, task, world, player, commands[index, 0], state.trace[index, :, 0])
-        _look_around(scene, task, world, player, out[index])
-        world["reward"] = _reward(world, before_m) if world["ticks_played"] else 0.0
+    for first in range(start, stop, width()):
+        last = min(first + width(), stop)
+        worlds, players = state.worlds[first:last], state.players[first:last, 0]
+        _play(scene, task, worlds, players, commands[first:last, 0], state.trace[first:last, :, 0])
+        _look_around(scene, task, state, out, results, first, last)
 
 
 @inline
 def _play(
-    scene: Scene, task: Task, world: World, player: Player, command: np.ndarray, trace: np.ndarray
+    scene: Scene,
+    task: Task,
+    worlds: np.ndarray,
+    players: np.ndarray,
+    commands: np.ndarray,
+    traces: np.ndarray,
 ) -> None:
-    fired = (
-        use_hook(scene, task.physics, player, command, 0),
-        use_hook(scene, task.physics, player, command, 1),
-    )
-    store(world["head"], place_of(task.physics, command, HEAD))
-    tick = 0
-    while tick < task.ticks_per_step and world["outcome"] == RUNNING:
-        if len(trace):  # Poses change no outcome, so they are worked out only for those who watch.
-            pose(task.physics, player, command, task.ticks_per_step - tick)
+    """A group of worlds travels together, each in a lane. `running` and `fired` hold a bit for each."""
+    running = fired = 0
+    for slot in range(len(worlds)):
+        worlds[slot]["ticks_played"] = 0
+        if worlds[slot]["outcome"] == RUNNING:
+            running |= 1 << slot
             for hand in range(2):
-                if fired[hand] and tick == 0:  # A hook leaves along the hand, so a hand that is late jumps.
-                    rotation = player["rotation"][hand]
-                    store_quat(rotation, pointed_along(load_quat(rotation), load(player["aim"][hand])))
-            trace[tick] = player
-        travel(scene, task.physics, player)
-        tick += 1
-        world["ticks"] += 1
-        world["outcome"] = _outcome(scene, task, load(player["position"]), world["ticks"])
-    world["ticks_played"] = tick
-    if len(trace):
-        trace[tick] = player
+                fired |= use_hook(scene, task.physics, players[slot], commands[slot], hand) << 2 * slot + hand
+            store(worlds[slot]["head"], place_of(task.physics, commands[slot], HEAD))
+    for tick in range(task.ticks_per_step):
+        # Poses change no outcome, so they are worked out only for those who watch.
+        for slot in range(len(worlds) if traces.size else 0):
+            if running >> slot & 1:
+                hands = 0 if tick else fired >> 2 * slot
+                _pose(task.physics, players[slot], commands[slot], task.ticks_per_step - tick, hands)
+                traces[slot, tick] = players[slot]
+        travel_together(scene, task.physics, players, running)
+        for slot in range(len(worlds)):
+            if running >> slot & 1:
+                world = worlds[slot]
+                world["ticks"] += 1
+                world["ticks_played"] += 1
+                world["outcome"] = _outcome(scene, task, load(players[slot]["position"]), world["ticks"])
+                running ^= (world["outcome"] != RUNNING) << slot
+    for slot in range(len(worlds) if traces.size else 0):
+        traces[slot, worlds[slot]["ticks_played"]] = players[slot]
+
+
+@subroutine
+def _pose(physics: Constants, player: Player, command: np.ndarray, ticks_left: int, fired: int) -> None:
+    pose(physics, player, command, ticks_left)
+    for hand in range(2):
+        if fired >> hand & 1:  # A hook leaves along the hand, so a hand that is late jumps.
+            rotation = player["rotation"][hand]
+            store_quat(rotation, pointed_along(load_quat(rotation), load(player["aim"][hand])))
 
 
 @inline
@@ -164,10 +188,22 @@ def _reward(world: World, before_m: float) -> float:
 
 
 @subroutine
-def _look_around(scene: Scene, task: Task, world: World, player: Player, out: np.ndarray) -> None:
-    position = load(player["position"])
-    distance_m, waypoint = look_up(task.field, position)
-    if distance_m < math.inf:  # In a gap too narrow for the lattice, the last known distance stands.
-        world["distance_m"] = distance_m
-    head, way = add(position, load(world["head"])), unit(sub(waypoint, position))
-    observe(scene, task.physics, task.scales, player, head, task.goal, world["distance_m"], way, out)
+def _look_around(
+    scene: Scene, task: Task, state: State, out: np.ndarray, results: np.ndarray, first: int, last: int
+) -> None:
+    """Observe a group of worlds, and reward the ticks that they have just played."""
+    positions = state.players[first:last, 0]["position"]
+    for row in positions:
+        prepare_look_up(task.field, load(row))
+    observe_rays(scene, task.physics, gather(positions), out[first:last])
+    for index in range(first, last):
+        world, player = state.worlds[index], state.players[index, 0]
+        position, before_m = load(player["position"]), world["distance_m"]
+        distance_m, waypoint = look_up(task.field, position)
+        if distance_m < math.inf:  # In a gap too narrow for the lattice, the last known distance stands.
+            world["distance_m"] = distance_m
+        head, way = add(position, load(world["head"])), unit(sub(waypoint, position))
+        observe(task.physics, task.scales, player, head, task.goal, world["distance_m"], way, out[index])
+        results[REWARD, index] = _reward(world, before_m) if world["ticks_played"] else 0.0
+        results[OUTCOME, index], results[TIME_S, index] = world["outcome"], world["ticks"] * TICK_S
+        results[DISTANCE_M, index] = world["distance_m"]

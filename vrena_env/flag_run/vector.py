@@ -13,7 +13,7 @@ from vrena_env.flag_run.batch import TIME_LIMIT_S, Batch
 from vrena_env.flag_run.env import FlagRunEnv
 from vrena_env.flag_run.observation import observation_space
 from vrena_env.flag_run.picture import picture, prepare_pictures
-from vrena_env.flag_run.rules import FELL, FLAG, RUNNING, TIMEOUT
+from vrena_env.flag_run.rules import DISTANCE_M, FELL, FLAG, OUTCOME, REWARD, RUNNING, TIME_S, TIMEOUT
 
 
 class FlagRunVectorEnv(BatchedEnv):
@@ -54,21 +54,21 @@ class FlagRunVectorEnv(BatchedEnv):
         self.batch.reset(chosen, seeds, options)
 
     def _step(self, actions: ArrayLike) -> np.ndarray:
-        was_over = self.batch.worlds["outcome"] != RUNNING
+        was_over = self.batch.results[OUTCOME] != RUNNING
         self.batch.step(actions)
         return was_over
 
     def _results(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        outcome = self.batch.worlds["outcome"]
-        return self.batch.worlds["reward"].copy(), (outcome == FLAG) | (outcome == FELL), outcome == TIMEOUT
+        outcome = self.batch.results[OUTCOME]
+        return self.batch.results[REWARD], (outcome == FLAG) | (outcome == FELL), outcome == TIMEOUT
 
     def _observations(self) -> np.ndarray:
         return self.batch.observations
 
     def _facts(self) -> dict[str, np.ndarray]:
-        worlds = self.batch.worlds
+        results = self.batch.results
         return {
-            "success": worlds["outcome"] == FLAG,
-            "time_s": worlds["ticks"] * TICK_S,
-            "distance_m": worlds["distance_m"],
+            "success": results[OUTCOME] == FLAG,
+            "time_s": results[TIME_S],
+            "distance_m": results[DISTANCE_M],
         }

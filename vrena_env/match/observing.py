@@ -8,7 +8,7 @@ from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene
 from vrena_env.engine.vectors import ZERO, Vec, dot, length, load, store, sub, unit
-from vrena_env.flag_run.observation import observe
+from vrena_env.flag_run.observation import observe, observe_rays
 from vrena_env.match.perception import eyes_of, in_sight, sound_of
 from vrena_env.match.senses import MEMORY_S, PROJECTILES_SEEN, SIZE, to_units
 from vrena_env.match.state import HOME, Match, Record, Setting
@@ -54,7 +54,8 @@ def _note_run(scene: Scene, setting: Setting, match: Match, slot: int, eyes: Vec
         if distance_m == math.inf:  # In a gap too narrow for the lattice, the last known distance stands.
             distance_m = max(status["to_go_m"] - back_m, 0.0)
         status["to_go_m"], way = distance_m + back_m, unit(sub(waypoint, position))
-    observe(scene, setting.physics, setting.scales, player, eyes, goal, distance_m, way, out["run"])
+    observe(setting.physics, setting.scales, player, eyes, goal, distance_m, way, out["run"])
+    observe_rays(scene, setting.physics, position, out["run"][None, :])
 
 
 @inline

@@ -11,8 +11,9 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.bvh import Bvh, first_hit
-from vrena_env.engine.compiled import in_threads, inline, kernel
+from vrena_env.engine.compiled import inline, kernel
 from vrena_env.engine.queries import bvh_of, cast_rays
+from vrena_env.engine.threads import in_threads
 from vrena_env.engine.vectors import ZERO, Vec, add, along, cross, dot, length, load, scale, store, sub, unit
 
 CHART = np.dtype(
@@ -140,11 +141,11 @@ def _ambient(bvh: Bvh, paint: np.ndarray, point: Vec, normal: Vec, rays: int) ->
     """Light from all around. A surface nearby takes some away, and gives back a little of its own colour."""
     total = ZERO
     for ray in range(rays):
-        distance, face = first_hit(bvh, point, _spiral(normal, ray, rays, 1.0), _SHADE_REACH_M)
+        distance, triangle = first_hit(bvh, point, _spiral(normal, ray, rays, 1.0), _SHADE_REACH_M)
         blocked = max(1 - distance / _SHADE_REACH_M, 0.0)
         total = along(total, _AMBIENT, 1 - blocked)
-        if face >= 0:
-            total = add(total, scale(load(paint[bvh.order[face]]), 0.2 * blocked))
+        if triangle >= 0:
+            total = add(total, scale(load(paint[triangle]), 0.2 * blocked))
     return scale(total, (1 + 0.16 * (normal[2] ** 2 - normal[0] ** 2) + 0.06 * normal[0]) / rays)
 
 

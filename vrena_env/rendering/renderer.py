@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 
 from vrena_env.arena.arena import Arena, Flag
-from vrena_env.engine.compiled import in_threads
 from vrena_env.engine.queries import cast_rays
+from vrena_env.engine.threads import in_threads
 from vrena_env.engine.vectors import DOWN
 from vrena_env.rendering.avatar import Avatar, draw_avatar
 from vrena_env.rendering.camera import Camera, Lens

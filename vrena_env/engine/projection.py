@@ -1,0 +1,125 @@
+"""A level seen along one direction: its surfaces as planes over a flat grid, which lists them by cell."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from vrena_env.engine.lanes import WIDTH
+
+_LEAST_CELLS = 1024  # More would shorten the lists, but push them out of the processor's cache.
+_CELLS_PER_TILE = 2
+_MOST_PAIRS = 2_000_000  # Of a tile and a cell. Beyond it the cells grow.
+_MOST_SHARING_CELLS = 2 * _LEAST_CELLS
+_NO_TILE = (0, 0, -1, 0, 0, -1, 0, 0, 0, 1)
+
+
+class Tiles(NamedTuple):
+    """Parallelograms, each spanned by its first corner's two sides. A triangle is a halved one."""
+
+    corners: np.ndarray
+    halved: np.ndarray
+
+
+class Projection(NamedTuple):
+    view: np.ndarray
+    """The direction and two vectors across it; then the grid's corner, cells per metre and two sizes."""
+    cells: np.ndarray
+    """(cells, 2): the start and the stop of each cell's groups. It has at least one."""
+    groups: np.ndarray
+    """(groups, lanes): rows of `planes`. They hold all the tiles that touch the cell, and maybe others."""
+    planes: np.ndarray
+    """(tiles, 10): the sides' shares u and v, and the depth, each as a·x + b·y + c; then `halved`."""
+
+
+def tiles_of(triangles: np.ndarray) -> Tiles:
+    """Join the two halves of each parallelogram, which halves the lists in a level that is built of boxes."""
+    opposite_m = np.linalg.norm(np.roll(triangles, 1, axis=1) - np.roll(triangles, 2, axis=1), axis=2)
+    turn = (opposite_m.argmax(axis=1)[:, None] + np.arange(3)) % 3
+    corners = np.take_along_axis(triangles, turn[..., None], axis=1)  # The longest side comes last.
+    order = np.lexsort((corners[:, 1] + corners[:, 2]).T)
+    one, other = corners[order[:-1]], corners[order[1:]]
+    same_side = (one[:, 1:] == other[:, 1:]).all(axis=(1, 2)) | (one[:, 1:] == other[:, :0:-1]).all(
+        axis=(1, 2)
+    )
+    joined = same_side & (np.abs(one[:, 0] + other[:, 0] - one[:, 1] - one[:, 2]).max(axis=1) < 1e-12)
+    joined[1:] &= ~joined[:-1]
+    kept, halved = np.ones(len(corners), bool), np.ones(len(corners))
+    kept[order[1:][joined]], halved[order[:-1][joined]] = False, 0
+    return Tiles(corners[kept], halved[kept])
+
+
+def project(tiles: Tiles, axis: np.ndarray) -> Projection:
+    across = np.cross(axis, np.eye(3)[np.abs(axis).argmin()])
+    frame = np.array([axis, across, np.cross(axis, across)])
+    seen = tiles.corners @ frame.T
+    flat = seen[..., 1:]
+    fourth = np.where(tiles.halved[:, None], flat[:, 0], flat[:, 1] + flat[:, 2] - flat[:, 0])
+    lows, highs = np.minimum(flat.min(axis=1), fourth), np.maximum(flat.max(axis=1), fourth)
+    low, size = lows.min(axis=0) - 1e-3, highs.max(axis=0) - lows.min(axis=0) + 2e-3
+
+    corners = np.dstack([flat, np.ones(seen.shape[:2])])
+    facing = np.abs(np.linalg.det(corners)) > 1e-9
+    values = np.dstack([np.broadcast_to(np.eye(3)[:, 1:], (facing.sum(), 3, 2)), seen[facing, :, 0]])
+    planes = np.linalg.solve(corners[facing], values).transpose(0, 2, 1)
+
+    cell_m = math.sqrt(np.prod(size + 1) / max(_LEAST_CELLS, _CELLS_PER_TILE * len(planes)))
+    tile, place, cell_m = _cells_under(lows[facing] - low - 1e-6, highs[facing] - low + 1e-6, cell_m)
+    touching = _touches(planes, tiles.halved[facing], tile, low + (place + 0.5) * cell_m, cell_m)
+    shape = (size // cell_m).astype(np.int64) + 1
+    cell, tile = place[touching] @ (shape[1], 1), tile[touching]
+    counts, members = np.bincount(cell, minlength=shape.prod()), tile[np.argsort(cell, kind="stable")] + 1
+    group = _shared_groups if len(counts) <= _MOST_SHARING_CELLS else _own_groups
+    return Projection(
+        np.concatenate([frame.ravel(), low, [1 / cell_m], shape]),
+        *group(counts, members),
+        np.vstack([_NO_TILE, np.column_stack([planes.reshape(-1, 9), tiles.halved[facing]])]),
+    )
+
+
+def _cells_under(lows: np.ndarray, highs: np.ndarray, cell_m: float) -> tuple[np.ndarray, np.ndarray, float]:
+    """Every pair of a box and a cell under it, and the size of cell at which those are not too many."""
+    while True:
+        first = (lows // cell_m).astype(np.int64)
+        spans = (highs // cell_m).astype(np.int64) - first + 1
+        sizes = spans.prod(axis=1)
+        if sizes.sum() <= max(_MOST_PAIRS, 4 * len(sizes)):
+            break
+        cell_m *= 1.5
+    box = np.repeat(np.arange(len(sizes)), sizes)
+    within = np.arange(len(box)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    return box, first[box] + np.column_stack(np.divmod(within, spans[box, 1])), cell_m
+
+
+def _touches(
+    planes: np.ndarray, halved: np.ndarray, tile: np.ndarray, centres: np.ndarray, cell_m: float
+) -> np.ndarray:
+    """Whether each cell has a corner on the inner side of all the edges of its tile."""
+    touching, u, v = np.ones(len(tile), bool), planes[:, 0], planes[:, 1]
+    for edge in u, v, (0, 0, 1) - u - halved[:, None] * v, (0, 0, 1) - v:
+        a, b, c = edge[tile].T
+        touching &= a * centres[:, 0] + b * centres[:, 1] + c + (abs(a) + abs(b)) * cell_m / 2 >= -1e-6
+    return touching
+
+
+def _own_groups(counts: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cut each list of members into groups, filled up with row 0. Empty lists share a group of just that."""
+    sizes = -(-counts // WIDTH)
+    starts = np.where(counts, sizes.cumsum() - sizes + 1, 0)
+    groups = np.zeros((sizes.sum() + 1) * WIDTH, np.int64)
+    groups[np.arange(len(members)) + np.repeat(starts * WIDTH - counts.cumsum() + counts, counts)] = members
+    return np.column_stack([starts, starts + np.maximum(sizes, 1)]), groups.reshape(-1, WIDTH)
+
+
+def _shared_groups(counts: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Let cells share groups while these have room, so that a small level fits the processor's cache."""
+    lists = [tuple(listed.tolist()) for listed in np.split(members, counts.cumsum()[:-1])]
+    holds, sizes = np.zeros((len(lists), members.max(initial=0) + 1), bool), np.zeros(len(lists), np.int64)
+    shared, used = {}, 0
+    for listed in sorted(set(lists), key=lambda listed: (-len(listed), listed)):
+        missing = len(listed) - holds[: used + 1, listed].sum(axis=1)
+        fits = sizes[: used + 1] + missing <= WIDTH * math.ceil(len(listed) / WIDTH)
+        shared[listed] = best = int(np.where(fits, missing, np.inf).argmin())
+        holds[best, listed], sizes[best], used = True, sizes[best] + missing[best], max(used, best + 1)
+    cells, groups = _own_groups(sizes[:used], np.nonzero(holds[:used])[1])
+    return cells[[shared[listed] for listed in lists]], groups
