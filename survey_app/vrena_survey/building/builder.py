@@ -65,7 +65,8 @@ def build_study(
 
     `sources` is a study's TOML file, or recordings that sort themselves into conditions, or a list with both.
     Or it gives each condition's name its recordings, or a mapping such as `{"videos": path, "truth": "bot"}`.
-    The other keywords are the keys of the TOML file, and win over it.
+    The other keywords are the keys of the TOML file, and win over it. `progress` counts the files that are
+    read, and then the clips.
     """
     chosen = read_settings(sources, settings)
     check_folder(out, force=force, marker=FORM_FILE)
@@ -73,7 +74,7 @@ def build_study(
     consent = chosen.consent_text()
     report = read_text(chosen.report, _REPORT_LIMIT_MB) if chosen.report else None
 
-    rated, examples, examples_are_bots = cast(chosen)
+    rated, examples, examples_are_bots = cast(chosen, progress)
     if any(isinstance(role.footage, MatchRun) for role in rated):
         unset = FOR_MATCHES.keys() - chosen.model_fields_set
         chosen = chosen.model_copy(update={name: FOR_MATCHES[name] for name in unset})

@@ -8,6 +8,7 @@ from random import Random
 from typing import NamedTuple
 
 from vrena_env.errors import InputError
+from vrena_env.progress import Progress, silent
 from vrena_env.recording.loading import iter_recordings
 from vrena_survey.building.pools import Candidate, Footage, identity_of, pools_of
 from vrena_survey.building.settings import Settings
@@ -28,8 +29,8 @@ class Cast(NamedTuple):
     examples_are_bots: bool
 
 
-def cast(settings: Settings) -> Cast:
-    drawn, spare = _draw(settings)
+def cast(settings: Settings, progress: Progress = silent) -> Cast:
+    drawn, spare = _draw(pools_of(settings, progress), settings)
     if settings.design == "paired" and not can_be_paired([each.clip for each in drawn]):
         raise InputError("A paired study needs a policy, and for each policy a human clip. Add recordings.")
     rated = [Role(each.footage(), each.clip) for each in drawn]
@@ -51,9 +52,10 @@ def cast(settings: Settings) -> Cast:
     return Cast(rated, examples, examples_are_bots=bool(examples))
 
 
-def _draw(settings: Settings) -> tuple[list[Candidate], Iterator[Candidate]]:
+def _draw(
+    pools: dict[str, list[Candidate]], settings: Settings
+) -> tuple[list[Candidate], Iterator[Candidate]]:
     """Those to rate, and the bots' runs that are left over."""
-    pools = pools_of(settings)
     reference = reference_truth([pool[0].clip.truth for pool in pools.values()])
     rivals = [name for name, pool in pools.items() if pool[0].clip.truth != reference]
     rng = Random(settings.seed)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from vrena_env.errors import InputError
 from vrena_env.match.recording import MatchRun
+from vrena_env.progress import Progress
 from vrena_env.recording.loading import RecordingsLike, find_recordings, iter_recordings
 from vrena_env.recording.recording import Recording, Source
 from vrena_survey.building.settings import LEAST_SECONDS, Condition, Settings
@@ -50,10 +51,10 @@ def is_stopped(footage: Footage) -> bool:
     return not isinstance(footage, Video | MatchRun) and footage.info.outcome == "stopped"
 
 
-def pools_of(settings: Settings) -> dict[str, list[Candidate]]:
+def pools_of(settings: Settings, progress: Progress) -> dict[str, list[Candidate]]:
     found: dict[str, list[Candidate]] = {name: [] for name in settings.conditions}
     homes: dict[str, str] = {}
-    for candidate in _candidates(settings):
+    for candidate in _candidates(settings, progress):
         name, truth = candidate.clip.policy, candidate.clip.truth
         pool = found.setdefault(name, [])
         if pool and pool[0].clip.truth != truth:
@@ -96,14 +97,14 @@ def _usable(name: str, pool: list[Candidate], keep_stopped: bool) -> list[Candid
     return list(usable.values())
 
 
-def _candidates(settings: Settings) -> Iterator[Candidate]:
+def _candidates(settings: Settings, progress: Progress) -> Iterator[Candidate]:
     for name, condition in settings.conditions.items():
         if condition.videos and condition.truth:
             for video in videos_in(condition.videos):
                 clip = Clip(truth=condition.truth, policy=name, origin=_origin(video.path))
                 yield Candidate(clip, str(video.path), identity_of(video), video.duration_s, video)
             continue
-        for candidate in _of_condition(name, condition):
+        for candidate in _of_condition(name, condition, progress):
             if condition.truth not in (None, candidate.clip.truth):
                 raise InputError(
                     f"{candidate.name} is {candidate.clip.truth} play, so it is not {condition.truth!r}. "
@@ -111,12 +112,12 @@ def _candidates(settings: Settings) -> Iterator[Candidate]:
                 )
             yield replace(candidate, clip=candidate.clip.model_copy(update={"policy": name}))
     if settings.recordings:
-        yield from _recorded(settings.recordings)
+        yield from _recorded(settings.recordings, progress)
 
 
-def _of_condition(name: str, condition: Condition) -> list[Candidate]:
+def _of_condition(name: str, condition: Condition, progress: Progress) -> list[Candidate]:
     """A match has several players. A condition takes its `player`, or else the one that it is named after."""
-    found = list(_recorded(condition.recordings))
+    found = list(_recorded(condition.recordings, progress))
     players, player = sorted({each.clip.player or "" for each in found}), condition.player
     if player is None and any(each.is_life for each in found):
         people = [each for each in found if each.clip.truth == "human"]
@@ -131,9 +132,11 @@ def _of_condition(name: str, condition: Condition) -> list[Candidate]:
     return [each for each in found if player in (None, each.clip.player)]
 
 
-def _recorded(sources: RecordingsLike) -> Iterator[Candidate]:
+def _recorded(sources: RecordingsLike, progress: Progress) -> Iterator[Candidate]:
     """Each is in the condition that its source and its player suggest."""
-    for source in find_recordings(sources):
+    found = find_recordings(sources)
+    for done, source in enumerate(found, 1):
+        progress(done, len(found))
         for run in iter_recordings(source):
             is_life = isinstance(run, MatchRun)
             if is_life and run.duration_s < LEAST_LIFE_S:
