@@ -28,7 +28,8 @@ def test_a_real_level_is_checked_planned_refined_and_filmed(vrena, shared_data, 
     assert flags_reached(bot, "played") >= 2
 
     run = min((tmp_path / "played").iterdir(), key=lambda path: path.stat().st_size)
-    frames = vrena("video", run, "--size", "160x90", "--max-seconds", 2, "--out", video, "--json").json["frames"]
+    options = "--size", "160x90", "--max-seconds", 2, "--out", video, "--json"
+    frames = vrena("video", run, *options).json["frames"]
     with av.open(video) as container:
         pictures = np.array([frame.to_ndarray(format="gray") for frame in container.decode(video=0)])
     assert len(pictures) == frames
