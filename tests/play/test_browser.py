@@ -25,7 +25,9 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(room, folder):
-    settings = PlaySettings(folder, room, port=0, secret="a-secret-for-the-tests", time_limit_s=600, seed=0)
+    settings = PlaySettings(
+        folder, arena=room, port=0, secret="a-secret-for-the-tests", time_limit_s=600, seed=0
+    )
     with PlayServer(settings) as running:
         yield running
 
