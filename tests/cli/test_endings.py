@@ -95,4 +95,5 @@ def test_a_closed_pipe_ends_quietly(arguments):
     command = [sys.executable, "-m", "vrena_cli", *arguments]
     ended = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
     os.close(writer)
-    assert (ended.returncode, ended.stderr.count("\n")) == (141, 1), ended.stderr
+    assert ended.returncode == 141 and "Traceback" not in ended.stderr
+    assert ended.stderr.splitlines()[-1].startswith("Stopped, because")
