@@ -1,7 +1,9 @@
 """A comparison, the judge and the visualizer, at 1,000 episodes or recordings and at 10,000."""
 
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -17,15 +19,14 @@ SECONDS = 5
 """Runs are cut off here, so that the whole script takes minutes."""
 
 
-def record(folder):
-    """Each side has 250 synthetic runs, and more that are those moved aside, since playing takes longest."""
+def record(folder, policy, count):
+    """250 synthetic runs, again and again a little to one side, since playing them all would take long."""
     rng = np.random.default_rng(0)
-    for side, policy in ("reference", "pilot@cohort=1"), ("candidate", "planner"):
-        runs = play_batch(load_policy(policy), episode_seeds(0, 250, side), time_limit_s=SECONDS)
-        for number in range(TENFOLD // 2):
-            run, shift = runs[number % len(runs)], rng.uniform(-0.5, 0.5, 3) * (1, 0, 1)
-            moved = {name: run.need(name) + shift for name in ("position", "head_position", "hand_position")}
-            save_recording(replace(run, **moved), folder / side / f"{number:05d}.parquet")
+    runs = play_batch(load_policy(policy), episode_seeds(0, 250, policy), time_limit_s=SECONDS)
+    for number in range(count):
+        run, shift = runs[number % len(runs)], rng.uniform(-0.5, 0.5, 3) * (1, 0, 1)
+        moved = {name: run.need(name) + shift for name in ("position", "head_position", "hand_position")}
+        save_recording(replace(run, **moved), folder / f"{number:05d}.parquet")
 
 
 def files(folder, side, count):
@@ -58,10 +59,13 @@ def run_show(task):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        record(folder)
+        with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+            sides = folder / "reference", folder / "candidate"
+            list(pool.map(record, sides, ["pilot@cohort=1", "planner"], [TENFOLD // 2] * 2))
         in_fresh_process(run_compare, (folder, 10))  # So that no row includes compiling.
         tasks = (folder, USUAL), (folder, TENFOLD)
         growth("compare, 2 policies, 1,000 episodes each", run_compare, *tasks)
+        # The judge holds most of 1,000 recordings in memory, and reads most of 10,000 twice.
         growth("judge, 1,000 recordings", run_judge, *tasks)
         growth("show, 1,000 recordings", run_show, *tasks)
         sizes = [(folder / f"results-{count}/report.html").stat().st_size for count in (USUAL, TENFOLD)]
