@@ -121,11 +121,13 @@ def _fit_and_score(taught: np.ndarray, labels: np.ndarray, tested: np.ndarray) -
         early_stopping=False,
         random_state=0,
     )
-    linear = LogisticRegression(C=0.03, class_weight="balanced", max_iter=300, tol=1e-3)
+    linear = LogisticRegression(class_weight="balanced", max_iter=300, tol=1e-3)
+    # The same as C=0.03, which scikit-learn 1.10 deprecates for a parameter that earlier versions lack.
+    weights = np.full(len(labels), 0.03)
     # Both give the odds for sides of equal size, so that scores from different folds can be compared.
     with threadpool_limits(1):  # More threads are slower at this size, and would change the last digits.
         odds = trees.fit(_binned(taught), labels).decision_function(_binned(tested)) - logit(labels.mean())
-        odds += linear.fit(_centred(taught), labels).decision_function(_centred(tested))
+        odds += linear.fit(_centred(taught), labels, weights).decision_function(_centred(tested))
     return expit(odds / 2)
 
 
