@@ -21,13 +21,13 @@ TRIANGLES = 100_000
 WORLDS, STEPS, ROUNDS = 1024, 50, 5
 
 
-def fine_contrast() -> Arena:
+def fine_contrast(triangles: int = TRIANGLES) -> Arena:
     """The same rooms, cut into small triangles, so that the count is the only difference."""
     contrast = load_arena("contrast")
     mesh = trimesh.Trimesh(**trimesh.triangles.to_kwargs(contrast.triangles))
-    while len(mesh.faces) < TRIANGLES:
+    while len(mesh.faces) < triangles:
         largest = np.argsort(-mesh.area_faces)[
-            : min(len(mesh.faces) // 4, (TRIANGLES - len(mesh.faces)) // 3 + 1)
+            : min(len(mesh.faces) // 4, (triangles - len(mesh.faces)) // 3 + 1)
         ]
         mesh = mesh.subdivide(largest)
     return replace(contrast, name="fine_contrast", triangles=mesh.triangles, colours=np.full(3, 0.7))

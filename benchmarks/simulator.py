@@ -1,22 +1,29 @@
-"""Steps a second of FlagRun beside the plain PyBullet loop, and how that scales with worlds and threads."""
+"""Steps a second of FlagRun beside the plain PyBullet loop, by worlds, threads and triangles.
+
+The baseline is timed before and after each figure, since a shared machine's speed drifts.
+"""
+
+from collections.abc import Callable
 
 import gymnasium as gym
 import numba
 import numpy as np
+from levels import fine_contrast
 from plain_pybullet import plain_steps_per_s, steps_per_s
 
-import vrena_env  # noqa: F401
+from vrena_env import Arena, load_arena
 
 
 def random_actions(worlds: int) -> np.ndarray:
     return np.random.default_rng(0).uniform(-1, 1, (64, worlds, 8)).astype(np.float32)
 
 
-def batch_rate(worlds: int) -> float:
+def batch_rate(worlds: int, arena: Arena | str = "contrast") -> float:
     """Random actions, each held for three steps, with resets as runs end."""
-    envs, actions = gym.make_vec("Vrena/FlagRun-v0", num_envs=worlds), random_actions(worlds)
+    envs, actions = gym.make_vec("Vrena/FlagRun-v0", num_envs=worlds, arena=arena), random_actions(worlds)
     envs.reset(seed=0)
-    envs.step(actions[0])
+    for number in range(30):  # By then the players have left their spawns.
+        envs.step(actions[number // 3])
     return steps_per_s(lambda number: envs.step(actions[number // 3 % 64]), 3.0, worlds)
 
 
@@ -28,18 +35,22 @@ def single_rate(engine: str) -> float:
 
 
 def main() -> None:
-    plain, threads = plain_steps_per_s(), numba.config.NUMBA_NUM_THREADS
+    plains, most_threads = [plain_steps_per_s()], numba.config.NUMBA_NUM_THREADS
 
-    def show(label: str, rate: float) -> None:
-        print(f"{label:<34}{rate:>12,.0f} steps/s {rate / plain:>8.1f} times")
+    def show(label: str, measure: Callable[..., float], *arguments: object) -> None:
+        rate = measure(*arguments)
+        plains.append(plain_steps_per_s(1.5))
+        print(f"{label:<44}{rate:>12,.0f} steps/s {rate / np.mean(plains[-2:]):>8.1f} times", flush=True)
 
-    show("plain PyBullet loop", plain)
     for engine in "numba", "pybullet":
-        show(f"single env, {engine}", single_rate(engine))
-    for worlds in 16, 128, 1024, 4096, 16384:
-        show(f"batch of {worlds}, {threads} threads", batch_rate(worlds))
-    numba.config.NUMBA_NUM_THREADS = 1
-    show("batch of 1024, 1 thread", batch_rate(1024))
+        show(f"single env, {engine}", single_rate, engine)
+    for threads in sorted({1, min(2, most_threads), most_threads}):
+        numba.config.NUMBA_NUM_THREADS = threads
+        for worlds in 16, 128, 1024, 4096, 16384, 65536:
+            show(f"{worlds:,} worlds, {threads} threads", batch_rate, worlds)
+    for arena in load_arena("contrast"), *map(fine_contrast, (1000, 10_000, 100_000, 1_000_000)):
+        show(f"4,096 worlds, {len(arena.triangles):,} triangles", batch_rate, 4096, arena)
+    print(f"plain PyBullet loop: {np.median(plains):,.0f} steps/s ({min(plains):,.0f} to {max(plains):,.0f})")
 
 
 if __name__ == "__main__":
