@@ -93,11 +93,15 @@ class BatchedEnv(VectorEnv, ABC):
                 "_final_info": over.copy(),
             }
             self._reset(over)
-        return self._observations(), rewards, terminated, truncated, final | self._info(self._all)
+        return self._observations(), rewards, terminated, truncated, final | self._info()
 
-    def _info(self, chosen: np.ndarray) -> Info:
-        values = {name: value * chosen for name, value in self._facts().items()}
-        return values | {f"_{name}": chosen.copy() for name in values}
+    def _info(self, chosen: np.ndarray | None = None) -> Info:
+        info, mask = self._facts(), self._all if chosen is None else chosen
+        for name in list(info):
+            if chosen is not None:
+                info[name] = info[name] * chosen
+            info[f"_{name}"] = mask.copy()
+        return info
 
     @abstractmethod
     def _reset(self, chosen: np.ndarray, seeds: Seeds | None = None, options: Info | None = None) -> None: ...
@@ -115,4 +119,4 @@ class BatchedEnv(VectorEnv, ABC):
 
     @abstractmethod
     def _facts(self) -> dict[str, np.ndarray]:
-        """Each key of the info, for all worlds."""
+        """New arrays for each key of the info, for all worlds."""

@@ -12,9 +12,9 @@ from scipy.sparse.csgraph import dijkstra
 
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.compiled import inline, kernel
-from vrena_env.engine.lanes import prefetch
+from vrena_env.engine.lanes import prefetch, where
 from vrena_env.engine.queries import can_see, cast_rays, clearance
-from vrena_env.engine.vectors import ZERO, Vec, along, clamp, length, load, scale, store, sub
+from vrena_env.engine.vectors import ZERO, Vec, along, clamp, length, lesser, load, scale, store, sub
 from vrena_env.errors import InputError
 
 MOST_POINTS = 250_000
@@ -143,21 +143,31 @@ def read_field(field: Field, positions: np.ndarray) -> tuple[np.ndarray, np.ndar
 @inline
 def look_up(field: Field, position: Vec) -> tuple[float, Vec]:
     """The path's cost and a point further on, blended from the lattice points around; inf without a path."""
-    (x, y, z), inside = _in_cells(field, position)
-    i, j, k = int(inside[0]), int(inside[1]), int(inside[2])
+    place, inside = _in_cells(field, position)
+    # Without walls the loop is short, and the compiler can unroll it.
+    coarse = field.values.shape[3] > 4
+    total, cost, waypoint = _blend(field, inside, True) if coarse else _blend(field, inside, False)
+    if total == 0:
+        return math.inf, position
+    return cost / total + length(sub(place, inside)) * field.cell_m, scale(waypoint, 1 / total)
+
+
+@inline
+def _blend(field: Field, place: Vec, with_walls: bool) -> tuple[float, float, Vec]:
+    """Over the eight points around a place: the sum of their weights, and of their weighted values."""
+    i, j, k = int(place[0]), int(place[1]), int(place[2])
+    x, y, z = sub(place, (i, j, k))
     total, cost, waypoint = 0.0, 0.0, ZERO
     for corner in range(8):
         a, b, c = corner >> 2, corner >> 1 & 1, corner & 1
         values = field.values[_index(i + a, j + b, k + c)]
-        if values[0] < math.inf:
-            weight = abs((i + 1 - a - inside[0]) * (j + 1 - b - inside[1]) * (k + 1 - c - inside[2])) + 1e-9
-            if len(values) > 4:
-                weight *= _in_sight(values[4:], sub(inside, (i + a, j + b, k + c)))
-            total, cost = total + weight, cost + weight * values[0]
-            waypoint = along(waypoint, load(values, 1), weight)
-    if total == 0:
-        return math.inf, position
-    return cost / total + length(sub((x, y, z), inside)) * field.cell_m, scale(waypoint, 1 / total)
+        weight = (x if a else 1 - x) * (y if b else 1 - y) * (z if c else 1 - z) + 1e-9
+        if with_walls:
+            weight *= _in_sight(values[4:], (x - a, y - b, z - c))
+        weight = where(values[0] < math.inf, weight, 0.0)
+        total, cost = total + weight, cost + weight * lesser(values[0], 1e30)
+        waypoint = along(waypoint, load(values, 1), weight)
+    return total, cost, waypoint
 
 
 @inline

@@ -13,9 +13,9 @@ import trimesh
 
 from vrena_env import Senses, load_arena, record, replay
 from vrena_env.engine import fan
-from vrena_env.engine.projection import tiles_of
 from vrena_env.engine.queries import cast_rays
 from vrena_env.engine.threads import in_threads
+from vrena_env.engine.tiles import tiles_of
 
 
 def divided(rounds):

@@ -76,10 +76,10 @@ class BulletEngine:
         body, _, share, *_ = self._api.rayTest(origin, end, collisionFilterMask=_ARENA_GROUP, **self._in)[0]
         return share * reach if body >= 0 else math.inf
 
-    def cast_fan(self, origin: Vec, reach: float, shares: np.ndarray) -> None:
-        starts, ends = [origin] * len(RAYS), (origin + RAYS * reach).tolist()
+    def cast_fan(self, origin: np.ndarray, reach: float, shares: np.ndarray) -> None:
+        starts, ends = [origin.tolist()] * len(RAYS), (origin + RAYS * reach).tolist()
         hits = self._api.rayTestBatch(starts, ends, collisionFilterMask=_ARENA_GROUP, **self._in)
-        shares[0] = [hit[2] for hit in hits]
+        shares[:] = [hit[2] for hit in hits]
 
     def move_capsule(self, physics: Constants, position: Vec, velocity: Vec) -> tuple[Vec, Vec, bool]:
         api, body, grounded = self._api, self._body, False

@@ -5,7 +5,7 @@ point, and a flat grid lists the few surfaces around it. One look serves the opp
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,17 +14,19 @@ from vrena_env.engine.lanes import (
     WIDTH,
     Lanes,
     as_blocks,
-    lane,
     lanes_at,
-    least,
+    least_of_each,
+    listed,
+    listed_indices,
     multiply_add,
     prefetch,
     spread,
     where,
     with_lane,
 )
-from vrena_env.engine.projection import project, tiles_of
-from vrena_env.engine.vectors import Vec, clamp, dot, lesser, load, load_lanes, vector_in, with_vector
+from vrena_env.engine.projection import project
+from vrena_env.engine.tiles import tiles_of
+from vrena_env.engine.vectors import Vec, clamp, dot, gather, lesser, load, load_lanes, with_vector
 
 _AXES = np.array(
     [(0, 1, 0), (1, 0, 0), (0, 0, 1), (1, 0, 1), (-1, 0, 1), (1, 1, 0), (-1, 1, 0), (0, 1, 1), (0, 1, -1)],
@@ -36,6 +38,7 @@ RAYS = np.stack([_AXES, -_AXES], axis=1).reshape(-1, 3)
 
 _EDGE = 1e-9
 _MOST_BLOCKS = 50_000  # 32 MB. More would miss the processor's cache, where scattered planes take less room.
+_Planes = tuple[Vec, Vec, Vec, Lanes]
 
 
 class Fan(NamedTuple):
@@ -71,53 +74,68 @@ def _joined(rows: Sequence[np.ndarray], tables: Sequence[np.ndarray]) -> np.ndar
 
 
 @inline
-def sense(fan: Fan, origin: Vec, reach: float, shares: np.ndarray) -> None:
-    """Fill a row of `shares` for each lane of `origin`: each ray's free distance, as a share of `reach`."""
+def sense(fan: Fan, origins: np.ndarray, reach: float, shares: np.ndarray) -> None:
+    """Fill a row of `shares` for each of up to eight origins: each ray's free distance, over `reach`."""
+    if len(fan.blocks):  # The choice is made out here, so that each way is compiled for itself.
+        _sense(fan, origins, reach, shares, True)
+    else:
+        _sense(fan, origins, reach, shares, False)
+
+
+@inline
+def _sense(fan: Fan, origins: np.ndarray, reach: float, shares: np.ndarray, in_blocks: bool) -> None:
+    origin = gather(origins)
     for axis in range(len(fan.views)):
         view = fan.views[axis]
-        seen = dot(origin, load(view)), dot(origin, load(view, 3)), dot(origin, load(view, 6))
-        column = np.floor(clamp((seen[1] - view[9]) * view[11], 0.0, view[12] - 1))
-        row = np.floor(clamp((seen[2] - view[10]) * view[11], 0.0, view[13] - 1))
-        cell = view[14] + column * view[13] + row
-        if not len(fan.blocks):
-            _prepare(fan, cell, len(shares))
-        for slot in range(len(shares)):
-            ahead, behind = _look(fan, fan.cells[np.uint32(lane(cell, slot))], vector_in(seen, slot), reach)
+        depth, x, y = dot(origin, load(view)), dot(origin, load(view, 3)), dot(origin, load(view, 6))
+        column = np.floor(clamp((x - view[9]) * view[11], 0.0, view[12] - 1))
+        row = np.floor(clamp((y - view[10]) * view[11], 0.0, view[13] - 1))
+        cells = listed_indices(view[14] + column * view[13] + row)
+        depths, xs, ys = listed(depth), listed(x), listed(y)
+        if not in_blocks:
+            _prepare(fan, cells, len(origins))
+        for slot in range(len(origins)):
+            cell, seen = fan.cells[np.uint64(cells[slot])], (depths[slot], xs[slot], ys[slot])
+            ahead, behind = _look(fan, cell, seen, reach, in_blocks)
             shares[slot, 2 * axis], shares[slot, 2 * axis + 1] = ahead * (1 / reach), behind * (1 / reach)
 
 
 @inline
-def _prepare(fan: Fan, cell: Lanes, slots: int) -> None:
+def _prepare(fan: Fan, cells: Sequence[int], count: int) -> None:
     """Fetch what all lanes need, one link of the chain at a time, so that the waits for memory overlap."""
-    for slot in range(slots):
-        prefetch(fan.groups[fan.cells[np.uint32(lane(cell, slot)), 0]])
-    for slot in range(slots):
-        start, stop = fan.cells[np.uint32(lane(cell, slot)), 0], fan.cells[np.uint32(lane(cell, slot)), 1]
-        for group in range(start, stop):
+    for slot in range(count):
+        prefetch(fan.groups[fan.cells[cells[slot], 0]])
+    for slot in range(count):
+        for group in range(fan.cells[cells[slot], 0], fan.cells[cells[slot], 1]):
             for member in range(WIDTH):
                 prefetch(fan.planes[fan.groups[group, member]])
                 prefetch(fan.planes[fan.groups[group, member], 9:])
 
 
 @inline
-def _look(fan: Fan, cell: np.ndarray, seen: Vec, reach: float) -> tuple[float, float]:
+def _look(fan: Fan, cell: np.ndarray, seen: Vec, reach: float, in_blocks: bool) -> tuple[float, float]:
     """The distances to the nearest of a cell's tiles, ahead and behind."""
-    (depth, x, y), group = seen, cell[0]
-    ahead = behind = spread(reach)
-    while True:
-        for_u, for_v, for_depth, halved = _planes(fan, group)
-        u, v, distance = _at(for_u, x, y), _at(for_v, x, y), _at(for_depth, x, y) - depth
-        inside = lesser(lesser(u, v), lesser(1 - u - halved * v, 1 - v)) >= -_EDGE
-        ahead = where(inside & (distance >= 0), lesser(distance, ahead), ahead)
-        behind = where(inside & (distance <= 0), lesser(-distance, behind), behind)
-        group = np.uint32(group + 1)
-        if group == cell[1]:
-            return least(ahead), least(behind)
+    ahead, behind = _nearest(_planes(fan, cell[0], in_blocks), seen, spread(reach), spread(reach))
+    if cell[1] - cell[0] > 1:
+        for group in range(cell[0] + 1, cell[1]):
+            ahead, behind = _nearest(_planes(fan, np.uint32(group), in_blocks), seen, ahead, behind)
+    return least_of_each(ahead, behind)
 
 
 @inline
-def _planes(fan: Fan, group: int) -> tuple[Vec, Vec, Vec, Lanes]:
-    if len(fan.blocks):
+def _nearest(planes: _Planes, seen: Vec, ahead: Lanes, behind: Lanes) -> tuple[Lanes, Lanes]:
+    (depth, x, y), (for_u, for_v, for_depth, halved) = seen, planes
+    u, v, distance = _at(for_u, x, y), _at(for_v, x, y), _at(for_depth, x, y) - depth
+    inside = lesser(lesser(u, v), lesser(1 - u - halved * v, 1 - v)) >= -_EDGE
+    return (
+        where(inside & (distance >= 0), lesser(distance, ahead), ahead),
+        where(inside & (distance <= 0), lesser(-distance, behind), behind),
+    )
+
+
+@inline
+def _planes(fan: Fan, group: Any, in_blocks: bool) -> _Planes:
+    if in_blocks:
         block = fan.blocks[group]
         return load_lanes(block), load_lanes(block, 3), load_lanes(block, 6), lanes_at(block, 9)
     halved = spread(0.0)

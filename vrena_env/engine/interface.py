@@ -52,9 +52,10 @@ def cast_ray(scene: Scene, origin: Vec, direction: Vec, reach: float) -> float:
     return scene.cast_ray(origin, direction, reach)
 
 
-def cast_fan(scene: Scene, origin: Vec, reach: float, shares: np.ndarray) -> None:
-    """Fill a row of `shares` for each lane: the free distance along each of `fan.RAYS`, over `reach`."""
-    scene.cast_fan(origin, reach, shares)
+def cast_fans(scene: Scene, origins: np.ndarray, reach: float, shares: np.ndarray) -> None:
+    """For each of up to eight origins, the free distances along `fan.RAYS`, as `shares` of `reach`."""
+    for origin, row in zip(origins, shares, strict=True):
+        scene.cast_fan(origin, reach, row)
 
 
 def move_capsule(
@@ -70,9 +71,9 @@ overload(cast_ray, **_compiled_as)(
         lambda scene, origin, direction, reach: first_hit(scene.bvh, origin, direction, reach)[0]
     )
 )
-overload(cast_fan, **_compiled_as)(
-    lambda scene, origin, reach, shares: (
-        lambda scene, origin, reach, shares: sense(scene.fan, origin, reach, shares)
+overload(cast_fans, **_compiled_as)(
+    lambda scene, origins, reach, shares: (
+        lambda scene, origins, reach, shares: sense(scene.fan, origins, reach, shares)
     )
 )
 overload(move_capsule, **_compiled_as)(

@@ -6,19 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from vrena_env.engine.lanes import WIDTH
+from vrena_env.engine.tiles import Tiles
 
 _LEAST_CELLS = 1024  # More would shorten the lists, but push them out of the processor's cache.
 _CELLS_PER_TILE = 2
 _MOST_PAIRS = 2_000_000  # Of a tile and a cell. Beyond it the cells grow.
 _MOST_SHARING_CELLS = 2 * _LEAST_CELLS
 _NO_TILE = (0, 0, -1, 0, 0, -1, 0, 0, 0, 1)
-
-
-class Tiles(NamedTuple):
-    """Parallelograms, each spanned by its first corner's two sides. A triangle is a halved one."""
-
-    corners: np.ndarray
-    halved: np.ndarray
 
 
 class Projection(NamedTuple):
@@ -30,23 +24,6 @@ class Projection(NamedTuple):
     """(groups, lanes): rows of `planes`. They hold all the tiles that touch the cell, and maybe others."""
     planes: np.ndarray
     """(tiles, 10): the sides' shares u and v, and the depth, each as a·x + b·y + c; then `halved`."""
-
-
-def tiles_of(triangles: np.ndarray) -> Tiles:
-    """Join the two halves of each parallelogram, which halves the lists in a level that is built of boxes."""
-    opposite_m = np.linalg.norm(np.roll(triangles, 1, axis=1) - np.roll(triangles, 2, axis=1), axis=2)
-    turn = (opposite_m.argmax(axis=1)[:, None] + np.arange(3)) % 3
-    corners = np.take_along_axis(triangles, turn[..., None], axis=1)  # The longest side comes last.
-    order = np.lexsort((corners[:, 1] + corners[:, 2]).T)
-    one, other = corners[order[:-1]], corners[order[1:]]
-    same_side = (one[:, 1:] == other[:, 1:]).all(axis=(1, 2)) | (one[:, 1:] == other[:, :0:-1]).all(
-        axis=(1, 2)
-    )
-    joined = same_side & (np.abs(one[:, 0] + other[:, 0] - one[:, 1] - one[:, 2]).max(axis=1) < 1e-12)
-    joined[1:] &= ~joined[:-1]
-    kept, halved = np.ones(len(corners), bool), np.ones(len(corners))
-    kept[order[1:][joined]], halved[order[:-1][joined]] = False, 0
-    return Tiles(corners[kept], halved[kept])
 
 
 def project(tiles: Tiles, axis: np.ndarray) -> Projection:

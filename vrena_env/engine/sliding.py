@@ -10,9 +10,10 @@ import numpy as np
 from vrena_env.arena.physics import GROUND_SLOPE_COS, TICK_S, WALL_SLOPE_COS, Constants
 from vrena_env.engine.bvh import Bvh
 from vrena_env.engine.compiled import inline
+from vrena_env.engine.contacts import nearest_contact
 from vrena_env.engine.lanes import Lanes, Mask, bits, where
 from vrena_env.engine.vectors import Vec, along, choose, dot, greater, length, lesser, scale, sub
-from vrena_env.engine.vicinity import Vicinity, nearest_contact
+from vrena_env.engine.vicinity import Vicinity
 
 _SKIN_M = 1e-6
 _MOST_PUSHES = 8
@@ -45,7 +46,9 @@ def slide(
             steepest_up = greater(steepest_up, normal[1])
         moved = sub(position, start)
         wedged = touching | (dot(moved, moved) >= physics.radius_m**2)
-        position, strides = choose(wedged, start, position), strides - 1
+        if bits(wedged):  # As a branch, so that the next tick need not wait for the last look.
+            position = choose(wedged, start, position)
+        strides = strides - 1
     return position, velocity, steepest_up > GROUND_SLOPE_COS
 
 

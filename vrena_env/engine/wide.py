@@ -70,9 +70,13 @@ def intrinsic(name: str, result: ir.Type = VECTOR, *flags: str) -> Emitter:
     return emit
 
 
+def shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, order: list[int]) -> ir.Value:
+    return builder.shuffle_vector(a, b, ir.VectorType(cgutils.int32_t, WIDTH)(order))
+
+
 def broadcast(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     one = builder.insert_element(ir.VectorType(value.type, WIDTH)(None), value, cgutils.int32_t(0))
-    return builder.shuffle_vector(one, one, ir.VectorType(cgutils.int32_t, WIDTH)([0] * WIDTH))
+    return shuffle(builder, one, one, [0] * WIDTH)
 
 
 @lower_cast(types.Number, Wide)

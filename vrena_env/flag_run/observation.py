@@ -11,8 +11,8 @@ from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import Constants
 from vrena_env.engine.compiled import inline
 from vrena_env.engine.fan import RAYS
-from vrena_env.engine.interface import Scene, cast_fan
-from vrena_env.engine.vectors import ZERO, Vec, clamp, load, scale, store, sub
+from vrena_env.engine.interface import Scene, cast_fans
+from vrena_env.engine.vectors import ZERO, Vec, load, scale, store, sub
 from vrena_env.sim.player import Player
 
 _POSITION, _VELOCITY, _SECTOR, _GROUNDED, _HOOKS, _GOAL, _RAYS = 0, 3, 6, 9, 10, 20, 27
@@ -70,9 +70,9 @@ def observe(
     """Fill all of a player's observation but the rays."""
     position = load(player["position"])
     for axis in range(3):
-        out[_POSITION + axis] = (position[axis] - scales.centre[axis]) / scales.half_size[axis]
+        out[_POSITION + axis] = (position[axis] - scales.centre[axis]) * (1 / scales.half_size[axis])
         sector = np.ceil((head[axis] - scales.pivot[axis]) / scales.sector_step[axis]) - 1
-        out[_SECTOR + axis] = sector / scales.sector_counts[axis]
+        out[_SECTOR + axis] = sector * (1 / scales.sector_counts[axis])
     store(out, scale(load(player["velocity"]), 1 / physics.hook_speed_mps), _VELOCITY)
     out[_GROUNDED] = player["grounded"]
     for hand in range(2):
@@ -81,16 +81,16 @@ def observe(
         rope = sub(load(player["anchor"][hand]), position) if player["hooked"][hand] else ZERO
         store(out, scale(rope, 1 / physics.reach_m), at + 2)
     store(out, scale(sub(goal, position), 1 / scales.diagonal_m), _GOAL)
-    out[_GOAL + 3] = distance_m / scales.diagonal_m
+    out[_GOAL + 3] = distance_m * (1 / scales.diagonal_m)
     store(out, way, _GOAL + 4)
     for at in range(_RAYS):
-        out[at] = clamp(out[at], -_LIMIT, _LIMIT)
+        out[at] = min(max(out[at], np.float32(-_LIMIT)), np.float32(_LIMIT))
 
 
 @inline
-def observe_rays(scene: Scene, physics: Constants, position: Vec, out: np.ndarray) -> None:
-    """Fill the rays in a row of `out` for each lane of `position`."""
-    cast_fan(scene, position, physics.reach_m, out[:, _RAYS:])
+def observe_rays(scene: Scene, physics: Constants, positions: np.ndarray, out: np.ndarray) -> None:
+    """Fill the rays in a row of `out` for each row of `positions`."""
+    cast_fans(scene, positions, physics.reach_m, out[:, _RAYS:])
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,12 @@ import numpy as np
 from vrena_env.arena.physics import TICK_S, Constants
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene, cast_ray
-from vrena_env.engine.lanes import width
+from vrena_env.engine.lanes import Mask, bits, mask_of, width
 from vrena_env.engine.vectors import (
     FORWARD,
     Vec,
     add,
     dot,
-    gather,
     length,
     load,
     load_quat,
@@ -28,7 +27,7 @@ from vrena_env.flag_run.observation import Scales, observe, observe_rays
 from vrena_env.navigation import Field, look_up, prepare_look_up
 from vrena_env.sim.body import place_of, pose, stand
 from vrena_env.sim.hooks import use_hook
-from vrena_env.sim.motion import travel_together
+from vrena_env.sim.motion import Party, party_of, travelled, write_back
 from vrena_env.sim.player import HEAD, Player
 from vrena_env.sim.spawning import draw, put, spawn_point
 
@@ -130,31 +129,44 @@ def _play(
     traces: np.ndarray,
 ) -> None:
     """A group of worlds travels together, each in a lane. `running` and `fired` hold a bit for each."""
-    running = fired = 0
+    running, fired, ticks_left = 0, 0, task.ticks_per_step
     for slot in range(len(worlds)):
-        worlds[slot]["ticks_played"] = 0
-        if worlds[slot]["outcome"] == RUNNING:
-            running |= 1 << slot
+        world = worlds[slot]
+        world["ticks_played"] = 0
+        if world["outcome"] == RUNNING:
+            running, ticks_left = running | 1 << slot, min(ticks_left, task.most_ticks - world["ticks"])
             for hand in range(2):
                 fired |= use_hook(scene, task.physics, players[slot], commands[slot], hand) << 2 * slot + hand
-            store(worlds[slot]["head"], place_of(task.physics, commands[slot], HEAD))
+            store(world["head"], place_of(task.physics, commands[slot], HEAD))
+    party, watched = party_of(players), traces.size > 0
     for tick in range(task.ticks_per_step):
         # Poses change no outcome, so they are worked out only for those who watch.
-        for slot in range(len(worlds) if traces.size else 0):
+        for slot in range(len(worlds) if watched else 0):
             if running >> slot & 1:
                 hands = 0 if tick else fired >> 2 * slot
                 _pose(task.physics, players[slot], commands[slot], task.ticks_per_step - tick, hands)
                 traces[slot, tick] = players[slot]
-        travel_together(scene, task.physics, players, running)
-        for slot in range(len(worlds)):
-            if running >> slot & 1:
-                world = worlds[slot]
-                world["ticks"] += 1
-                world["ticks_played"] += 1
-                world["outcome"] = _outcome(scene, task, load(players[slot]["position"]), world["ticks"])
-                running ^= (world["outcome"] != RUNNING) << slot
-    for slot in range(len(worlds) if traces.size else 0):
+        party = travelled(scene, task.physics, party, mask_of(running))
+        may_end = _near_flag(task, party.position) | (party.position[1] < task.lowest_m)
+        if watched or tick + 1 >= ticks_left or bits(may_end) & running:
+            running = _settle(scene, task, worlds, players, party, running, tick + 1)
+    for slot in range(len(worlds) if watched else 0):
         traces[slot, worlds[slot]["ticks_played"]] = players[slot]
+
+
+@inline
+def _settle(
+    scene: Scene, task: Task, worlds: np.ndarray, players: np.ndarray, party: Party, running: int, played: int
+) -> int:
+    """Bring the running worlds' state up to this tick of the step, and say which still run."""
+    for slot in range(width()):
+        if running >> slot & 1:
+            world = worlds[slot]
+            write_back(party, slot, players[slot])
+            world["ticks"], world["ticks_played"] = world["ticks"] + played - world["ticks_played"], played
+            world["outcome"] = _outcome(scene, task, load(players[slot]["position"]), world["ticks"])
+            running ^= (world["outcome"] != RUNNING) << slot
+    return running
 
 
 @subroutine
@@ -169,12 +181,20 @@ def _pose(physics: Constants, player: Player, command: np.ndarray, ticks_left: i
 @inline
 def _outcome(scene: Scene, task: Task, position: Vec, ticks: int) -> int:
     to_flag = sub(task.goal, position)
-    near = dot(to_flag, to_flag) < FLAG_RADIUS_M**2
-    if near and cast_ray(scene, position, unit(to_flag, FORWARD), length(to_flag)) == math.inf:
+    if (
+        _near_flag(task, position)
+        and cast_ray(scene, position, unit(to_flag, FORWARD), length(to_flag)) == math.inf
+    ):
         return FLAG
     if position[1] < task.lowest_m:
         return FELL
     return TIMEOUT if ticks >= task.most_ticks else RUNNING
+
+
+@inline
+def _near_flag(task: Task, position: Vec) -> Mask:
+    to_flag = sub(task.goal, position)
+    return dot(to_flag, to_flag) < FLAG_RADIUS_M**2
 
 
 @inline
@@ -187,7 +207,7 @@ def _reward(world: World, before_m: float) -> float:
     )
 
 
-@subroutine
+@inline
 def _look_around(
     scene: Scene, task: Task, state: State, out: np.ndarray, results: np.ndarray, first: int, last: int
 ) -> None:
@@ -195,7 +215,7 @@ def _look_around(
     positions = state.players[first:last, 0]["position"]
     for row in positions:
         prepare_look_up(task.field, load(row))
-    observe_rays(scene, task.physics, gather(positions), out[first:last])
+    observe_rays(scene, task.physics, positions, out[first:last])
     for index in range(first, last):
         world, player = state.worlds[index], state.players[index, 0]
         position, before_m = load(player["position"]), world["distance_m"]

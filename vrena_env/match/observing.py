@@ -55,7 +55,7 @@ def _note_run(scene: Scene, setting: Setting, match: Match, slot: int, eyes: Vec
             distance_m = max(status["to_go_m"] - back_m, 0.0)
         status["to_go_m"], way = distance_m + back_m, unit(sub(waypoint, position))
     observe(setting.physics, setting.scales, player, eyes, goal, distance_m, way, out["run"])
-    observe_rays(scene, setting.physics, position, out["run"][None, :])
+    observe_rays(scene, setting.physics, player["position"][None, :], out["run"][None, :])
 
 
 @inline

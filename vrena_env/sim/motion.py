@@ -3,12 +3,14 @@
 The formulas take one player, or one in each lane.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from vrena_env.arena.physics import TICK_S, Constants
 from vrena_env.engine.compiled import inline
 from vrena_env.engine.interface import Scene, move_capsule
-from vrena_env.engine.lanes import Mask, bits, mask_of, where, width
+from vrena_env.engine.lanes import Mask, bits, mask_of, where
 from vrena_env.engine.vectors import (
     DOWN,
     Vec,
@@ -32,36 +34,53 @@ from vrena_env.sim.player import Player
 TERMINAL_SPEED_MPS = 100.0
 
 
+class Party(NamedTuple):
+    """Up to eight players, each in a lane, who stay in the processor's registers from tick to tick."""
+
+    position: Vec
+    velocity: Vec
+    grounded: Mask
+    anchors: tuple[Vec, Vec]
+    hooked: tuple[Mask, Mask]
+
+
 @inline
 def travel(scene: Scene, physics: Constants, player: Player) -> None:
-    position, anchor, hooked = load(player["position"]), player["anchor"], player["hooked"]
-    left = _tug(physics, position, load(anchor[0]), hooked[0] > 0)
-    right = _tug(physics, position, load(anchor[1]), hooked[1] > 0)
-    velocity = _accelerated(physics, load(player["velocity"]), add(left, right))
-    position, velocity, player["grounded"] = move_capsule(scene, physics, position, velocity, True)
+    anchors, hooked = player["anchor"], player["hooked"]
+    position, velocity = load(player["position"]), load(player["velocity"])
+    alone = Party(
+        position, velocity, False, (load(anchors[0]), load(anchors[1])), (hooked[0] > 0, hooked[1] > 0)
+    )
+    position, velocity, player["grounded"], _, _ = travelled(scene, physics, alone, True)
     store(player["position"], position)
     store(player["velocity"], velocity)
 
 
 @inline
-def travel_together(scene: Scene, physics: Constants, players: np.ndarray, chosen: int) -> None:
-    """`travel` for each of up to `width()` players whose bit is set."""
+def party_of(players: np.ndarray) -> Party:
     left = right = 0
     for slot in range(len(players)):
         left |= players[slot]["hooked"][0] << slot
         right |= players[slot]["hooked"][1] << slot
-    position, anchors = gather(players["position"]), players["anchor"]
-    tug = add(
-        _tug(physics, position, gather(anchors[:, 0]), mask_of(left)),
-        _tug(physics, position, gather(anchors[:, 1]), mask_of(right)),
-    )
-    velocity = _accelerated(physics, gather(players["velocity"]), tug)
-    position, velocity, grounded = move_capsule(scene, physics, position, velocity, mask_of(chosen))
-    for slot in range(width()):
-        if chosen >> slot & 1:
-            store(players[slot]["position"], vector_in(position, slot))
-            store(players[slot]["velocity"], vector_in(velocity, slot))
-            players[slot]["grounded"] = bits(grounded) >> slot & 1
+    anchors = gather(players["anchor"][:, 0]), gather(players["anchor"][:, 1])
+    position, velocity = gather(players["position"]), gather(players["velocity"])
+    return Party(position, velocity, mask_of(0), anchors, (mask_of(left), mask_of(right)))
+
+
+@inline
+def travelled(scene: Scene, physics: Constants, party: Party, moving: Mask) -> Party:
+    left = _tug(physics, party.position, party.anchors[0], party.hooked[0])
+    right = _tug(physics, party.position, party.anchors[1], party.hooked[1])
+    velocity = _accelerated(physics, party.velocity, add(left, right))
+    position, velocity, grounded = move_capsule(scene, physics, party.position, velocity, moving)
+    return Party(position, velocity, grounded, party.anchors, party.hooked)
+
+
+@inline
+def write_back(party: Party, slot: int, player: Player) -> None:
+    store(player["position"], vector_in(party.position, slot))
+    store(player["velocity"], vector_in(party.velocity, slot))
+    player["grounded"] = bits(party.grounded) >> slot & 1
 
 
 @inline
