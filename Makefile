@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCHMARKS ?= simulator step_parts match levels casebased video play startup \
+	scale_recordings scale_bots scale_evaluation scale_survey
 
-.PHONY: demo test benchmarks
+.PHONY: demo test benchmarks installs
 
 demo: .venv/installed
 	$(BIN)/vrena demo --out demo --force
@@ -14,7 +16,10 @@ test: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile
 
 benchmarks: .venv/installed-dev
-	for script in simulator match levels casebased video play; do $(BIN)/python benchmarks/$$script.py || exit; done
+	for script in $(BENCHMARKS); do echo "== $$script"; $(BIN)/python benchmarks/$$script.py || exit; done
+
+installs:
+	$(PYTHON) .ci/installs
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
