@@ -22,8 +22,8 @@ def write_mp4(path: Path, frames: Iterable[np.ndarray], size: tuple[int, int], f
     options = {"movflags": "+faststart", "fflags": "+bitexact"}
     with _container(path, "mp4", options) as container:
         stream = container.add_stream("libx264", rate=_rate(fps), options=_X264)
-        stream.width, stream.height, stream.pix_fmt = *size, "yuv420p"
         codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = *size, "yuv420p"
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
         codec.color_range, codec.gop_size = ColorRange.MPEG, max(round(2 * fps), 1)
         converter = VideoReformatter()
@@ -49,7 +49,8 @@ def write_gif(
     argb[: len(colours), 0], argb[: len(colours), 1:] = 255, colours
     with _container(path, "gif") as container:
         stream = container.add_stream("gif", rate=_rate(fps))
-        stream.width, stream.height, stream.pix_fmt = *size, "pal8"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = *size, "pal8"
         for number, picture in enumerate(frames):
             indices = np.asarray(Image.fromarray(picture).quantize(palette=palette, dither=Image.Dither.NONE))
             frame = av.VideoFrame.from_ndarray((indices, argb), "pal8")  # type: ignore[arg-type]

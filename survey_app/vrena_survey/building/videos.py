@@ -58,7 +58,7 @@ def probe(path: Path) -> Video:
             if packet.pts is not None
         ]
         duration_s = max(times) - min(times) + 1 / fps if times else 0.0
-        return Video(path, duration_s, fps, (stream.width, stream.height))
+        return Video(path, duration_s, fps, (stream.codec_context.width, stream.codec_context.height))
 
 
 def encode_again(source: Path, out: Path, *, seconds: float, size: tuple[int, int], fps: float) -> None:
