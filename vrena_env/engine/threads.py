@@ -1,13 +1,29 @@
-"""Spreading a kernel over threads. They are our own, because Numba's OpenMP threads do not survive `fork`."""
+"""Spreading a kernel over threads. They are our own, because Numba's OpenMP threads do not survive `fork`.
 
+Waking a thread can take as long as a step of a thousand worlds. So each side waits awake for a moment
+before it sleeps. The flags for that are only hints: the queues carry the calls and the answers.
+"""
+
+import atexit
 import os
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
+from itertools import accumulate
 from queue import SimpleQueue
 from threading import Thread
+from time import perf_counter
 from typing import Any
 
 import numba
+import numpy as np
+
+from vrena_env.engine.compiled import kernel
+
+_CALLED, _ANSWERED, _UNHEARD = range(3)
+_MOST_PAUSES = 1000  # About half a millisecond.
+_PAUSES_FOR_THE_GIL = 12  # The caller holds it until its own share starts. Asking sooner means sleep.
+_STEP = 0.02
+_pause = numba.types.ExternalFunction("SwitchToThread" if os.name == "nt" else "sched_yield", numba.int32())
 
 
 def in_threads(function: Callable[..., None], count: int, *arguments: Any, least: int = 128) -> None:
@@ -19,34 +35,92 @@ def in_threads(function: Callable[..., None], count: int, *arguments: Any, least
     if shares <= 1:
         function(*arguments, 0, count)
         return
-    cuts, faults = [count * share // shares for share in range(shares + 1)], SimpleQueue[Exception | None]()
-    for share in range(1, shares):
-        _worker(os.getpid(), share).put((function, (*arguments, cuts[share], cuts[share + 1]), faults))
+    parts = _parts(function, shares)
+    cuts = [0, *(int(count * part) for part in accumulate(parts[:-1])), count]
+    workers, answers = [_worker(os.getpid(), share) for share in range(1, shares)], SimpleQueue[Any]()
+    began, ends = perf_counter(), [0.0] * shares
+
+    def run(share: int) -> None:
+        function(*arguments, cuts[share], cuts[share + 1])
+        ends[share] = perf_counter()
+
+    for share, worker in enumerate(workers, 1):
+        worker.call((run, share, answers))
     try:
-        function(*arguments, 0, cuts[1])
+        run(0)
     finally:
-        reports = [faults.get() for _ in range(1, shares)]
-    for fault in filter(None, reports):
+        for worker in workers:
+            _flag_and_wait(worker.flags, _UNHEARD, _ANSWERED, 0)
+        faults = [answers.get() for _ in workers]
+    for fault in filter(None, faults):
         raise fault
+    _rebalance(parts, [end - began for end in ends])
+
+
+@lru_cache(maxsize=64)
+def _parts(function: Callable[..., None], shares: int) -> list[float]:
+    """Each thread's part of a function's items. Cores differ in speed, and a worker starts late."""
+    return [1 / shares] * shares
+
+
+def _rebalance(parts: list[float], seconds: list[float]) -> None:
+    """A small step toward all threads ending together, so that one stall changes little."""
+    usual_s = sum(seconds) / len(seconds)
+    steps = [_STEP if own_s < usual_s else -_STEP for own_s in seconds]
+    wishes = [part * (1 + step) for part, step in zip(parts, steps, strict=True)]
+    wishes = [
+        max(wish, 0.2 / len(parts)) for wish in wishes
+    ]  # A thread without work could not show its speed.
+    parts[:] = [wish / sum(wishes) for wish in wishes]
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.flags = np.ones(3, np.int64)
+        _flag_and_wait(self.flags, _UNHEARD, _UNHEARD, 0)  # Loads the kernel, in the caller's thread.
+        self._calls: SimpleQueue[Any] = SimpleQueue()
+        self._thread = Thread(target=self._work, name="vrena", daemon=True)
+        self._thread.start()
+        atexit.register(self._stop)
+
+    def call(self, call: tuple[Any, ...] | None) -> None:
+        self._calls.put(call)
+        self.flags[_ANSWERED], self.flags[_CALLED] = 0, 1
+
+    def _work(self) -> None:
+        while self._answer():
+            self.flags[_CALLED] = not self._calls.empty()
+            _flag_and_wait(self.flags, _ANSWERED, _CALLED, _PAUSES_FOR_THE_GIL)
+
+    def _answer(self) -> bool:
+        if (call := self._calls.get()) is None:
+            return False
+        run, share, answers = call
+        try:
+            run(share)
+        except Exception as fault:
+            answers.put(fault)
+        else:
+            answers.put(None)
+        return True
+
+    def _stop(self) -> None:
+        self.call(None)
+        self._thread.join(1)
 
 
 @cache
-def _worker(process_id: int, share: int) -> SimpleQueue:
-    """A share always goes to the same thread, whose cache is warm."""
-    calls = SimpleQueue[Any]()
-
-    def work() -> None:
-        while True:
-            _answer(*calls.get())
-
-    Thread(target=work, name=f"vrena-{share}", daemon=True).start()
-    return calls
+def _worker(process_id: int, share: int) -> _Worker:
+    """A share always goes to the same thread, whose cache is warm. A forked process starts its own."""
+    return _Worker()
 
 
-def _answer(function: Callable[..., None], arguments: tuple[Any, ...], faults: SimpleQueue) -> None:
-    try:
-        function(*arguments)
-    except Exception as fault:
-        faults.put(fault)
-    else:
-        faults.put(None)
+@kernel
+def _flag_and_wait(flags: np.ndarray, own: int, awaited: int, pauses_after: int) -> None:
+    flags[own] = 1
+    for _ in range(_MOST_PAUSES):
+        if flags[awaited]:
+            break
+        _pause()  # Whoever else needs this core gets it.
+    for _ in range(pauses_after):
+        _pause()
