@@ -2,7 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
 
 import numpy as np
 
@@ -10,20 +12,38 @@ from vrena_env.arena.loading import load_arena
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.bullet import import_pybullet
 
+Step = Callable[[int], object]
 
-def steps_per_s(step: Callable[[int], object], seconds: float = 2.0, worlds: int = 1) -> float:
+
+def steps_per_s(step: Step, seconds: float = 2.0, worlds: int = 1) -> float:
     """The rate of `step(number)`: the median of five timings, after a warm-up."""
-    rates, number = [], 0
-    for _ in range(6):
-        first, start = number, time.perf_counter()
-        while (elapsed := time.perf_counter() - start) < seconds / 6:
-            step(number)
-            number += 1
-        rates.append((number - first) * worlds / elapsed)
-    return float(np.median(rates[1:]))
+    numbers = count()
+    return worlds * float(np.median([_rate(step, numbers, seconds / 6) for _ in range(6)][1:]))
+
+
+def beside_the_baseline(step: Step, worlds: int = 1, rounds: int = 15) -> tuple[np.ndarray, np.ndarray]:
+    """The rates of `step` and of the plain loop, timed in turns, since a shared machine's speed drifts."""
+    with plain_loop() as plain:
+        turns = (step, count(), 0.3), (plain, count(), 0.1)
+        own, plains = np.array([[_rate(*turn) for turn in turns] for _ in range(rounds + 1)][1:]).T
+    return own * worlds, plains
 
 
 def plain_steps_per_s(seconds: float = 3.0) -> float:
+    with plain_loop() as step:
+        return steps_per_s(step, seconds)
+
+
+def _rate(step: Step, numbers: Iterator[int], seconds: float) -> float:
+    steps, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < seconds:
+        step(next(numbers))
+        steps += 1
+    return steps / elapsed
+
+
+@contextmanager
+def plain_loop() -> Iterator[Step]:
     """One capsule in Contrast, pulled by one hook, with 5 ticks and 16 rays in a step."""
     p, arena = import_pybullet(), load_arena("contrast")
     client = {"physicsClientId": p.connect(p.DIRECT)}
@@ -56,7 +76,7 @@ def plain_steps_per_s(seconds: float = 3.0) -> float:
         return np.array([*position, *velocity, *(hit[2] for hit in hits)], np.float32)
 
     try:
-        return steps_per_s(step, seconds)
+        yield step
     finally:
         p.disconnect(**client)
 

@@ -8,11 +8,11 @@ import numba
 import numpy as np
 from simulator import random_actions
 
-from vrena_env.engine.lanes import WIDTH, mask_of
-from vrena_env.engine.vectors import load, store
+from vrena_env.engine.lanes import PARTY, lane, mask_of
+from vrena_env.engine.vectors import gather, load, store, vector_in
 from vrena_env.flag_run import rules
 from vrena_env.flag_run.observation import observe, observe_rays
-from vrena_env.navigation import look_up
+from vrena_env.navigation import look_up, prepare_look_up
 from vrena_env.sim.hooks import use_hook
 from vrena_env.sim.motion import party_of, travelled, write_back
 
@@ -26,24 +26,28 @@ def hooks(scene, task, players, commands, out, start, stop):
 
 
 def travel(scene, task, players, commands, out, start, stop):
-    for first in range(start, stop, WIDTH):
-        party = party_of(players[first : first + WIDTH])
+    for first in range(start, stop, PARTY):
+        party = party_of(players[first : first + PARTY])
         for _ in range(task.ticks_per_step):
-            party = travelled(scene, task.physics, party, mask_of(2**WIDTH - 1))
-        for slot in range(WIDTH):
+            party = travelled(scene, task.physics, party, mask_of(2**PARTY - 1))
+        for slot in range(PARTY):
             write_back(party, slot, players[first + slot])
 
 
 def rays(scene, task, players, commands, out, start, stop):
-    for first in range(start, stop, WIDTH):
-        group = slice(first, first + WIDTH)
+    for first in range(start, stop, PARTY):
+        group = slice(first, first + PARTY)
         observe_rays(scene, task.physics, players[group]["position"], out[group])
 
 
 def path(scene, task, players, commands, out, start, stop):
-    for index in range(start, stop):
-        out[index, 3], waypoint = look_up(task.field, load(players[index]["position"]))
-        store(out[index], waypoint)
+    for first in range(start, stop, PARTY):
+        position = gather(players[first : first + PARTY]["position"])
+        prepare_look_up(task.field, position)
+        distance_m, waypoint = look_up(task.field, position)
+        for slot in range(PARTY):
+            out[first + slot, 3] = lane(distance_m, slot)
+            store(out[first + slot], vector_in(waypoint, slot))
 
 
 def scaling(scene, task, players, commands, out, start, stop):
