@@ -66,16 +66,16 @@ def to_commands(mode: str, actions: ArrayLike, players: np.ndarray) -> np.ndarra
 
 
 def checked_actions(mode: str, actions: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
-    """A copy of the actions, if they are finite numbers of the right shape."""
+    """The actions as one array, if they are finite numbers of the right shape."""
     try:
-        values = np.array(actions, dtype=np.float32, order="C")
+        values = np.asarray(actions, dtype=np.float32, order="C")
     except (TypeError, ValueError):
         raise InputError(f"Actions must be an array of numbers, not {str(actions)[:60]!r}.") from None
     if values.shape != shape:
         raise InputError(f"Actions in the mode {mode!r} need the shape {shape}, not {values.shape}.")
     if np.count_nonzero(np.isfinite(values)) < values.size:  # For one action, this is quicker than `all`.
         raise InputError("An action holds NaN or infinity. Every value must be a finite number.")
-    return values
+    return values if values.flags.behaved else values.copy()  # Kernels are compiled for one kind of array.
 
 
 def _from_discrete(choices: np.ndarray, players: np.ndarray) -> np.ndarray:

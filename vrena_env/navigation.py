@@ -12,9 +12,22 @@ from scipy.sparse.csgraph import dijkstra
 
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.compiled import inline, kernel
-from vrena_env.engine.lanes import prefetch, where
+from vrena_env.engine.lanes import Lanes, fours, listed_indices, party_size, prefetch, where
 from vrena_env.engine.queries import can_see, cast_rays, clearance
-from vrena_env.engine.vectors import ZERO, Vec, along, clamp, length, lesser, load, scale, store, sub
+from vrena_env.engine.vectors import (
+    ZERO,
+    Vec,
+    along,
+    choose,
+    clamp,
+    greater,
+    length,
+    lesser,
+    load,
+    scale,
+    store,
+    sub,
+)
 from vrena_env.errors import InputError
 
 MOST_POINTS = 250_000
@@ -141,74 +154,69 @@ def read_field(field: Field, positions: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 @inline
-def look_up(field: Field, position: Vec) -> tuple[float, Vec]:
+def look_up(field: Field, position: Vec) -> tuple[Lanes, Vec]:
     """The path's cost and a point further on, blended from the lattice points around; inf without a path."""
-    place, inside = _in_cells(field, position)
-    # Without walls the loop is short, and the compiler can unroll it.
-    coarse = field.values.shape[3] > 4
-    total, cost, waypoint = _blend(field, inside, True) if coarse else _blend(field, inside, False)
-    if total == 0:
-        return math.inf, position
-    return cost / total + length(sub(place, inside)) * field.cell_m, scale(waypoint, 1 / total)
-
-
-@inline
-def _blend(field: Field, place: Vec, with_walls: bool) -> tuple[float, float, Vec]:
-    """Over the eight points around a place: the sum of their weights, and of their weighted values."""
-    i, j, k = int(place[0]), int(place[1]), int(place[2])
-    x, y, z = sub(place, (i, j, k))
-    total, cost, waypoint = 0.0, 0.0, ZERO
+    first, (x, y, z), beyond = _locate(field, position)
+    values, total, cost, waypoint = field.values, 0.0, 0.0, ZERO
     for corner in range(8):
         a, b, c = corner >> 2, corner >> 1 & 1, corner & 1
-        values = field.values[_index(i + a, j + b, k + c)]
+        offset = _flat_index(field, a, b, c)
+        own_cost, to_x, to_y, to_z = fours(values, first, offset)
         weight = (x if a else 1 - x) * (y if b else 1 - y) * (z if c else 1 - z) + 1e-9
-        if with_walls:
-            weight *= _in_sight(values[4:], (x - a, y - b, z - c))
-        weight = where(values[0] < math.inf, weight, 0.0)
-        total, cost = total + weight, cost + weight * lesser(values[0], 1e30)
-        waypoint = along(waypoint, load(values, 1), weight)
-    return total, cost, waypoint
+        if values.shape[3] > 4:
+            walls = fours(values, first, offset + 4) + fours(values, first, offset + 6)[2:]
+            weight = weight * _in_sight(walls, (x - a, y - b, z - c))
+        weight = where(own_cost < math.inf, weight, 0.0)
+        total, cost = total + weight, cost + weight * lesser(own_cost, 1e30)
+        waypoint = along(waypoint, (to_x, to_y, to_z), weight)
+    found, total = total > 0, greater(total, 1e-300)
+    cost = cost / total + length(beyond) * field.cell_m
+    return where(found, cost, math.inf), choose(found, scale(waypoint, 1 / total), position)
 
 
 @inline
 def prepare_look_up(field: Field, position: Vec) -> None:
     """Fetch the lattice points that `look_up` will need, which are seldom in the processor's cache."""
-    x, y, z = _in_cells(field, position)[1]
-    i, j, k = int(x), int(y), int(z)
-    for corner in range(8):
-        prefetch(field.values[_index(i + (corner >> 2), j + (corner >> 1 & 1), k + (corner & 1))])
+    firsts = listed_indices(_locate(field, position)[0])
+    for slot in range(party_size()):
+        for corner in range(8):
+            prefetch(
+                field.values, firsts[slot] + _flat_index(field, corner >> 2, corner >> 1 & 1, corner & 1)
+            )
 
 
 @inline
-def _index(i: int, j: int, k: int) -> tuple[np.uint64, np.uint64, np.uint64]:
-    return np.uint64(i), np.uint64(j), np.uint64(k)  # Unsigned indices are quicker.
-
-
-@inline
-def _in_cells(field: Field, position: Vec) -> tuple[Vec, Vec]:
-    """A position in cells from the origin, and the nearest such place within the lattice."""
+def _locate(field: Field, position: Vec) -> tuple[Lanes, Vec, Vec]:
+    """A position's first lattice point, and in cells how far it is past that and beyond the lattice."""
+    nx, ny, nz, _ = field.values.shape
     x, y, z = scale(sub(position, field.origin), 1 / field.cell_m)
-    sizes = field.values.shape
-    inside = clamp(x, 0.0, sizes[0] - 1.001), clamp(y, 0.0, sizes[1] - 1.001), clamp(z, 0.0, sizes[2] - 1.001)
-    return (x, y, z), inside
+    inside = clamp(x, 0.0, nx - 1.001), clamp(y, 0.0, ny - 1.001), clamp(z, 0.0, nz - 1.001)
+    i, j, k = np.floor(inside[0]), np.floor(inside[1]), np.floor(inside[2])
+    return _flat_index(field, i, j, k), sub(inside, (i, j, k)), sub((x, y, z), inside)
 
 
 @inline
-def _in_sight(walls: np.ndarray, offset: Vec) -> float:
+def _flat_index(field: Field, i: Lanes, j: Lanes, k: Lanes) -> Lanes:
+    _, ny, nz, row = field.values.shape
+    return ((i * ny + j) * nz + k) * row
+
+
+@inline
+def _in_sight(walls: tuple[Lanes, ...], offset: Vec) -> Lanes:
     """Next to nothing if a surface parts a lattice point from a place near it, whose way is then another.
 
     The shares of x and z add up to 1 on an upright wall at any angle. Each alone tells corners and floors.
     """
-    x, y, z = _share(walls, 0, offset[0]), _share(walls, 1, offset[1]), _share(walls, 2, offset[2])
-    return (1e-8 if x + z > 1 or y > 1 else 1.0) * (1e-4 if max(x, y, z) > 1 else 1.0)
+    x, y = _share(walls[0], walls[1], offset[0]), _share(walls[2], walls[3], offset[1])
+    z = _share(walls[4], walls[5], offset[2])
+    return where((x + z > 1) | (y > 1), 1e-8, 1.0) * where(greater(greater(x, y), z) > 1, 1e-4, 1.0)
 
 
 @inline
-def _share(walls: np.ndarray, axis: int, offset: float) -> float:
+def _share(forward: Lanes, backward: Lanes, offset: Lanes) -> Lanes:
     """How much of the way to a surface an offset along one axis covers. Away from one, it is negative."""
-    backward = int(offset < 0)
-    ahead, behind = walls[2 * axis + backward], walls[2 * axis + 1 - backward]
-    return abs(offset) * (ahead if ahead > 0 else -behind)
+    ahead, behind = where(offset < 0, backward, forward), where(offset < 0, forward, backward)
+    return abs(offset) * where(ahead > 0, ahead, -behind)
 
 
 @kernel

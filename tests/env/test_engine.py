@@ -99,3 +99,13 @@ def test_a_read_only_install_caches_in_the_users_folder_or_says_why_not(tmp_path
     )
     assert first.stdout == second.stdout == "8\n" and "Compiling kernels" in first.stderr
     assert second_run in second.stderr and ("Compiling" in second.stderr) != writable
+
+
+def test_actions_may_be_read_only_or_strided_and_stay_as_they_were():
+    actions = np.random.default_rng(0).uniform(-2, 2, (20, 8)).astype(np.float32)
+    given, seen = actions.copy(), []
+    for form in given, np.broadcast_to(given, given.shape), np.asfortranarray(given):
+        envs = gym.make_vec("Vrena/FlagRun-v0", 20)
+        envs.reset(seed=0)
+        seen.append(envs.step(form)[0])
+    assert np.array_equal(given, actions) and (np.array(seen) == seen[0]).all()

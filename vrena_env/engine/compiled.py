@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import numba
@@ -51,10 +51,10 @@ def _source_digest(module_name: str) -> str:
         name = waiting.pop()
         if name not in found:
             found.add(name)
-            functions = (
-                value for value in vars(sys.modules[name]).values() if isinstance(value, FunctionType)
-            )
-            waiting += [each.__module__ for each in functions if each.__module__.startswith("vrena_")]
+            values = vars(sys.modules[name]).values()
+            homes = [each.__module__ for each in values if isinstance(each, FunctionType)]
+            homes += [each.__name__ for each in values if isinstance(each, ModuleType)]
+            waiting += [home for home in homes if home.startswith("vrena_")]
     sources = (Path(str(sys.modules[name].__file__)).read_bytes() for name in sorted(found))
     return hashlib.sha256(b"".join(sources)).hexdigest()[:10]
 

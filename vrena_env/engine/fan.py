@@ -75,7 +75,7 @@ def _joined(rows: Sequence[np.ndarray], tables: Sequence[np.ndarray]) -> np.ndar
 
 @inline
 def sense(fan: Fan, origins: np.ndarray, reach: float, shares: np.ndarray) -> None:
-    """Fill a row of `shares` for each of up to eight origins: each ray's free distance, over `reach`."""
+    """Fill a row of `shares` for each of a party's origins: each ray's free distance, over `reach`."""
     if len(fan.blocks):  # The choice is made out here, so that each way is compiled for itself.
         _sense(fan, origins, reach, shares, True)
     else:
@@ -104,12 +104,12 @@ def _sense(fan: Fan, origins: np.ndarray, reach: float, shares: np.ndarray, in_b
 def _prepare(fan: Fan, cells: Sequence[int], count: int) -> None:
     """Fetch what all lanes need, one link of the chain at a time, so that the waits for memory overlap."""
     for slot in range(count):
-        prefetch(fan.groups[fan.cells[cells[slot], 0]])
+        prefetch(fan.groups[fan.cells[cells[slot], 0]], 0)
     for slot in range(count):
         for group in range(fan.cells[cells[slot], 0], fan.cells[cells[slot], 1]):
             for member in range(WIDTH):
-                prefetch(fan.planes[fan.groups[group, member]])
-                prefetch(fan.planes[fan.groups[group, member], 9:])
+                prefetch(fan.planes[fan.groups[group, member]], 0)
+                prefetch(fan.planes[fan.groups[group, member]], 9)
 
 
 @inline

@@ -53,7 +53,7 @@ def cast_ray(scene: Scene, origin: Vec, direction: Vec, reach: float) -> float:
 
 
 def cast_fans(scene: Scene, origins: np.ndarray, reach: float, shares: np.ndarray) -> None:
-    """For each of up to eight origins, the free distances along `fan.RAYS`, as `shares` of `reach`."""
+    """For each of a party's origins, the free distances along `fan.RAYS`, as `shares` of `reach`."""
     for origin, row in zip(origins, shares, strict=True):
         scene.cast_fan(origin, reach, row)
 

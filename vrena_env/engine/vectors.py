@@ -1,6 +1,6 @@
 """Vectors and quaternions as tuples, which compiled code keeps in registers.
 
-A vector's three numbers may be `Lanes`, which makes it eight vectors.
+A vector's three numbers may be `Lanes`, which makes it several vectors.
 """
 
 import math
@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from vrena_env.engine.compiled import inline
-from vrena_env.engine.lanes import Mask, lane, lanes_at, spread, where, width, with_lane
+from vrena_env.engine.lanes import Mask, lane, lanes_at, mask_of, party_size, where, with_lane
 
 Vec = tuple[float, float, float]
 Quat = tuple[float, float, float, float]
@@ -80,9 +80,9 @@ def load_lanes(block: np.ndarray, at: int = 0) -> Vec:
 
 @inline
 def gather(rows: np.ndarray) -> Vec:
-    """The vector of each row, in a lane. Spare lanes repeat the last."""
-    vectors = spread(0.0), spread(0.0), spread(0.0)
-    for slot in range(width()):
+    """The vector of each row, in a party's lanes. Spare lanes repeat the last."""
+    vectors = choose(mask_of(0), ZERO, ZERO)
+    for slot in range(party_size()):
         vectors = with_vector(vectors, slot, load(rows[np.uint64(min(slot, len(rows) - 1))]))
     return vectors
 

@@ -13,17 +13,16 @@ from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import lower_builtin, lower_cast, models, register_model
 
-WIDTH = 8
 Emitter = Callable[..., ir.Value]
 """Takes an LLVM builder and the arguments' values, and gives the result's."""
 
 
 class Wide(types.Type):
-    """`WIDTH` floats or booleans. A single one converts to it."""
+    """Several floats or booleans. A single one converts to it."""
 
-    def __init__(self, single: types.Type) -> None:
-        self.single = single
-        super().__init__(f"wide({single})")
+    def __init__(self, single: types.Type, lanes: int) -> None:
+        self.single, self.lanes = single, lanes
+        super().__init__(f"{single}x{lanes}")
 
     def can_convert_from(self, context: Any, other: types.Type) -> Conversion | None:
         alike = types.Boolean if self.single == types.boolean else (types.Float, types.Integer)
@@ -36,11 +35,7 @@ class Wide(types.Type):
 @register_model(Wide)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, wide: Wide) -> None:
-        super().__init__(manager, wide, ir.VectorType(manager[wide.single].get_value_type(), WIDTH))
-
-
-FLOATS, BOOLEANS = Wide(types.float64), Wide(types.boolean)
-VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+        super().__init__(manager, wide, ir.VectorType(manager[wide.single].get_value_type(), wide.lanes))
 
 
 def define(function: Any, parameters: tuple[types.Type, ...], result: types.Type, emit: Emitter) -> None:
@@ -59,11 +54,11 @@ def define(function: Any, parameters: tuple[types.Type, ...], result: types.Type
     lower_builtin(function, *parameters)(lambda context, builder, _, values: emit(builder, *values))
 
 
-def intrinsic(name: str, result: ir.Type = VECTOR, *flags: str) -> Emitter:
-    """A call of one of LLVM's own functions."""
+def intrinsic(name: str, result: ir.Type | None = None, *flags: str) -> Emitter:
+    """A call of one of LLVM's own functions. By default it gives the type of its first argument."""
 
     def emit(builder: ir.IRBuilder, *values: ir.Value) -> ir.Value:
-        shape = ir.FunctionType(result, [value.type for value in values])
+        shape = ir.FunctionType(result or values[0].type, [value.type for value in values])
         function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}")
         return builder.call(function, values, fastmath=flags)
 
@@ -71,37 +66,41 @@ def intrinsic(name: str, result: ir.Type = VECTOR, *flags: str) -> Emitter:
 
 
 def shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, order: list[int]) -> ir.Value:
-    return builder.shuffle_vector(a, b, ir.VectorType(cgutils.int32_t, WIDTH)(order))
+    return builder.shuffle_vector(a, b, ir.VectorType(cgutils.int32_t, len(order))(order))
 
 
-def broadcast(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
-    one = builder.insert_element(ir.VectorType(value.type, WIDTH)(None), value, cgutils.int32_t(0))
-    return shuffle(builder, one, one, [0] * WIDTH)
+def broadcast(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:
+    one = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, cgutils.int32_t(0))
+    return shuffle(builder, one, one, [0] * lanes)
 
 
 @lower_cast(types.Number, Wide)
 @lower_cast(types.Boolean, Wide)
 def _widen(context: Any, builder: ir.IRBuilder, given: types.Type, wide: Wide, value: ir.Value) -> ir.Value:
-    return broadcast(builder, context.cast(builder, value, given, wide.single))
+    return broadcast(builder, context.cast(builder, value, given, wide.single), wide.lanes)
+
+
+def arithmetic(lanes: int) -> tuple[Wide, Wide]:
+    """The types of this many floats and booleans, with their operators defined."""
+    floats, booleans = Wide(types.float64, lanes), Wide(types.boolean, lanes)
+    one, two = (floats,), (floats, floats)
+    define(operator.add, two, floats, ir.IRBuilder.fadd)
+    define(operator.sub, two, floats, ir.IRBuilder.fsub)
+    define(operator.mul, two, floats, ir.IRBuilder.fmul)
+    define(operator.truediv, two, floats, ir.IRBuilder.fdiv)
+    define(operator.neg, one, floats, ir.IRBuilder.fneg)
+    define(abs, one, floats, intrinsic(f"fabs.v{lanes}f64"))
+    define(math.sqrt, one, floats, intrinsic(f"sqrt.v{lanes}f64"))
+    define(math.copysign, two, floats, intrinsic(f"copysign.v{lanes}f64"))
+    define(np.floor, one, floats, intrinsic(f"floor.v{lanes}f64"))
+    define(operator.lt, two, booleans, _comparison("<"))
+    define(operator.le, two, booleans, _comparison("<="))
+    define(operator.gt, two, booleans, _comparison(">"))
+    define(operator.ge, two, booleans, _comparison(">="))
+    define(operator.and_, (booleans, booleans), booleans, ir.IRBuilder.and_)
+    define(operator.or_, (booleans, booleans), booleans, ir.IRBuilder.or_)
+    return floats, booleans
 
 
 def _comparison(sign: str) -> Emitter:
     return lambda builder, a, b: builder.fcmp_ordered(sign, a, b)
-
-
-_ONE, _TWO = (FLOATS,), (FLOATS, FLOATS)
-define(operator.add, _TWO, FLOATS, ir.IRBuilder.fadd)
-define(operator.sub, _TWO, FLOATS, ir.IRBuilder.fsub)
-define(operator.mul, _TWO, FLOATS, ir.IRBuilder.fmul)
-define(operator.truediv, _TWO, FLOATS, ir.IRBuilder.fdiv)
-define(operator.neg, _ONE, FLOATS, ir.IRBuilder.fneg)
-define(abs, _ONE, FLOATS, intrinsic(f"fabs.v{WIDTH}f64"))
-define(math.sqrt, _ONE, FLOATS, intrinsic(f"sqrt.v{WIDTH}f64"))
-define(math.copysign, _TWO, FLOATS, intrinsic(f"copysign.v{WIDTH}f64"))
-define(np.floor, _ONE, FLOATS, intrinsic(f"floor.v{WIDTH}f64"))
-define(operator.lt, _TWO, BOOLEANS, _comparison("<"))
-define(operator.le, _TWO, BOOLEANS, _comparison("<="))
-define(operator.gt, _TWO, BOOLEANS, _comparison(">"))
-define(operator.ge, _TWO, BOOLEANS, _comparison(">="))
-define(operator.and_, (BOOLEANS, BOOLEANS), BOOLEANS, ir.IRBuilder.and_)
-define(operator.or_, (BOOLEANS, BOOLEANS), BOOLEANS, ir.IRBuilder.or_)

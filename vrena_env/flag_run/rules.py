@@ -8,12 +8,13 @@ import numpy as np
 from vrena_env.arena.physics import TICK_S, Constants
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene, cast_ray
-from vrena_env.engine.lanes import Mask, bits, mask_of, width
+from vrena_env.engine.lanes import Mask, bits, listed, mask_of, party_size
 from vrena_env.engine.vectors import (
     FORWARD,
     Vec,
     add,
     dot,
+    gather,
     length,
     load,
     load_quat,
@@ -112,8 +113,8 @@ def advance(
     stop: int,
 ) -> None:
     """Play one step in each world. A world whose run is over stands still."""
-    for first in range(start, stop, width()):
-        last = min(first + width(), stop)
+    for first in range(start, stop, party_size()):
+        last = min(first + party_size(), stop)
         worlds, players = state.worlds[first:last], state.players[first:last, 0]
         _play(scene, task, worlds, players, commands[first:last, 0], state.trace[first:last, :, 0])
         _look_around(scene, task, state, out, results, first, last)
@@ -159,7 +160,7 @@ def _settle(
     scene: Scene, task: Task, worlds: np.ndarray, players: np.ndarray, party: Party, running: int, played: int
 ) -> int:
     """Bring the running worlds' state up to this tick of the step, and say which still run."""
-    for slot in range(width()):
+    for slot in range(party_size()):
         if running >> slot & 1:
             world = worlds[slot]
             write_back(party, slot, players[slot])
@@ -213,16 +214,20 @@ def _look_around(
 ) -> None:
     """Observe a group of worlds, and reward the ticks that they have just played."""
     positions = state.players[first:last, 0]["position"]
-    for row in positions:
-        prepare_look_up(task.field, load(row))
+    position = gather(positions)
+    prepare_look_up(task.field, position)
     observe_rays(scene, task.physics, positions, out[first:last])
-    for index in range(first, last):
+    distance_m, waypoint = look_up(task.field, position)
+    ways = unit(sub(waypoint, position))
+    distances_m, xs, ys, zs = listed(distance_m), listed(ways[0]), listed(ways[1]), listed(ways[2])
+    for slot, index in enumerate(range(first, last)):
         world, player = state.worlds[index], state.players[index, 0]
-        position, before_m = load(player["position"]), world["distance_m"]
-        distance_m, waypoint = look_up(task.field, position)
-        if distance_m < math.inf:  # In a gap too narrow for the lattice, the last known distance stands.
-            world["distance_m"] = distance_m
-        head, way = add(position, load(world["head"])), unit(sub(waypoint, position))
+        before_m = world["distance_m"]
+        if (
+            distances_m[slot] < math.inf
+        ):  # In a gap too narrow for the lattice, the last known distance stands.
+            world["distance_m"] = distances_m[slot]
+        head, way = add(load(player["position"]), load(world["head"])), (xs[slot], ys[slot], zs[slot])
         observe(task.physics, task.scales, player, head, task.goal, world["distance_m"], way, out[index])
         results[REWARD, index] = _reward(world, before_m) if world["ticks_played"] else 0.0
         results[OUTCOME, index], results[TIME_S, index] = world["outcome"], world["ticks"] * TICK_S

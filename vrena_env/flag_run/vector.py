@@ -52,14 +52,16 @@ class FlagRunVectorEnv(BatchedEnv):
 
     def _reset(self, chosen: np.ndarray, seeds: Seeds | None = None, options: Info | None = None) -> None:
         self.batch.reset(chosen, seeds, options)
+        self._outcomes = self.batch.results[OUTCOME].astype(np.int8)
 
     def _step(self, actions: ArrayLike) -> np.ndarray:
-        was_over = self.batch.results[OUTCOME] != RUNNING
+        was_over = self._outcomes != RUNNING
         self.batch.step(actions)
+        self._outcomes = self.batch.results[OUTCOME].astype(np.int8)
         return was_over
 
     def _results(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        outcome = self.batch.results[OUTCOME]
+        outcome = self._outcomes
         return self.batch.results[REWARD], (outcome == FLAG) | (outcome == FELL), outcome == TIMEOUT
 
     def _observations(self) -> np.ndarray:
@@ -68,7 +70,7 @@ class FlagRunVectorEnv(BatchedEnv):
     def _facts(self) -> dict[str, np.ndarray]:
         results = self.batch.results
         return {
-            "success": results[OUTCOME] == FLAG,
+            "success": self._outcomes == FLAG,
             "time_s": results[TIME_S],
             "distance_m": results[DISTANCE_M],
         }

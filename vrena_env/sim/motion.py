@@ -35,7 +35,7 @@ TERMINAL_SPEED_MPS = 100.0
 
 
 class Party(NamedTuple):
-    """Up to eight players, each in a lane, who stay in the processor's registers from tick to tick."""
+    """Up to `PARTY` players, each in a lane, who stay in the processor's registers from tick to tick."""
 
     position: Vec
     velocity: Vec
