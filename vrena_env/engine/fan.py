@@ -26,7 +26,7 @@ from vrena_env.engine.lanes import (
 )
 from vrena_env.engine.projection import project
 from vrena_env.engine.tiles import tiles_of
-from vrena_env.engine.vectors import Vec, clamp, dot, gather, lesser, load, load_lanes, with_vector
+from vrena_env.engine.vectors import Vec, clamp, dot, gather, greater, lesser, load, load_lanes, with_vector
 
 _AXES = np.array(
     [(0, 1, 0), (1, 0, 0), (0, 0, 1), (1, 0, 1), (-1, 0, 1), (1, 1, 0), (-1, 1, 0), (0, 1, 1), (0, 1, -1)],
@@ -91,13 +91,13 @@ def _sense(fan: Fan, origins: np.ndarray, reach: float, shares: np.ndarray, in_b
         column = np.floor(clamp((x - view[9]) * view[11], 0.0, view[12] - 1))
         row = np.floor(clamp((y - view[10]) * view[11], 0.0, view[13] - 1))
         cells = listed_indices(view[14] + column * view[13] + row)
-        depths, xs, ys = listed(depth), listed(x), listed(y)
+        to_zero, xs, ys = listed(depth * (-1 / reach)), listed(x), listed(y)
         if not in_blocks:
             _prepare(fan, cells, len(origins))
         for slot in range(len(origins)):
-            cell, seen = fan.cells[np.uint64(cells[slot])], (depths[slot], xs[slot], ys[slot])
+            cell, seen = fan.cells[np.uint64(cells[slot])], (to_zero[slot], xs[slot], ys[slot])
             ahead, behind = _look(fan, cell, seen, reach, in_blocks)
-            shares[slot, 2 * axis], shares[slot, 2 * axis + 1] = ahead * (1 / reach), behind * (1 / reach)
+            shares[slot, 2 * axis], shares[slot, 2 * axis + 1] = ahead, behind
 
 
 @inline
@@ -114,22 +114,24 @@ def _prepare(fan: Fan, cells: Sequence[int], count: int) -> None:
 
 @inline
 def _look(fan: Fan, cell: np.ndarray, seen: Vec, reach: float, in_blocks: bool) -> tuple[float, float]:
-    """The distances to the nearest of a cell's tiles, ahead and behind."""
-    ahead, behind = _nearest(_planes(fan, cell[0], in_blocks), seen, spread(reach), spread(reach))
+    """The shares of `reach` to the nearest of a cell's tiles, ahead and behind."""
+    ahead, behind = _nearest(_planes(fan, cell[0], in_blocks), seen, 1 / reach, spread(1.0), spread(1.0))
     if cell[1] - cell[0] > 1:
         for group in range(cell[0] + 1, cell[1]):
-            ahead, behind = _nearest(_planes(fan, np.uint32(group), in_blocks), seen, ahead, behind)
+            ahead, behind = _nearest(
+                _planes(fan, np.uint32(group), in_blocks), seen, 1 / reach, ahead, behind
+            )
     return least_of_each(ahead, behind)
 
 
 @inline
-def _nearest(planes: _Planes, seen: Vec, ahead: Lanes, behind: Lanes) -> tuple[Lanes, Lanes]:
-    (depth, x, y), (for_u, for_v, for_depth, halved) = seen, planes
-    u, v, distance = _at(for_u, x, y), _at(for_v, x, y), _at(for_depth, x, y) - depth
-    inside = lesser(lesser(u, v), lesser(1 - u - halved * v, 1 - v)) >= -_EDGE
+def _nearest(planes: _Planes, seen: Vec, per_m: float, ahead: Lanes, behind: Lanes) -> tuple[Lanes, Lanes]:
+    (to_zero, x, y), (for_u, for_v, for_depth, halved) = seen, planes
+    u, v, share = _at(for_u, x, y), _at(for_v, x, y), multiply_add(_at(for_depth, x, y), per_m, to_zero)
+    inside = (lesser(u, v) >= -_EDGE) & (greater(multiply_add(halved, v, u), v) <= 1 + _EDGE)
     return (
-        where(inside & (distance >= 0), lesser(distance, ahead), ahead),
-        where(inside & (distance <= 0), lesser(-distance, behind), behind),
+        where(inside & (share >= 0), lesser(share, ahead), ahead),
+        where(inside & (share <= 0), lesser(-share, behind), behind),
     )
 
 

@@ -90,7 +90,7 @@ def observe(
 @inline
 def observe_rays(scene: Scene, physics: Constants, positions: np.ndarray, out: np.ndarray) -> None:
     """Fill the rays in a row of `out` for each row of `positions`."""
-    cast_fans(scene, positions, physics.reach_m, out[:, _RAYS:])
+    cast_fans(scene, positions, physics.reach_m, out[:, _RAYS:SIZE])
 
 
 @dataclass(frozen=True)

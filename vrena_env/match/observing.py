@@ -8,7 +8,7 @@ from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene
 from vrena_env.engine.vectors import ZERO, Vec, dot, length, load, store, sub, unit
-from vrena_env.flag_run.observation import observe, observe_rays
+from vrena_env.flag_run.observation import observe
 from vrena_env.match.perception import eyes_of, in_sight, sound_of
 from vrena_env.match.senses import MEMORY_S, PROJECTILES_SEEN, SIZE, to_units
 from vrena_env.match.state import HOME, Match, Record, Setting
@@ -27,11 +27,11 @@ def side_score(setting: Setting, match: Match, slot: int) -> int:
 def look_around(
     scene: Scene, setting: Setting, match: Match, slot: int, values: np.ndarray, out: Record
 ) -> None:
-    """`values` and `out` are the same memory, as floats and as an `OBSERVATION` record."""
+    """Fill all but the rays. `values` and `out` are the same memory, as floats and as an `OBSERVATION` record."""
     for at in range(SIZE):
         values[at] = 0.0
     eyes = eyes_of(scene, setting.physics, match, slot)
-    _note_run(scene, setting, match, slot, eyes, out)
+    _note_run(setting, match, slot, eyes, out)
     _note_self(setting, match, slot, out)
     _note_others(setting, match, slot, eyes, out)
     if setting.ctf:
@@ -43,7 +43,7 @@ def look_around(
 
 
 @inline
-def _note_run(scene: Scene, setting: Setting, match: Match, slot: int, eyes: Vec, out: Record) -> None:
+def _note_run(setting: Setting, match: Match, slot: int, eyes: Vec, out: Record) -> None:
     player, status = match.players[slot], match.status[slot]
     goal = position = load(player["position"])
     distance_m, way = 0.0, ZERO
@@ -55,7 +55,6 @@ def _note_run(scene: Scene, setting: Setting, match: Match, slot: int, eyes: Vec
             distance_m = max(status["to_go_m"] - back_m, 0.0)
         status["to_go_m"], way = distance_m + back_m, unit(sub(waypoint, position))
     observe(setting.physics, setting.scales, player, eyes, goal, distance_m, way, out["run"])
-    observe_rays(scene, setting.physics, player["position"][None, :], out["run"][None, :])
 
 
 @inline

@@ -18,6 +18,7 @@ from vrena_env.engine.vectors import (
     unit,
     unit_quat,
 )
+from vrena_env.flag_run.observation import observe_rays
 from vrena_env.match.actions import COMBAT_SIZE, TRIGGERS
 from vrena_env.match.flags import send_home, tend_flag
 from vrena_env.match.lives import die, spawn
@@ -83,6 +84,7 @@ def advance(
             look_around(scene, setting, match, slot, values[index, slot], out[index, slot])
             if before_m:  # It is zero at the start and after a capture, when the way begins anew.
                 status["reward"] += REWARD_PER_M * (before_m - status["to_go_m"])
+        observe_rays(scene, setting.physics, match.players["position"], values[index])
 
 
 @subroutine
