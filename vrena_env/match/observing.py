@@ -27,7 +27,7 @@ def side_score(setting: Setting, match: Match, slot: int) -> int:
 def look_around(
     scene: Scene, setting: Setting, match: Match, slot: int, values: np.ndarray, out: Record
 ) -> None:
-    """Fill all but the rays. `values` and `out` are the same memory, as floats and as an `OBSERVATION` record."""
+    """Fill all but the rays. `values` and `out` are one memory, as floats and as an `OBSERVATION` record."""
     for at in range(SIZE):
         values[at] = 0.0
     eyes = eyes_of(scene, setting.physics, match, slot)
