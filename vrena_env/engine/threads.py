@@ -66,11 +66,9 @@ def _parts(function: Callable[..., None], shares: int) -> list[float]:
 def _rebalance(parts: list[float], seconds: list[float]) -> None:
     """A small step toward all threads ending together, so that one stall changes little."""
     usual_s = sum(seconds) / len(seconds)
-    steps = [_STEP if own_s < usual_s else -_STEP for own_s in seconds]
-    wishes = [part * (1 + step) for part, step in zip(parts, steps, strict=True)]
-    wishes = [
-        max(wish, 0.2 / len(parts)) for wish in wishes
-    ]  # A thread without work could not show its speed.
+    least = 0.2 / len(parts)  # A thread without work could not show its speed.
+    factors = [1 + _STEP if own_s < usual_s else 1 - _STEP for own_s in seconds]
+    wishes = [max(part * factor, least) for part, factor in zip(parts, factors, strict=True)]
     parts[:] = [wish / sum(wishes) for wish in wishes]
 
 

@@ -182,10 +182,8 @@ def _pose(physics: Constants, player: Player, command: np.ndarray, ticks_left: i
 @inline
 def _outcome(scene: Scene, task: Task, position: Vec, ticks: int) -> int:
     to_flag = sub(task.goal, position)
-    if (
-        _near_flag(task, position)
-        and cast_ray(scene, position, unit(to_flag, FORWARD), length(to_flag)) == math.inf
-    ):
+    near = _near_flag(task, position)
+    if near and cast_ray(scene, position, unit(to_flag, FORWARD), length(to_flag)) == math.inf:
         return FLAG
     if position[1] < task.lowest_m:
         return FELL
@@ -223,9 +221,8 @@ def _look_around(
     for slot, index in enumerate(range(first, last)):
         world, player = state.worlds[index], state.players[index, 0]
         before_m = world["distance_m"]
-        if (
-            distances_m[slot] < math.inf
-        ):  # In a gap too narrow for the lattice, the last known distance stands.
+        # In a gap too narrow for the lattice, the last known distance stands.
+        if distances_m[slot] < math.inf:
             world["distance_m"] = distances_m[slot]
         head, way = add(load(player["position"]), load(world["head"])), (xs[slot], ys[slot], zs[slot])
         observe(task.physics, task.scales, player, head, task.goal, world["distance_m"], way, out[index])

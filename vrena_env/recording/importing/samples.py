@@ -104,9 +104,8 @@ def _rotations(cells: Cells, part: str, frame: Frame, options: ImportOptions) ->
     if f"{part}_rotation_w" in cells:
         values, convert, asks = _vectors(cells, f"{part}_rotation", "xyzw"), frame.from_quaternions, {}
         if values is not None:
-            values[np.linalg.norm(values, axis=1) < 1e-6] = (
-                np.nan
-            )  # Trackers write zeros when they lose a part.
+            # Trackers write zeros when they lose a part.
+            values[np.linalg.norm(values, axis=1) < 1e-6] = np.nan
     elif f"{part}_yaw" in cells:
         fields = [f"{part}_{angle}" for angle in ANGLES]
         angles = np.column_stack([cells.numbers(f) if f in cells else np.zeros(len(cells)) for f in fields])
