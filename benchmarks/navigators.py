@@ -40,7 +40,7 @@ def main() -> None:
         row(f"casebased, {count}", played(load_policy(train("casebased", taught[:count]))), taught[:count])
     bot = train("casebased", taught[:100])
     for difficulty in "0..3", "3..7", "7..10":
-        row(f"casebased, 100, {difficulty}", played(CaseBased(arena, bot, difficulty)))
+        row(f"casebased, 100, {difficulty}", played(CaseBased(arena, bot, difficulty=difficulty)))
 
 
 if __name__ == "__main__":
