@@ -25,7 +25,7 @@ from vrena_env.engine.lanes import (
     with_lane,
 )
 from vrena_env.engine.projection import project
-from vrena_env.engine.tiles import tiles_of
+from vrena_env.engine.tiles import Tiles
 from vrena_env.engine.vectors import Vec, clamp, dot, gather, greater, lesser, load, load_lanes, with_vector
 
 _AXES = np.array(
@@ -54,8 +54,7 @@ class Fan(NamedTuple):
     """(groups, 10, lanes): each group's planes side by side. A large level goes without."""
 
 
-def build_fan(triangles: np.ndarray) -> Fan:
-    tiles = tiles_of(triangles)
+def build_fan(tiles: Tiles) -> Fan:
     views, cells, groups, planes = zip(*(project(tiles, axis) for axis in _AXES), strict=True)
     members, table = _joined(groups, planes), np.vstack(planes)
     blocks = as_blocks(table[members if len(members) <= _MOST_BLOCKS else members[:0]])

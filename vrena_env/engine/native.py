@@ -12,6 +12,7 @@ from vrena_env.engine.compiled import kernel
 from vrena_env.engine.fan import Fan, build_fan
 from vrena_env.engine.queries import bvh_of
 from vrena_env.engine.threads import in_threads
+from vrena_env.engine.tiles import tiles_of
 from vrena_env.engine.vicinity import Vicinity, build_vicinity
 
 _UNCHECKED: dict[Callable[..., None], Callable[..., None]] = {}
@@ -39,7 +40,6 @@ class NumbaEngine:
 
 @lru_cache(maxsize=4)
 def _scene_of(arena: Arena) -> NumbaScene:
-    bvh = bvh_of(arena)
-    return NumbaScene(
-        bvh, build_fan(arena.triangles), build_vicinity(bvh, arena.triangles, arena.physics.constants())
-    )
+    bvh, tiles = bvh_of(arena), tiles_of(arena.triangles)
+    vicinity = build_vicinity(bvh, arena.triangles, tiles, arena.physics.constants())
+    return NumbaScene(bvh, build_fan(tiles), vicinity)

@@ -22,7 +22,7 @@ from vrena_env.engine.lanes import (
     lowest_bit,
 )
 from vrena_env.engine.threads import in_threads
-from vrena_env.engine.tiles import tiles_of
+from vrena_env.engine.tiles import Tiles
 from vrena_env.engine.vectors import (
     Vec,
     load,
@@ -46,7 +46,7 @@ class Vicinity(NamedTuple):
     cell_m: float
 
 
-def build_vicinity(bvh: Bvh, triangles: np.ndarray, physics: Constants) -> Vicinity:
+def build_vicinity(bvh: Bvh, triangles: np.ndarray, tiles: Tiles, physics: Constants) -> Vicinity:
     body = np.add(physics.radius_m, (0, physics.half_axis_m, 0))
     low, size = triangles.min(axis=(0, 1)) - body, np.ptp(triangles, axis=(0, 1)) + 2 * body
     cell_m = 2 * physics.radius_m
@@ -65,7 +65,7 @@ def build_vicinity(bvh: Bvh, triangles: np.ndarray, physics: Constants) -> Vicin
     cells = np.full(len(centres), EMPTY, np.int32)
     cells[few], cells[crowded] = LISTED + listed, CROWDED
     blocks = as_blocks(faces_of(triangles)[members])
-    flats, crowds = build_flats(tiles_of(triangles), members), nodes if crowded.any() else nodes[:0]
+    flats, crowds = build_flats(tiles, members), nodes if crowded.any() else nodes[:0]
     return Vicinity(cells, flats, blocks, crowds, tuple(low.tolist()), tuple(counts.tolist()), cell_m)
 
 
