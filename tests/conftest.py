@@ -74,6 +74,23 @@ def _memory_cap(more_bytes):
         resource.setrlimit(resource.RLIMIT_DATA, before)
 
 
+@pytest.fixture(scope="session")
+def full_disk():
+    """Within `with full_disk(room_bytes)`, no file can be written beyond that size."""
+    import resource
+
+    @contextmanager
+    def limited(room_bytes):
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room_bytes, before[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+    return limited
+
+
 @pytest.fixture
 def vrena(capsys):
     """Run the command in this process. The result has `code`, `out`, `err` and, after --json, `json`."""

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -56,31 +55,19 @@ def test_a_job_ends_with_its_caller_and_leaves_no_child_or_file(tmp_path, ending
     assert not any(map(is_running, started)) and not list(tmp_path.iterdir())
 
 
-@contextmanager
-def files_of_at_most(size):
-    import resource
-
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
-
-
 def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.gif", "a.png"])
-def test_a_full_disk_keeps_an_earlier_clip_or_picture(pilot_runs, tmp_path, name):
+def test_a_full_disk_keeps_an_earlier_clip_or_picture(full_disk, pilot_runs, tmp_path, name):
     def write():
         options = {} if name == "a.png" else {"size": (160, 90), "fps": 5}
         (film if options else show)(pilot_runs[0][:100], tmp_path / name, force=True, **options)
 
     write()
     earlier = files_in(tmp_path)
-    with pytest.raises(OSError) as caught, files_of_at_most(1000):
+    with pytest.raises(OSError) as caught, full_disk(1000):
         write()
     assert (caught.value.errno, caught.value.filename) == (errno.EFBIG, str(tmp_path / name))
     assert files_in(tmp_path) == earlier

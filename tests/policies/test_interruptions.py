@@ -4,7 +4,6 @@ import importlib.util
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -25,23 +24,13 @@ def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@contextmanager
-def full_disk():
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
-
-
 def interrupt(path):
     raise KeyboardInterrupt
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_full_disk_or_ctrl_c_leaves_the_earlier_result_and_no_draft(
-    name, vrena, tmp_path, monkeypatch, unavailable
+    full_disk, name, vrena, tmp_path, monkeypatch, unavailable
 ):
     if name == "onnx" and not importlib.util.find_spec("onnx"):
         unavailable("onnx is not installed")
@@ -50,7 +39,7 @@ def test_a_full_disk_or_ctrl_c_leaves_the_earlier_result_and_no_draft(
     assert vrena(*command).code == 0
     next(iter(files_in(tmp_path))).write_bytes(b"earlier")  # So that a replacement would show.
     earlier = files_in(tmp_path)
-    with full_disk():
+    with full_disk(1000):
         result = vrena(*command)
     assert result.code == 1 and str(out) in result.err and len(result.err.splitlines()) <= 2
     monkeypatch.setattr(drafts, "sync", interrupt)

@@ -4,7 +4,6 @@ import errno
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import pytest
 
@@ -18,17 +17,6 @@ from vrena_survey.study import Clip
 resource = pytest.importorskip("resource")
 
 
-@contextmanager
-def full_disk(room_bytes):
-    """No file can be written beyond that size."""
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (room_bytes, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
-
-
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
@@ -37,7 +25,7 @@ def interrupt(*arguments):
     raise KeyboardInterrupt
 
 
-def test_a_build_that_is_cut_short_leaves_the_earlier_study(make_study, tmp_path):
+def test_a_build_that_is_cut_short_leaves_the_earlier_study(full_disk, make_study, tmp_path):
     make_study()
     before = snapshot(tmp_path)
     with pytest.raises(KeyboardInterrupt):
@@ -64,7 +52,7 @@ def test_a_killed_build_leaves_the_earlier_study_and_the_next_clears_up(make_stu
 
 
 @pytest.mark.parametrize("name", ["answers.csv", "answers.xlsx"])
-def test_an_export_that_is_cut_short_leaves_the_earlier_one(stored, monkeypatch, tmp_path, name):
+def test_an_export_that_is_cut_short_leaves_the_earlier_one(full_disk, stored, monkeypatch, tmp_path, name):
     study = shutil.copytree(stored / "study-v1", tmp_path / "study")
     export_study(study, study / name)
     tally_study(study, out=study / "results.html")
@@ -79,7 +67,7 @@ def test_an_export_that_is_cut_short_leaves_the_earlier_one(stored, monkeypatch,
     assert snapshot(study) == before
 
 
-def test_an_answer_that_the_disk_refuses_can_be_sent_again(make_study, take):
+def test_an_answer_that_the_disk_refuses_can_be_sent_again(full_disk, make_study, take):
     study = make_study()
     take(study, lambda *_: 0)
     reply = {"token": "a" * 32, "values": {"gaming": 1, "vr": 2}}
@@ -94,7 +82,7 @@ def test_an_answer_that_the_disk_refuses_can_be_sent_again(make_study, take):
         assert (interview.page()["step"], [each.number for each in store.respondents()]) == (1, [0, 1])
 
 
-def test_a_match_that_the_disk_refuses_leaves_a_live_test_whole(stored, tmp_path):
+def test_a_match_that_the_disk_refuses_leaves_a_live_test_whole(full_disk, stored, tmp_path):
     folder = shutil.copytree(stored / "study-live-v1", tmp_path / "study")
     study, before = LiveStudy(folder, "I agree."), snapshot(folder)
     with pytest.raises(OSError, match=r"key\.json"), full_disk(500):
