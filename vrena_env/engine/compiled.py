@@ -1,5 +1,6 @@
 """How code is compiled and cached."""
 
+import ast
 import hashlib
 import logging
 import sys
@@ -7,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
@@ -19,6 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Reference counts are atomic, so threads that share an array would queue for it. Without them
 # compiled code cannot allocate: callers pass in the arrays to fill.
 OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_NEVER_COMPILED = "vrena_env.storage"
 
 
 def inline(function: Function) -> Function:
@@ -34,7 +36,7 @@ def subroutine(function: Function) -> Function:
 @cache
 def kernel(function: Function) -> Function:
     """Compile a function at its first call, and keep the result on disk. It runs without the GIL."""
-    # Numba's cache notices edits to the function's own file alone, so the name covers the files it calls.
+    # Numba's cache notices edits to the function's own file alone, so the name covers its imports too.
     copy = FunctionType(function.__code__, function.__globals__, argdefs=function.__defaults__)
     copy.__qualname__ = f"{function.__qualname__}_{_source_digest(function.__module__)}"
     compiled = numba.njit(nogil=True, **OPTIONS)(copy)
@@ -46,17 +48,32 @@ def kernel(function: Function) -> Function:
 
 
 def _source_digest(module_name: str) -> str:
-    found, waiting = set(), [module_name]
+    """A hash of a module's source, and of all that it imports from Vrena, directly or not."""
+    found = set()
+    waiting = [module_name]
     while waiting:
         name = waiting.pop()
         if name not in found:
             found.add(name)
-            values = vars(sys.modules[name]).values()
-            homes = [each.__module__ for each in values if isinstance(each, FunctionType)]
-            homes += [each.__name__ for each in values if isinstance(each, ModuleType)]
-            waiting += [home for home in homes if home.startswith("vrena_")]
-    sources = (Path(str(sys.modules[name].__file__)).read_bytes() for name in sorted(found))
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:10]
+            waiting += _imported_by(name)
+    return hashlib.sha256(b"".join(_source_of(name) for name in sorted(found))).hexdigest()[:10]
+
+
+@cache
+def _imported_by(module_name: str) -> list[str]:
+    """The modules of Vrena that a module's top-level statements import, or import names from."""
+    names = []
+    for statement in ast.parse(_source_of(module_name)).body:
+        if isinstance(statement, ast.Import):
+            names += [alias.name for alias in statement.names]
+        elif isinstance(statement, ast.ImportFrom) and statement.module:
+            names += [statement.module, *(f"{statement.module}.{alias.name}" for alias in statement.names)]
+    ours = [name for name in names if name.startswith("vrena_") and name in sys.modules]
+    return [name for name in ours if not name.startswith(_NEVER_COMPILED)]
+
+
+def _source_of(module_name: str) -> bytes:
+    return Path(str(sys.modules[module_name].__file__)).read_bytes()
 
 
 class _Announcer(event.Listener):
