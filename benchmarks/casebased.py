@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from vrena_env.arena.loading import load_arena
-from vrena_policies.casebased.navigator import CaseBased
 from vrena_policies.learned import default_recordings
+from vrena_policies.navigators.casebased.navigator import CaseBased
 from vrena_policies.rollout import episode_seeds, play_batch
 from vrena_policies.training import train
 

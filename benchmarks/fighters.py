@@ -7,9 +7,9 @@ from scipy.stats import ttest_ind
 
 from vrena_env.arena.loading import load_arena
 from vrena_policies.catalogue import FIGHTER_KINDS, load_fighter
-from vrena_policies.fighting.foraging import RayScanBot, WaypointBot, forage
-from vrena_policies.fighting.irl_fighter.irl_fighter import IrlFighter, retaught
-from vrena_policies.fighting.matches import play_matches
+from vrena_policies.fighters.foraging import RayScanBot, WaypointBot, forage
+from vrena_policies.fighters.irl_fighter.irl_fighter import IrlFighter, retaught
+from vrena_policies.fighters.matches import play_matches
 from vrena_policies.rollout import episode_seeds
 
 ARENA = load_arena("foundry")

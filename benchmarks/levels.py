@@ -15,7 +15,7 @@ import trimesh
 
 from vrena_env.arena.arena import Arena, Flag, Spawn
 from vrena_env.arena.loading import load_arena
-from vrena_env.gltf_export import export_gltf
+from vrena_env.formats.gltf_export import export_gltf
 
 TRIANGLES = 100_000
 WORLDS, STEPS, ROUNDS = 1024, 50, 5

@@ -5,8 +5,8 @@ import numba
 import numpy as np
 from plain_pybullet import plain_steps_per_s, steps_per_s
 
-from vrena_env.match.actions import ACTION_SIZES
-from vrena_env.match.batch import MatchBatch
+from vrena_env.games.match.actions import ACTION_SIZES
+from vrena_env.games.match.batch import MatchBatch
 
 WORLDS, PLAYERS = 1024, 4
 

@@ -9,7 +9,7 @@ from vrena_env import Recording, load_arena
 from vrena_evaluation import giveaway_rates, judge
 from vrena_evaluation.judging.copies import find_copies
 from vrena_policies import Policy, load_policy, play, train
-from vrena_policies.casebased.navigator import CaseBased
+from vrena_policies.navigators.casebased.navigator import CaseBased
 from vrena_policies.rollout import episode_seeds
 
 EPISODES = 200

@@ -10,11 +10,11 @@ from simulator import random_actions
 
 from vrena_env.engine.lanes import PARTY, lane, mask_of
 from vrena_env.engine.vectors import gather, load, store, vector_in
-from vrena_env.flag_run import rules
-from vrena_env.flag_run.observation import observe, observe_rays
-from vrena_env.navigation import look_up, prepare_look_up
-from vrena_env.sim.hooks import use_hook
-from vrena_env.sim.motion import party_of, travelled, write_back
+from vrena_env.games.flag_run import rules
+from vrena_env.games.flag_run.observation import observe, observe_rays
+from vrena_env.locomotion.hooks.firing import use_hook
+from vrena_env.locomotion.hooks.motion import party_of, travelled, write_back
+from vrena_env.locomotion.hooks.navigation import look_up, prepare_look_up
 
 WORLDS, STEPS = 1024, 600
 

@@ -47,7 +47,7 @@ def refused():
 
     Import the code under test before the block, since libraries take their memory when they load.
     """
-    from vrena_env.errors import InputError
+    from vrena_env.storage.errors import InputError
 
     @contextmanager
     def expect(pattern=None):

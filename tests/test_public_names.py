@@ -14,9 +14,9 @@ from gymnasium.envs.registration import load_env_creator
 import vrena_env
 from vrena_cli.app import build
 from vrena_env.arena.loading import builtin_arenas
-from vrena_env.match.batch import MatchBatch
-from vrena_env.match.learner import Learner
-from vrena_env.recording.importing.options import ImportOptions
+from vrena_env.formats.importing.options import ImportOptions
+from vrena_env.games.match.batch import MatchBatch
+from vrena_env.games.match.learner import Learner
 from vrena_policies import catalogue
 from vrena_policies.specs import options_of
 from vrena_policies.training import describe_settings

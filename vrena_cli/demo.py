@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from vrena_env.files import check_folder
-from vrena_env.progress import Progress
 from vrena_env.recording.loading import find_recordings
+from vrena_env.storage.files import check_folder
+from vrena_env.storage.progress import Progress
 from vrena_evaluation import compare, film, show
 from vrena_policies import load_policy, refine
 from vrena_policies.catalogue import builtin_policies

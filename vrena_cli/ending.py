@@ -73,7 +73,7 @@ def _ending(error: BaseException) -> tuple[int, str] | None:
     if isinstance(error, OSError):
         return _system_ending(error)
     if isinstance(error, ValueError):
-        from vrena_env.errors import InputError
+        from vrena_env.storage.errors import InputError
 
         if isinstance(error, InputError):
             return BAD_INPUT, f"Error: {error}"

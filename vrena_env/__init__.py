@@ -8,13 +8,13 @@ __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 gymnasium.register(
     "Vrena/FlagRun-v0",
-    entry_point="vrena_env.flag_run.env:FlagRunEnv",
-    vector_entry_point="vrena_env.flag_run.vector:FlagRunVectorEnv",
+    entry_point="vrena_env.games.flag_run.env:FlagRunEnv",
+    vector_entry_point="vrena_env.games.flag_run.vector:FlagRunVectorEnv",
 )
 for _name, _mode in ("CaptureTheFlag", "ctf"), ("Deathmatch", "deathmatch"):
     gymnasium.register(
         f"Vrena/{_name}-v0",
-        entry_point="vrena_env.match.env:MatchEnv",
-        vector_entry_point="vrena_env.match.env:MatchVectorEnv",
+        entry_point="vrena_env.games.match.env:MatchEnv",
+        vector_entry_point="vrena_env.games.match.env:MatchVectorEnv",
         kwargs={"mode": _mode},
     )

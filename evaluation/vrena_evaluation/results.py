@@ -6,9 +6,9 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from vrena_env.documents import Schema, check_version, read_json, validate
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, is_file
+from vrena_env.storage.documents import Schema, check_version, read_json, validate
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike, is_file
 
 REPORT_FILE = "report.html"
 MOST_MB = 32

@@ -12,7 +12,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 from vrena_play.settings import PlaySettings
 from vrena_survey.hosting.listener import authority
 

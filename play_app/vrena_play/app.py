@@ -16,7 +16,7 @@ from starlette.staticfiles import StaticFiles
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 from vrena_play import protocol, scenery
 from vrena_play.hall import Hall
 from vrena_play.librarian import Librarian

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from vrena_env.errors import InputError
-from vrena_env.match.parquet import save_match
-from vrena_env.match.recording import MatchRecording
+from vrena_env.recording.match import MatchRecording
+from vrena_env.recording.match_parquet import save_match
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording, RecordingInfo
+from vrena_env.storage.errors import InputError
 
 _log = logging.getLogger("vrena")
 _Play = Recording | MatchRecording

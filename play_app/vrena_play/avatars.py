@@ -10,9 +10,9 @@ import math
 import numpy as np
 
 from vrena_env.arena.arena import Arena
+from vrena_env.locomotion.player import HEAD, PLAYER
 from vrena_env.recording.recording import Recording
-from vrena_env.sim.player import HEAD, PLAYER
-from vrena_policies.directions import rotation_of, to_angles
+from vrena_policies.navigators.directions import rotation_of, to_angles
 
 MOST_TRACK_ROWS = 15_000
 _FIELDS = "position", "velocity", "anchor", "offset", "rotation", "button", "hooked"

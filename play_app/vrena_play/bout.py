@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from vrena_env.arena.combat import TEAMS
 from vrena_env.arena.physics import TICK_S
-from vrena_env.match.recording import MatchRecording
-from vrena_env.match.state import TEAMS
+from vrena_env.recording.match import MatchRecording
 from vrena_play.broadcast import Broadcast
 from vrena_play.contestant import Contestant
 from vrena_play.ring import Ring

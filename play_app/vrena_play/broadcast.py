@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from vrena_env.arena.combat import TEAMS
 from vrena_env.arena.physics import TICK_S
-from vrena_env.match.batch import MatchBatch
-from vrena_env.match.recording import FLAG_STATES
-from vrena_env.match.state import EVENT_KINDS, HURT, IMPACT, TEAMS
+from vrena_env.games.match.batch import MatchBatch
+from vrena_env.games.match.state import EVENT_KINDS, HURT, IMPACT
+from vrena_env.recording.match import FLAG_STATES
 from vrena_play.avatars import avatar_rows
 
 _PUBLIC = "alive", "score", "kills", "deaths", "weapon", "carrying"

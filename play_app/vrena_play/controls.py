@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from vrena_env.actions import body_action
+from vrena_env.locomotion.hooks.actions import body_action
 from vrena_play.protocol import Command
 
 _BACKLOG_TICKS = 3

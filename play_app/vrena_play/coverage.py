@@ -8,11 +8,11 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.sectors import SectorGrid
+from vrena_env.locomotion.player import HEAD
 from vrena_env.recording.recording import Recording
-from vrena_env.sim.player import HEAD
-from vrena_policies.lookup.coverage import playable_sectors
-from vrena_policies.lookup.refiner import lines_of
-from vrena_policies.lookup.sections import section_bounds, success_value, worth_keeping
+from vrena_policies.navigators.lookup.coverage import playable_sectors
+from vrena_policies.navigators.lookup.refiner import lines_of
+from vrena_policies.navigators.lookup.sections import section_bounds, success_value, worth_keeping
 
 ENOUGH_SECTIONS = 5
 

@@ -8,12 +8,12 @@ import math
 
 import numpy as np
 
+from vrena_env.arena.combat import WEAPONS
 from vrena_env.arena.physics import TICK_S
-from vrena_env.match.batch import MatchBatch
-from vrena_env.match.weapons import WEAPONS
-from vrena_env.sim.player import HEAD, PLAYER
+from vrena_env.games.match.batch import MatchBatch
+from vrena_env.locomotion.player import HEAD, PLAYER
 from vrena_play.broadcast import Broadcast
-from vrena_policies.directions import from_angles, rotation_of, to_angles
+from vrena_policies.navigators.directions import from_angles, rotation_of, to_angles
 
 _EASE = 1 - math.exp(-TICK_S / 0.1)  # Smooths over late commands, and over bots that decide every few ticks.
 _ANGLE_DECIMALS = 2  # Coarser than a mouse's steps.

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike
-from vrena_env.match.recording import MatchRecording
-from vrena_env.match.state import NOBODY
+from vrena_env.arena.combat import NOBODY
+from vrena_env.recording.match import MatchRecording
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike
 from vrena_play.contestant import Contestant
 from vrena_play.protocol import MAX_REASON, Rate, Refusal
 from vrena_survey.live import LiveStudy

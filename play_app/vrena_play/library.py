@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vrena_env.arena.arena import Arena
-from vrena_env.arena.loading import arena_of
-from vrena_env.errors import InputError
-from vrena_env.recording.loading import find_recordings, iter_recordings, load_recording
+from vrena_env.recording.loading import arena_of, find_recordings, iter_recordings, load_recording
 from vrena_env.recording.recording import Recording
+from vrena_env.storage.errors import InputError
 from vrena_play.avatars import track_json
 from vrena_play.coverage import Jump, coverage_map, jumps_of, kept_sections
 from vrena_play.settings import PlaySettings

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from typing import Any
 
-from vrena_env.match.recording import MatchRecording
+from vrena_env.recording.match import MatchRecording
 from vrena_play.archive import Archive, new_name
 from vrena_play.blind_bout import BlindBout
 from vrena_play.bout import Bout

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.match.actions import match_action
-from vrena_env.match.batch import MatchBatch
-from vrena_env.match.lineup import Lineup
-from vrena_env.match.recording import MatchRecording
-from vrena_env.match.tape import MatchTape
+from vrena_env.games.match.actions import match_action
+from vrena_env.games.match.batch import MatchBatch
+from vrena_env.games.match.lineup import Lineup
+from vrena_env.games.match.tape import MatchTape
+from vrena_env.recording.match import MatchRecording
 from vrena_play.controls import body_actions
 from vrena_play.protocol import Command
 from vrena_play.settings import PlaySettings

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from vrena_env.arena.arena import Arena
+from vrena_env.arena.combat import WEAPON_NAMES
 from vrena_env.arena.physics import TICK_S
-from vrena_env.match.batch import MatchBatch
-from vrena_env.match.weapons import WEAPON_NAMES
+from vrena_env.games.match.batch import MatchBatch
 
 _FLAT_COS = 0.97
 

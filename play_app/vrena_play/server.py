@@ -13,11 +13,11 @@ import numpy as np
 import uvicorn
 
 from vrena_env.arena.arena import Arena
-from vrena_env.arena.loading import arena_of, load_arena
-from vrena_env.errors import InputError
-from vrena_env.files import contents
-from vrena_env.match.batch import ARENAS, check_mode
-from vrena_env.recording.loading import iter_recordings
+from vrena_env.arena.loading import load_arena
+from vrena_env.games.match.batch import ARENAS, check_mode
+from vrena_env.recording.loading import arena_of, iter_recordings
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import contents
 from vrena_play.access import Access, Gate, is_loopback
 from vrena_play.app import build_app
 from vrena_play.archive import Archive

@@ -7,8 +7,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 
 from vrena_env.arena.loading import ArenaLike
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike
 
 MOST_PLAYERS = 256
 LONGEST_S = 3600

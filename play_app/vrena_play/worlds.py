@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from vrena_env.actions import body_action
 from vrena_env.arena.arena import Arena
-from vrena_env.flag_run import rules
-from vrena_env.flag_run.batch import Batch
-from vrena_env.recording.recorder import Tape
+from vrena_env.games.flag_run import rules
+from vrena_env.games.flag_run.batch import Batch
+from vrena_env.games.recorder import Tape
+from vrena_env.locomotion.hooks.actions import body_action
 from vrena_env.recording.recording import Recording
 from vrena_play.avatars import avatar_rows
 from vrena_play.controls import body_actions

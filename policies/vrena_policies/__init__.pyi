@@ -2,12 +2,12 @@ from .bot import Bot as Bot
 from .bot import load_bot as load_bot
 from .catalogue import load_fighter as load_fighter
 from .catalogue import load_policy as load_policy
-from .fighting.fighter import Fighter as Fighter
-from .fighting.matches import MatchResult as MatchResult
-from .fighting.matches import play_matches as play_matches
-from .neural.onnx_export import export_onnx as export_onnx
+from .fighters.fighter import Fighter as Fighter
+from .fighters.matches import MatchResult as MatchResult
+from .fighters.matches import play_matches as play_matches
+from .learning.onnx_export import export_onnx as export_onnx
+from .learning.sb3 import sb3_vec_env as sb3_vec_env
 from .policy import Policy as Policy
-from .reinforcement.sb3 import sb3_vec_env as sb3_vec_env
 from .rollout import play as play
 from .training import refine as refine
 from .training import train as train

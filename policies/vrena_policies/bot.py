@@ -11,10 +11,10 @@ from pydantic import FailFast, Field, JsonValue
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import builtin_arenas, load_arena
-from vrena_env.documents import ANY_CASE, Schema, check_version, read_json, validate
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, is_file, writing_folder
 from vrena_env.recording.recording import Recording, Source, played_in
+from vrena_env.storage.documents import ANY_CASE, Schema, check_version, read_json, validate
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike, is_file, writing_folder
 from vrena_policies.npz import read_arrays, write_arrays
 
 VERSION = 1
@@ -57,7 +57,7 @@ class Bot:
 
     def save(self, out: PathLike, *, force: bool = False) -> None:
         """Write the folder `out`. A bot that learned from reward gets its learning curve there too."""
-        from vrena_policies.reinforcement.learning_curve import write_learning_curve
+        from vrena_policies.learning.learning_curve import write_learning_curve
 
         with writing_folder(out, marker=MANIFEST, force=force) as draft:
             (draft / MANIFEST).write_text(json.dumps(self.manifest.model_dump(mode="json"), indent=2) + "\n")
@@ -71,7 +71,7 @@ def load_bot(path: PathLike) -> Bot:
     if path.name == MANIFEST and is_file(path):
         path = path.parent
     if path.suffix.lower() == ".json" and is_file(path):
-        from vrena_policies.lookup.logai import read_table
+        from vrena_policies.navigators.lookup.logai import read_table
 
         return read_table(path)
     if not is_file(path / MANIFEST):

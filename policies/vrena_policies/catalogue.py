@@ -9,41 +9,41 @@ from typing import Any
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike, load_arena
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 from vrena_policies.bot import Bot, home_arena, load_bot
-from vrena_policies.fighting.fighter import Fighter
+from vrena_policies.fighters.fighter import Fighter
 from vrena_policies.learned import LearnedPolicy
 from vrena_policies.policy import Policy
 from vrena_policies.specs import call_with_options, exists, split_options, users_factory
 
 PolicyLike = Policy | Bot | str | os.PathLike[str]
 
-SCRIPTED = {"random": "random_policy:RandomPolicy", "pilot": "pilot.pilot:Pilot"}
+SCRIPTED = {"random": "navigators.random_policy:RandomPolicy", "pilot": "navigators.pilot.pilot:Pilot"}
 KINDS = {
-    "lookup": "lookup.navigator:Lookup",
-    "casebased": "casebased.navigator:CaseBased",
-    "bc": "imitation.bc:BehaviourCloning",
-    "neuralgas": "imitation.neuralgas:NeuralGas",
-    "irl": "imitation.irl:InverseRL",
-    "planner": "planner:Planner",
-    "ppo": "reinforcement.ppo:PPO",
-    "qlearning": "reinforcement.tabular:QLearning",
-    "sarsa": "reinforcement.tabular:Sarsa",
+    "lookup": "navigators.lookup.navigator:Lookup",
+    "casebased": "navigators.casebased.navigator:CaseBased",
+    "bc": "navigators.imitation.bc:BehaviourCloning",
+    "neuralgas": "navigators.imitation.neuralgas:NeuralGas",
+    "irl": "navigators.imitation.irl:InverseRL",
+    "planner": "navigators.planner:Planner",
+    "ppo": "navigators.ppo:PPO",
+    "qlearning": "navigators.tabular:QLearning",
+    "sarsa": "navigators.tabular:Sarsa",
 }
 """The navigators that are trained and saved."""
 FIGHTER_KINDS = {
-    "orion": "fighting.orion.orion:Orion",
-    "irl-fighter": "fighting.irl_fighter.irl_fighter:IrlFighter",
-    "falcon": "fighting.falcon.falcon:Falcon",
+    "orion": "fighters.orion.orion:Orion",
+    "irl-fighter": "fighters.irl_fighter.irl_fighter:IrlFighter",
+    "falcon": "fighters.falcon.falcon:Falcon",
 }
 """The kinds that only play matches."""
-ALL_KINDS = KINDS | FIGHTER_KINDS | {"casebased-fighter": "fighting.casebased.fighter:CaseBasedFighter"}
+ALL_KINDS = KINDS | FIGHTER_KINDS | {"casebased-fighter": "fighters.casebased.fighter:CaseBasedFighter"}
 MATCH_FORMS = {"casebased": "casebased-fighter"}
 """What a navigator's name stands for in a match, and when it is trained on matches."""
 
 _NAVIGATORS = SCRIPTED | KINDS
 _FIGHTERS = (
-    {"random": "fighting.random_fighter:RandomFighter", "duellist": "fighting.duellist:Duellist"}
+    {"random": "fighters.random_fighter:RandomFighter", "duellist": "fighters.duellist:Duellist"}
     | {kind: place for kind, place in ALL_KINDS.items() if kind not in KINDS}
     | {name: ALL_KINDS[kind] for name, kind in MATCH_FORMS.items()}
 )

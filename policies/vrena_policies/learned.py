@@ -11,13 +11,13 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import builtin_arenas, load_arena
-from vrena_env.documents import Schema
-from vrena_env.errors import InputError
-from vrena_env.progress import Progress, silent
 from vrena_env.recording.recording import Recording
+from vrena_env.storage.documents import Schema
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.progress import Progress, silent
 from vrena_policies import stored
 from vrena_policies.bot import Bot, is_made_for, load_bot, with_sources
-from vrena_policies.pilot.pilot import Pilot
+from vrena_policies.navigators.pilot.pilot import Pilot
 from vrena_policies.policy import Policy
 from vrena_policies.rollout import episode_seeds, play
 

@@ -8,8 +8,8 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 import numpy as np
 from numpy.lib import format as npy
 
-from vrena_env.documents import MEGABYTE, check_size
-from vrena_env.errors import InputError
+from vrena_env.storage.documents import MEGABYTE, check_size
+from vrena_env.storage.errors import InputError
 
 MAX_MB, MOST_ARRAYS = 4096, 1000
 MOST_PACKED_MB = 64

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from vrena_env.actions import ActionMode
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
+from vrena_env.locomotion.hooks.actions import ActionMode
 from vrena_env.recording.recording import Source
 
 TICKS_PER_STEP = 5

@@ -8,15 +8,15 @@ from dataclasses import replace
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, writing_folder
-from vrena_env.flag_run.batch import TIME_LIMIT_S
-from vrena_env.flag_run.vector import FlagRunVectorEnv
-from vrena_env.progress import Progress, silent
+from vrena_env.games.flag_run.batch import TIME_LIMIT_S
+from vrena_env.games.flag_run.vector import FlagRunVectorEnv
+from vrena_env.games.recorder import Tape
 from vrena_env.recording.parquet import save_recording
-from vrena_env.recording.recorder import Tape
 from vrena_env.recording.recording import Recording
-from vrena_policies.fighting.fighter import Fighter
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike, writing_folder
+from vrena_env.storage.progress import Progress, silent
+from vrena_policies.fighters.fighter import Fighter
 from vrena_policies.policy import Policy
 
 BATCH_SIZE = 100

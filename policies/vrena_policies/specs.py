@@ -11,8 +11,8 @@ from typing import Any, Unpack, get_args, get_origin, get_type_hints
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
-from vrena_env.documents import fold
-from vrena_env.errors import InputError
+from vrena_env.storage.documents import fold
+from vrena_env.storage.errors import InputError
 
 
 def exists(name: str) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from vrena_env.documents import Model, validate
+from vrena_env.storage.documents import Model, validate
 from vrena_policies.bot import Bot, damaged
 
 Range = tuple[float, float]

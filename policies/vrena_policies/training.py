@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from vrena_env.arena.loading import ArenaLike, arena_of, load_arena
-from vrena_env.documents import Schema, fold, validate
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, check_folder
-from vrena_env.match.recording import MatchRun
-from vrena_env.progress import Progress, silent
-from vrena_env.recording.loading import RecordingsLike, find_recordings, iter_recordings
+from vrena_env.arena.loading import ArenaLike, load_arena
+from vrena_env.recording.loading import RecordingsLike, arena_of, find_recordings, iter_recordings
+from vrena_env.recording.match import MatchRun
 from vrena_env.recording.recording import Recording
+from vrena_env.storage.documents import Schema, fold, validate
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike, check_folder
+from vrena_env.storage.progress import Progress, silent
 from vrena_policies.bot import MANIFEST, Bot, home_arena, load_bot, with_sources
 from vrena_policies.catalogue import ALL_KINDS, FIGHTER_KINDS, KINDS, MATCH_FORMS, kind_of
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, check_file
-from vrena_survey.elsewhere.found import Wishes
-from vrena_survey.elsewhere.reading import read_elsewhere
-from vrena_survey.elsewhere.scale import Scale
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike, check_file
+from vrena_survey.importing.found import Wishes
+from vrena_survey.importing.reading import read_elsewhere
+from vrena_survey.importing.scale import Scale
 from vrena_survey.respondents import erase, existing_store, read_respondents
 from vrena_survey.store import Respondent
 from vrena_survey.study import DEFAULT_MARGIN, Study, load_study

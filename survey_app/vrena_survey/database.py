@@ -7,8 +7,8 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Column, Double, Integer, String, Table, Text
 
-from vrena_env.errors import InputError, require_extra
-from vrena_env.files import PathLike
+from vrena_env.storage.errors import InputError, require_extra
+from vrena_env.storage.files import PathLike
 
 SCHEMA_VERSION = 1
 DATABASE_VARIABLE = "VRENA_SURVEY_DATABASE"

@@ -4,8 +4,8 @@ import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, contents
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike, contents
 from vrena_survey.database import chosen_database
 from vrena_survey.questions import HUMANNESS, REASON, SEVEN_POINTS, Answer
 from vrena_survey.respondents import respondent_id

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from vrena_env.documents import Schema
+from vrena_env.storage.documents import Schema
 
 Design = Literal["thesis", "paired", "aspects"]
 LONGEST_TEXT, MOST_OPTIONS = 1000, 101

@@ -5,8 +5,8 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike
 from vrena_survey.database import chosen_database
 from vrena_survey.questions import ATTENTION, Answer
 from vrena_survey.store import Respondent, Store

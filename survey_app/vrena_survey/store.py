@@ -8,9 +8,9 @@ from typing import Annotated, Any, NamedTuple, Self
 import sqlalchemy as sql
 from pydantic import Field, StrictStr, TypeAdapter
 
-from vrena_env.documents import check_version
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike
+from vrena_env.storage.documents import check_version
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike
 from vrena_survey.database import (
     ANSWERS,
     RESPONDENTS,

@@ -7,9 +7,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from vrena_env.documents import Model, Schema, check_version, read_json, validate
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, writing_file
+from vrena_env.storage.documents import Model, Schema, check_version, read_json, validate
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike, writing_file
 from vrena_survey.questions import Design, Question, check_questions
 
 VERSION = 1

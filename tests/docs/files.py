@@ -4,10 +4,10 @@ from pathlib import Path
 
 from vrena_env import InputError, import_logs
 from vrena_env.arena.arena_file import read_spec
-from vrena_env.documents import read_json, read_toml, validate
-from vrena_env.recording.importing.options import ImportOptions
+from vrena_env.formats.importing.options import ImportOptions
+from vrena_env.storage.documents import read_json, read_toml, validate
 from vrena_survey.building.settings import read_settings
-from vrena_survey.elsewhere.key_file import read_key_file
+from vrena_survey.importing.key_file import read_key_file
 
 READERS = {
     "toml": [

@@ -3,7 +3,7 @@ import pytest
 
 from vrena_env.arena.loading import load_arena
 from vrena_env.engine.queries import clearance
-from vrena_env.navigation import free_space, goal_field, read_field
+from vrena_env.locomotion.hooks.navigation import free_space, goal_field, read_field
 
 CONTRAST = load_arena("contrast")
 

@@ -6,10 +6,10 @@ import pytest
 
 from vrena_env.arena.loading import load_arena
 from vrena_env.arena.physics import Physics
-from vrena_env.calibration.fitting import calibrate
-from vrena_env.errors import InputError
+from vrena_env.recording.calibration.fitting import calibrate
 from vrena_env.recording.loading import load_recordings
 from vrena_env.recording.parquet import save_recording
+from vrena_env.storage.errors import InputError
 from vrena_policies.catalogue import load_policy
 from vrena_policies.rollout import play
 

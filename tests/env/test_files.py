@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import vrena_env
-from vrena_env import drafts
-from vrena_env.errors import InputError
-from vrena_env.files import check_file, check_folder, writing_file, writing_folder
+from vrena_env.storage import drafts
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import check_file, check_folder, writing_file, writing_folder
 
 
 @pytest.fixture

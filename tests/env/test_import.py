@@ -7,10 +7,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
-from vrena_env.errors import InputError
-from vrena_env.recording.importing.importer import import_logs
-from vrena_env.recording.importing.names import recognise
+from vrena_env.formats.importing.importer import import_logs
+from vrena_env.formats.importing.names import recognise
 from vrena_env.recording.loading import load_recordings
+from vrena_env.storage.errors import InputError
 
 WALK = "time,x,y,z\n0.0,1.5,2.25,-3.125\n0.1,1.75,2.25,-3.0\n0.2,2.0,2.5,-2.875\n"
 PLACES = [[1.5, 2.25, -3.125], [1.75, 2.25, -3.0], [2.0, 2.5, -2.875]]

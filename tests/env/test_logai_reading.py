@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
-from vrena_env.errors import InputError
 from vrena_env.recording.loading import load_recording, load_recordings
 from vrena_env.recording.parquet import save_recording
+from vrena_env.storage.errors import InputError
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vrena_env.actions import aim_action, body_action
 from vrena_env.arena.arena import Arena, Flag, Spawn
 from vrena_env.arena.arena_file import Box
 from vrena_env.arena.loading import builtin_arenas, load_arena
@@ -14,9 +13,10 @@ from vrena_env.arena.physics import TICK_S, Physics
 from vrena_env.arena.sectors import SectorGrid
 from vrena_env.engine.fan import RAYS
 from vrena_env.engine.queries import can_see, cast_rays, clearance, on_ground
-from vrena_env.flag_run.observation import Senses
-from vrena_env.navigation import goal_field, read_field
-from vrena_env.recording.recorder import record
+from vrena_env.games.flag_run.observation import Senses
+from vrena_env.games.recorder import record
+from vrena_env.locomotion.hooks.actions import aim_action, body_action
+from vrena_env.locomotion.hooks.navigation import goal_field, read_field
 
 IDLE = aim_action(np.zeros((2, 3)), [False, False])
 

@@ -9,13 +9,13 @@ import pyarrow.parquet as pq
 import pytest
 from gymnasium.vector import AutoresetMode
 
-from vrena_env.actions import aim_action, body_action
-from vrena_env.errors import InputError
+from vrena_env.games.recorder import record
+from vrena_env.locomotion.hooks.actions import aim_action, body_action
 from vrena_env.recording.loading import iter_recordings, load_recording, load_recordings
 from vrena_env.recording.parquet import save_recording
-from vrena_env.recording.recorder import record
 from vrena_env.recording.replay import replay
-from vrena_policies.directions import forward
+from vrena_env.storage.errors import InputError
+from vrena_policies.navigators.directions import forward
 
 ID = "Vrena/FlagRun-v0"
 

@@ -21,8 +21,8 @@ from vrena_env import (
     load_recording,
     save_recording,
 )
-from vrena_env.documents import Many, Schema, read_json, read_toml, validate
-from vrena_env.spreadsheet import read_rows, write_xlsx
+from vrena_env.storage.documents import Many, Schema, read_json, read_toml, validate
+from vrena_env.storage.spreadsheet import read_rows, write_xlsx
 
 DEEP = "[" * 100_000 + "]" * 100_000
 WALK = {"time": [0.0, 0.1], "x": [0.0, 1.0], "y": [0.0, 0.0], "z": [0.0, 0.0]}

@@ -22,7 +22,7 @@ from vrena_env import (
     save_recording,
 )
 from vrena_env.arena.physics import TICK_S
-from vrena_env.match.recording import MATCH_CHANNELS, MatchInfo
+from vrena_env.recording.match import MATCH_CHANNELS, MatchInfo
 from vrena_env.recording.recording import CHANNELS
 
 SEEDS = st.integers(0, 2**64 - 1)

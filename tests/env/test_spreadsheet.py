@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vrena_env.errors import InputError
-from vrena_env.spreadsheet import Row, read_rows, read_sheets, write_csv, write_xlsx
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.spreadsheet import Row, read_rows, read_sheets, write_csv, write_xlsx
 
 TABLE = [["name", "x", "note"], ["Zoë", "1,5", "a; b"], ["Ann", "2,5", "c"]]
 

@@ -6,9 +6,9 @@ import pytest
 
 from vrena_env.arena.loading import load_arena
 from vrena_env.engine.queries import can_see, clearance
-from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording, RecordingInfo
 from vrena_env.rendering.renderer import render
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.filming.cameras import CHASE, active_zones, cheapest_shots
 from vrena_evaluation.filming.clip import CAMERAS, Pane, Settings
 from vrena_evaluation.filming.performance import perform

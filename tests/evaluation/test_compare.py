@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from vrena_env.arena.loading import load_arena
-from vrena_env.errors import InputError
 from vrena_env.recording.loading import load_recordings
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.comparing.comparison import compare
 from vrena_evaluation.comparing.results import load_comparison
 from vrena_evaluation.comparing.sweeps import parse_sweep, variants_of

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from vrena_env.flag_run.vector import FlagRunVectorEnv
+from vrena_env.games.flag_run.vector import FlagRunVectorEnv
 from vrena_env.recording.recording import Recording, RecordingInfo
 from vrena_evaluation.comparing import tables
 from vrena_evaluation.comparing.disturbances import SHOVE_MPS, Jitter, Shoves

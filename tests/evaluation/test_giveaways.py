@@ -7,7 +7,7 @@ from vrena_env.arena.loading import load_arena
 from vrena_env.recording.recording import Recording, RecordingInfo
 from vrena_evaluation.measuring.giveaways import DETECTORS, giveaway_rates
 from vrena_policies.catalogue import load_policy
-from vrena_policies.directions import rotation_of
+from vrena_policies.navigators.directions import rotation_of
 from vrena_policies.rollout import episode_seeds, play_batch
 from vrena_policies.training import train
 

@@ -12,7 +12,7 @@ from functools import partial
 import pytest
 
 from vrena_env.arena.loading import load_arena
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.jobs import workers as jobs
 from vrena_evaluation.jobs.parcel import pack, unpack
 from vrena_evaluation.jobs.process import Failure, time_limit

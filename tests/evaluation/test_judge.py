@@ -8,11 +8,11 @@ from scipy import stats
 from scipy.spatial.transform import Rotation, Slerp
 from sklearn.metrics import roc_auc_score
 
-from vrena_env.errors import InputError
-from vrena_env.recording.importing.importer import import_logs
+from vrena_env.formats.importing.importer import import_logs
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording, RecordingInfo
 from vrena_env.recording.sampling import between, held
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.judging import classifier, copies, corpus
 from vrena_evaluation.judging.agreement import agreement
 from vrena_evaluation.judging.classifier import auc_with_interval
@@ -22,7 +22,7 @@ from vrena_evaluation.judging.tells import in_words
 from vrena_evaluation.judging.verdict import judge
 from vrena_evaluation.judging.windows import stretches
 from vrena_policies.catalogue import load_policy
-from vrena_policies.directions import rotation_of
+from vrena_policies.navigators.directions import rotation_of
 from vrena_policies.rollout import episode_seeds, play_batch
 from vrena_policies.training import train
 

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from vrena_env.arena.loading import load_arena
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.judging.combat import combat_readings
 from vrena_evaluation.judging.corpus import Corpus
 from vrena_evaluation.judging.verdict import judge
 from vrena_evaluation.judging.windows import common_sampling
-from vrena_policies.fighting.combatant import Combatant
-from vrena_policies.fighting.matches import play_matches
-from vrena_policies.fighting.sights import drifted, frame, line_of_fire, turned
+from vrena_policies.fighters.combatant import Combatant
+from vrena_policies.fighters.matches import play_matches
+from vrena_policies.fighters.sights import drifted, frame, line_of_fire, turned
 
 
 class Marksman(Combatant):

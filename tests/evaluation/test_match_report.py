@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from vrena_env.errors import InputError
-from vrena_env.match.parquet import save_match
+from vrena_env.recording.match_parquet import save_match
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.tournaments.tournament import run_tournament
 from vrena_policies.catalogue import load_fighter
-from vrena_policies.fighting.matches import play_matches
+from vrena_policies.fighters.matches import play_matches
 
 
 @pytest.fixture(scope="module")

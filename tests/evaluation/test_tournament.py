@@ -6,15 +6,15 @@ from scipy.special import expit
 from scipy.stats import binomtest
 
 from vrena_env.arena.loading import load_arena
-from vrena_env.errors import InputError
-from vrena_env.match.parquet import load_match
 from vrena_env.recording.loading import load_recordings
+from vrena_env.recording.match_parquet import load_match
+from vrena_env.storage.errors import InputError
 from vrena_evaluation import load_tournament
 from vrena_evaluation.filming.clip import Pane, Settings
 from vrena_evaluation.tournaments.ratings import rate
 from vrena_evaluation.tournaments.tournament import run_tournament
-from vrena_policies.fighting.duellist import Duellist
-from vrena_policies.fighting.matches import play_matches
+from vrena_policies.fighters.duellist import Duellist
+from vrena_policies.fighters.matches import play_matches
 
 RNG = np.random.default_rng
 

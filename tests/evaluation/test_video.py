@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 
 from vrena_env.arena.loading import load_arena
-from vrena_env.errors import InputError
 from vrena_env.recording.loading import load_recording
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.filming.clip import CAMERAS, Clip, Pane, Settings
 from vrena_evaluation.filming.excerpts import excerpt
 from vrena_evaluation.filming.performance import perform

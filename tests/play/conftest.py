@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 import pytest
 from websockets.sync.client import connect
 
-from vrena_env.match.parquet import load_match
 from vrena_env.recording.loading import load_recording
+from vrena_env.recording.match_parquet import load_match
 from vrena_play import PlayServer, PlaySettings
 
 PATIENCE_S = 120

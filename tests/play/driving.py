@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from vrena_policies.directions import wrap
+from vrena_policies.navigators.directions import wrap
 
 PATIENCE_MS = 120_000
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vrena_policies.fighting.fighter import Fighter
+from vrena_policies.fighters.fighter import Fighter
 
 
 class Idler(Fighter):

@@ -13,7 +13,7 @@ from vrena_env.engine.queries import cast_rays
 from vrena_env.recording.replay import replay
 from vrena_play import PlayServer, PlaySettings
 from vrena_play.scenery import level_bytes
-from vrena_policies.directions import wrap
+from vrena_policies.navigators.directions import wrap
 
 from .driving import EMULATOR, IWER, MARKUP, PATIENCE_MS, Headset, Mouse, shows, visit
 

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 from vrena_env.arena.loading import load_arena
-from vrena_env.errors import InputError
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording, RecordingInfo
+from vrena_env.storage.errors import InputError
 from vrena_play import PlaySettings
 from vrena_play.avatars import MOST_TRACK_ROWS, track_json
 from vrena_play.library import Library, Unavailable
 from vrena_play.scenery import creases
 from vrena_policies.bot import load_bot
 from vrena_policies.catalogue import load_policy
-from vrena_policies.lookup.table import Table
+from vrena_policies.navigators.lookup.table import Table
 from vrena_policies.rollout import play_batch
 
 
@@ -76,7 +76,7 @@ def test_a_page_chooses_only_among_what_is_listed(serve, fetch, runs, tmp_path):
     save_recording(runs[0], tmp_path / "shown.parquet")
     save_recording(runs[1], tmp_path / "private.parquet")
     (tmp_path / "mine.py").write_text(
-        "from vrena_policies.random_policy import RandomPolicy\n"
+        "from vrena_policies.navigators.random_policy import RandomPolicy\n"
         "class Broken(RandomPolicy):\n"
         "    def act(self, observations, rng):\n"
         "        raise ValueError(__file__)\n"

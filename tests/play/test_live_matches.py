@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 
 
 def seats_of(match, slot):

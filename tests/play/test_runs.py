@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from vrena_env.errors import InputError
 from vrena_env.recording.replay import replay
+from vrena_env.storage.errors import InputError
 from vrena_play import archive
 from vrena_play.controls import Controls
 from vrena_play.protocol import Command

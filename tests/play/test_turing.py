@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from vrena_env.actions import body_action
-from vrena_env.errors import InputError
-from vrena_env.match.actions import match_action
-from vrena_env.match.batch import MatchBatch
-from vrena_env.match.weapons import ROCKET
+from vrena_env.arena.combat import ROCKET
+from vrena_env.games.match.actions import match_action
+from vrena_env.games.match.batch import MatchBatch
+from vrena_env.locomotion.hooks.actions import body_action
+from vrena_env.storage.errors import InputError
 from vrena_play.broadcast import Broadcast
 from vrena_play.disguise import Disguise
-from vrena_policies.directions import from_angles, rotation_of
+from vrena_policies.navigators.directions import from_angles, rotation_of
 from vrena_survey import delete_respondent, export_study, serve_study, tally_study
 from vrena_survey.live import LiveStudy
 from vrena_survey.study import load_study

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from vrena_env.arena.loading import load_arena
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.measuring.giveaways import giveaway_rates
-from vrena_policies.casebased.cases import Cases, can_fire
-from vrena_policies.casebased.memory import remember
-from vrena_policies.casebased.navigator import CaseBased
 from vrena_policies.catalogue import load_policy
+from vrena_policies.navigators.casebased.cases import Cases, can_fire
+from vrena_policies.navigators.casebased.memory import remember
+from vrena_policies.navigators.casebased.navigator import CaseBased
 from vrena_policies.rollout import episode_seeds, play_batch
 from vrena_policies.training import train
 

@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 from vrena_env.arena.loading import load_arena
-from vrena_env.errors import InputError
-from vrena_env.flag_run.observation import scales_of
-from vrena_env.match.parquet import save_match
-from vrena_env.match.senses import MATCH_OBSERVATION_SLICES, SIZE
+from vrena_env.games.flag_run.observation import scales_of
+from vrena_env.games.match.senses import MATCH_OBSERVATION_SLICES, SIZE
+from vrena_env.recording.match_parquet import save_match
+from vrena_env.storage.errors import InputError
 from vrena_policies.bot import new_bot
-from vrena_policies.casebased.memory import to_arrays
 from vrena_policies.catalogue import load_fighter, load_policy
-from vrena_policies.fighting.casebased.fighter import KIND
-from vrena_policies.fighting.casebased.memory import ROW
-from vrena_policies.fighting.matches import play_matches
+from vrena_policies.fighters.casebased.fighter import KIND
+from vrena_policies.fighters.casebased.memory import ROW
+from vrena_policies.fighters.matches import play_matches
+from vrena_policies.navigators.casebased.memory import to_arrays
 from vrena_policies.training import train
 
 FOUNDRY, HERE = load_arena("foundry"), np.array([-6, 1, 16])

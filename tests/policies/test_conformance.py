@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vrena_env.actions import action_space
 from vrena_env.arena.loading import load_arena
-from vrena_env.errors import InputError
+from vrena_env.locomotion.hooks.actions import action_space
+from vrena_env.storage.errors import InputError
 from vrena_policies.catalogue import KINDS, builtin_policies, kind_of, load_policy
 from vrena_policies.rollout import episode_seeds, play_batch
 

@@ -10,17 +10,17 @@ from numpy.testing import assert_allclose
 
 from vrena_env.arena.loading import load_arena
 from vrena_env.arena.sectors import SectorGrid
-from vrena_env.errors import InputError
-from vrena_env.recording.csv_export import export_csv
-from vrena_env.recording.importing.importer import import_logs
+from vrena_env.formats.csv_export import export_csv
+from vrena_env.formats.importing.importer import import_logs
+from vrena_env.formats.logai_export import export_logai
+from vrena_env.formats.minari_export import export_minari
 from vrena_env.recording.loading import load_recording, load_recordings
-from vrena_env.recording.logai.export import export_logai
-from vrena_env.recording.minari_export import export_minari
+from vrena_env.storage.errors import InputError
 from vrena_policies import refine
 from vrena_policies.bot import load_bot
 from vrena_policies.catalogue import load_policy
-from vrena_policies.lookup.logai import export_table
-from vrena_policies.lookup.table import Table
+from vrena_policies.navigators.lookup.logai import export_table
+from vrena_policies.navigators.lookup.table import Table
 from vrena_policies.rollout import play
 
 LINE_KEYS = ["time", "state", "action", "playerPosition", "cameraPosition", "cameraRotation"]

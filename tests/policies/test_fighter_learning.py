@@ -6,18 +6,18 @@ from itertools import permutations
 import numpy as np
 import pytest
 
+from vrena_env.arena.combat import PISTOL, ROCKET
 from vrena_env.arena.loading import load_arena
-from vrena_env.match.recording import MATCH_CHANNELS, MatchInfo, MatchRecording
-from vrena_env.match.weapons import PISTOL, ROCKET
+from vrena_env.recording.match import MATCH_CHANNELS, MatchInfo, MatchRecording
 from vrena_env.recording.recording import RecordingInfo
 from vrena_policies.catalogue import kind_of, load_fighter
-from vrena_policies.fighting.encounters import encounters
-from vrena_policies.fighting.falcon.falcon import weapon_reward
-from vrena_policies.fighting.falcon.network import FalconNetwork
-from vrena_policies.fighting.falcon.tactics import STATES, Sarsa
-from vrena_policies.fighting.irl_fighter import attack, targeting
-from vrena_policies.fighting.matches import play_matches
-from vrena_policies.fighting.orion import aim, iohmm
+from vrena_policies.fighters.encounters import encounters
+from vrena_policies.fighters.falcon.falcon import weapon_reward
+from vrena_policies.fighters.falcon.network import FalconNetwork
+from vrena_policies.fighters.falcon.tactics import STATES, Sarsa
+from vrena_policies.fighters.irl_fighter import attack, targeting
+from vrena_policies.fighters.matches import play_matches
+from vrena_policies.fighters.orion import aim, iohmm
 from vrena_policies.training import train
 
 ARENA = load_arena("foundry")

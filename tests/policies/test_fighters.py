@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from vrena_env.arena.combat import PISTOL, RAILGUN, ROCKET
 from vrena_env.arena.loading import load_arena
-from vrena_env.errors import InputError
-from vrena_env.flag_run.observation import scales_of
-from vrena_env.match.parquet import save_match
-from vrena_env.match.senses import MATCH_OBSERVATION_SLICES, SIZE
-from vrena_env.match.weapons import PISTOL, RAILGUN, ROCKET
+from vrena_env.games.flag_run.observation import scales_of
+from vrena_env.games.match.senses import MATCH_OBSERVATION_SLICES, SIZE
+from vrena_env.recording.match_parquet import save_match
+from vrena_env.storage.errors import InputError
 from vrena_policies.catalogue import FIGHTER_KINDS, load_fighter, load_policy
-from vrena_policies.fighting.falcon.targeting import Targeting
-from vrena_policies.fighting.foraging import RayScanBot, WaypointBot, forage
-from vrena_policies.fighting.matches import play_matches
-from vrena_policies.fighting.orion.footwork import INPUTS, MOVES
-from vrena_policies.fighting.orion.iohmm import IOHMM
+from vrena_policies.fighters.falcon.targeting import Targeting
+from vrena_policies.fighters.foraging import RayScanBot, WaypointBot, forage
+from vrena_policies.fighters.matches import play_matches
+from vrena_policies.fighters.orion.footwork import INPUTS, MOVES
+from vrena_policies.fighters.orion.iohmm import IOHMM
 from vrena_policies.training import train
 
 ARENA, STORED = load_arena("foundry"), Path(__file__).parents[1] / "stored"

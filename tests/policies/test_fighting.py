@@ -1,19 +1,19 @@
 import numpy as np
 import pytest
 
-from vrena_env.actions import aim_action
 from vrena_env.arena.loading import load_arena
 from vrena_env.engine.queries import can_see
-from vrena_env.errors import InputError
-from vrena_env.flag_run.observation import Senses
-from vrena_env.match.actions import match_action
-from vrena_env.match.atlas import run_observations
-from vrena_env.match.batch import MatchBatch
-from vrena_env.match.senses import MatchSenses
+from vrena_env.games.flag_run.observation import Senses
+from vrena_env.games.match.actions import match_action
+from vrena_env.games.match.atlas import run_observations
+from vrena_env.games.match.batch import MatchBatch
+from vrena_env.games.match.senses import MatchSenses
+from vrena_env.locomotion.hooks.actions import aim_action
+from vrena_env.storage.errors import InputError
 from vrena_policies.catalogue import load_fighter
-from vrena_policies.fighting.fighter import Fighter
-from vrena_policies.fighting.matches import play_matches
-from vrena_policies.steering import Steering
+from vrena_policies.fighters.fighter import Fighter
+from vrena_policies.fighters.matches import play_matches
+from vrena_policies.navigators.steering import Steering
 
 
 def face_a_dummy(spec, worlds=100, ticks=100):
@@ -112,7 +112,7 @@ def test_fighters_of_two_arenas_cannot_meet():
     [
         ("pilot", "cannot fight"),
         ("lookup@difficulty=1..5", "cannot fight"),
-        ("vrena_policies.random_policy:RandomPolicy", "cannot fight"),
+        ("vrena_policies.navigators.random_policy:RandomPolicy", "cannot fight"),
         ("duelist", "random, duellist"),
         ("duellist@skill=god", "novice"),
     ],

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from vrena_env.arena.loading import load_arena
-from vrena_env.flag_run.observation import OBSERVATION_SLICES
+from vrena_env.games.flag_run.observation import OBSERVATION_SLICES
 from vrena_policies.catalogue import load_policy
-from vrena_policies.directions import forward, rotation_of, to_angles, unit
-from vrena_policies.imitation import bc
-from vrena_policies.imitation.bc_examples import EXAMPLES_PER_STEP, examples_of
-from vrena_policies.imitation.neuralgas import GAZE, POSITION, GasSettings, grow, regress
-from vrena_policies.imitation.ng_russell import infer_reward, value_iteration
-from vrena_policies.neural.network import Network
+from vrena_policies.learning.network import Network
+from vrena_policies.navigators.directions import forward, rotation_of, to_angles, unit
+from vrena_policies.navigators.imitation import bc
+from vrena_policies.navigators.imitation.bc_examples import EXAMPLES_PER_STEP, examples_of
+from vrena_policies.navigators.imitation.neuralgas import GAZE, POSITION, GasSettings, grow, regress
+from vrena_policies.navigators.imitation.ng_russell import infer_reward, value_iteration
 from vrena_policies.rollout import play_batch
 from vrena_policies.training import train
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from vrena_env import drafts
+from vrena_env.storage import drafts
 
 resource = pytest.importorskip("resource")
 STORED = Path(__file__).parents[1] / "stored"

@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose
 from vrena_env import load_arena
 from vrena_policies import load_bot
 from vrena_policies.bot import amended, new_bot
-from vrena_policies.directions import unit
-from vrena_policies.lookup import logai
-from vrena_policies.lookup.table import Lines, Table
+from vrena_policies.navigators.directions import unit
+from vrena_policies.navigators.lookup import logai
+from vrena_policies.navigators.lookup.table import Lines, Table
 
 
 @pytest.fixture

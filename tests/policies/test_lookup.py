@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from vrena_env.arena.loading import load_arena
-from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording, RecordingInfo
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.measuring.giveaways import giveaway_rates
 from vrena_policies.bot import load_bot
 from vrena_policies.catalogue import load_policy
-from vrena_policies.directions import forward
-from vrena_policies.lookup.navigator import Lookup
-from vrena_policies.lookup.sections import section_bounds, success_value, worth_keeping
-from vrena_policies.lookup.table import Table
+from vrena_policies.navigators.directions import forward
+from vrena_policies.navigators.lookup.navigator import Lookup
+from vrena_policies.navigators.lookup.sections import section_bounds, success_value, worth_keeping
+from vrena_policies.navigators.lookup.table import Table
 from vrena_policies.rollout import episode_seeds, play, play_batch
 from vrena_policies.training import train
 

@@ -4,9 +4,9 @@ import json
 import numpy as np
 import pytest
 
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 from vrena_policies.catalogue import load_policy
-from vrena_policies.neural.onnx_export import export_onnx
+from vrena_policies.learning.onnx_export import export_onnx
 from vrena_policies.rollout import play_batch
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 
 from vrena_policies.catalogue import load_policy
-from vrena_policies.directions import forward
-from vrena_policies.lookup.sections import section_bounds
-from vrena_policies.pilot.personalities import PERSONALITIES, population
+from vrena_policies.navigators.directions import forward
+from vrena_policies.navigators.lookup.sections import section_bounds
+from vrena_policies.navigators.pilot.personalities import PERSONALITIES, population
 from vrena_policies.rollout import play_batch
 
 

@@ -2,20 +2,20 @@ import numpy as np
 import pytest
 import trimesh
 
-from vrena_env.actions import aim_action
 from vrena_env.arena.arena import Arena, Flag, Spawn
 from vrena_env.arena.loading import load_arena
 from vrena_env.arena.physics import Physics
 from vrena_env.arena.sectors import SectorGrid
 from vrena_env.engine.queries import can_see
-from vrena_env.errors import InputError
-from vrena_env.flag_run.observation import Senses
+from vrena_env.games.flag_run.observation import Senses
+from vrena_env.locomotion.hooks.actions import aim_action
+from vrena_env.storage.errors import InputError
 from vrena_policies.catalogue import load_policy
-from vrena_policies.directions import unit
-from vrena_policies.planner import smoothed
+from vrena_policies.navigators.directions import unit
+from vrena_policies.navigators.planner import smoothed
+from vrena_policies.navigators.steering import Steering, evenly_spaced
 from vrena_policies.policy import Policy
 from vrena_policies.rollout import play_batch
-from vrena_policies.steering import Steering, evenly_spaced
 from vrena_policies.training import train
 
 

@@ -4,13 +4,13 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from vrena_env.errors import InputError
-from vrena_env.flag_run.env import FlagRunEnv
+from vrena_env.games.flag_run.env import FlagRunEnv
+from vrena_env.storage.errors import InputError
 from vrena_policies import sb3_vec_env
 from vrena_policies.bot import load_bot
 from vrena_policies.catalogue import load_policy
-from vrena_policies.reinforcement.practice import practice_arena
-from vrena_policies.reinforcement.tabular import QLearning, Sarsa
+from vrena_policies.learning.practice import practice_arena
+from vrena_policies.navigators.tabular import QLearning, Sarsa
 from vrena_policies.rollout import episode_seeds, play_batch
 from vrena_policies.training import train, train_into
 

@@ -7,9 +7,9 @@ import av
 import numpy as np
 import pytest
 
-from vrena_env.errors import InputError
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording, RecordingInfo
+from vrena_env.storage.errors import InputError
 from vrena_survey import build_study, clip_ratings
 from vrena_survey.building.casting import cast
 from vrena_survey.building.leaks import leaks

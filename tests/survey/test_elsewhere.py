@@ -3,8 +3,8 @@ from collections import Counter
 
 import pytest
 
-from vrena_env.errors import InputError
-from vrena_env.spreadsheet import write_xlsx
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.spreadsheet import write_xlsx
 from vrena_survey import tally_file
 from vrena_survey.questions import SEVEN_POINTS
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from vrena_env.errors import InputError
-from vrena_env.match.parquet import save_match
-from vrena_env.match.recording import MatchRecording
+from vrena_env.recording.match import MatchRecording
+from vrena_env.recording.match_parquet import save_match
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.filming.excerpts import highlight_start_s
 from vrena_policies.catalogue import load_fighter
-from vrena_policies.fighting.matches import play_matches
+from vrena_policies.fighters.matches import play_matches
 from vrena_survey import clip_ratings
 from vrena_survey.building.casting import cast
 from vrena_survey.building.leaks import leaks

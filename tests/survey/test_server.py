@@ -8,7 +8,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.testing.v1 import AppTest
 
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 from vrena_survey.respondents import open_store
 
 RESPONDENTS = 50

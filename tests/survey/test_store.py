@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy
 
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 from vrena_survey.questions import Answer
 from vrena_survey.store import Store
 

@@ -17,8 +17,8 @@ def command(
 
     Example: vrena calibrate logs --arena my_level.glb --out physics.toml
     """
-    from vrena_env.calibration.fitting import calibrate
-    from vrena_env.files import check_file, writing_file
+    from vrena_env.recording.calibration.fitting import calibrate
+    from vrena_env.storage.files import check_file, writing_file
 
     if out:
         check_file(out, force=force)

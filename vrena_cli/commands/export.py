@@ -42,7 +42,7 @@ def command(
 
     Example: vrena export runs --to csv --out runs.csv
     """
-    from vrena_env.errors import InputError
+    from vrena_env.storage.errors import InputError
 
     if interval and to not in (Format.logai, Format.csv):
         raise InputError(f"--interval is for logai and csv, and not for {to}. Leave it out.")
@@ -52,7 +52,7 @@ def command(
     if to is Format.logai:
         written = _logai(paths, out, arena, interval, force)
     elif to is Format.gltf:
-        from vrena_env.gltf_export import export_gltf
+        from vrena_env.formats.gltf_export import export_gltf
 
         export_gltf(paths[0], out, arena=arena, force=force)
     elif to is Format.onnx:
@@ -60,12 +60,12 @@ def command(
 
         export_onnx(paths[0], out, arena=arena, force=force)
     elif to is Format.minari:
-        from vrena_env.recording.minari_export import export_minari
+        from vrena_env.formats.minari_export import export_minari
 
         with console.progress_bar("Exporting") as progress:
             export_minari(paths, out, arena=arena, force=force, progress=progress)
     else:
-        from vrena_env.recording.csv_export import export_csv
+        from vrena_env.formats.csv_export import export_csv
 
         with console.progress_bar("Exporting") as progress:
             export_csv(paths, out, interval_s=interval, force=force, progress=progress)
@@ -74,9 +74,9 @@ def command(
 
 
 def _logai(paths: list[str], out: Path, arena: str | None, interval: float | None, force: bool) -> list[Path]:
-    from vrena_env.recording.logai.export import export_logai
+    from vrena_env.formats.logai_export import export_logai
     from vrena_policies.bot import load_bot
-    from vrena_policies.lookup.logai import export_table, is_bot
+    from vrena_policies.navigators.lookup.logai import export_table, is_bot
 
     if len(paths) == 1 and is_bot(Path(paths[0])):
         return [export_table(load_bot(paths[0]), out, arena=arena, interval_s=interval, force=force)]

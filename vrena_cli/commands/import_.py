@@ -57,9 +57,9 @@ def command(
 
     Example: vrena import match.csv.gz --preset quake --source-column label --out runs
     """
-    from vrena_env.errors import InputError
-    from vrena_env.recording.importing.importer import import_logs
+    from vrena_env.formats.importing.importer import import_logs
     from vrena_env.recording.recording import CHANNELS
+    from vrena_env.storage.errors import InputError
 
     for pair in column or []:
         if "=" not in pair:

@@ -19,7 +19,7 @@ def command(
 
     Example: vrena record pilot --episodes 100 --out runs
     """
-    from vrena_env.files import check_folder
+    from vrena_env.storage.files import check_folder
     from vrena_policies.catalogue import load_policy
     from vrena_policies.rollout import EPISODES, record_policy
 

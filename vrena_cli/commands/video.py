@@ -31,7 +31,7 @@ def command(
 
     Example: vrena video runs/episode-00000.parquet --camera monitor --size 1280x720 --out run.mp4
     """
-    from vrena_env.errors import InputError
+    from vrena_env.storage.errors import InputError
     from vrena_evaluation import film
 
     if not (sides := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", size)):

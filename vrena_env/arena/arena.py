@@ -11,8 +11,8 @@ from pydantic import Field
 
 from vrena_env.arena.physics import Physics
 from vrena_env.arena.sectors import FARTHEST_M, Point, SectorGrid
-from vrena_env.documents import ANY_CASE, Schema
-from vrena_env.errors import InputError
+from vrena_env.storage.documents import ANY_CASE, Schema
+from vrena_env.storage.errors import InputError
 
 Team = Annotated[Literal["blue", "red"], ANY_CASE]
 

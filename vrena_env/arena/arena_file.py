@@ -10,7 +10,7 @@ from vrena_env.arena.arena import CameraZone, Flag, Pickup, Spawn
 from vrena_env.arena.level.polygons import MOST_CORNERS, triangulate
 from vrena_env.arena.physics import Physics
 from vrena_env.arena.sectors import FARTHEST_M, Point, SectorGrid
-from vrena_env.documents import ANY_CASE, Item, Many, Schema, check_version, fold, read_toml, validate
+from vrena_env.storage.documents import ANY_CASE, Item, Many, Schema, check_version, fold, read_toml, validate
 
 VERSION = 1
 _Tables = Annotated[tuple[Item, ...], Field(max_length=10_000, fail_fast=True)]

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -10,9 +10,8 @@ from typing import Protocol
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.source import ArenaSource, read_source
-from vrena_env.errors import InputError
-from vrena_env.files import is_file
-from vrena_env.recording.recording import Recording
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import is_file
 
 ArenaLike = Arena | str | os.PathLike[str]
 _BUILTIN = Path(__file__).parent / "builtin"
@@ -66,16 +65,6 @@ def find_source(arena: str | os.PathLike[str]) -> ArenaSource:
         raise InputError(f"{arena}: no such arena. Give a level's file, or one of: {names}.")
     # A link to a level keeps its own name and folder, so that the TOML file beside the link is found.
     return read_source(path.parent.resolve() / path.name)
-
-
-def arena_of(recordings: Sequence[Recording], arena: ArenaLike | None = None) -> Arena:
-    """The arena that recordings were played in: `arena` if they agree with it, or else the one they name."""
-    named = [recording for recording in recordings if recording.info.arena]
-    if arena is None and not named:
-        raise InputError(f"{recordings[0].name} does not name its arena. Give one with --arena.")
-    for recording in named:
-        arena = find_arena(recording.info, recording.name, arena)
-    return load_arena(arena or "")
 
 
 def find_arena(stored: NamesArena, label: str, arena: ArenaLike | None = None) -> Arena:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from vrena_env.documents import ANY_CASE, Schema
+from vrena_env.storage.documents import ANY_CASE, Schema
 
 TICK_S = 0.02
 GROUND_SLOPE_COS = 0.6

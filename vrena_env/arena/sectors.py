@@ -6,7 +6,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from vrena_env.documents import Schema, validate
+from vrena_env.storage.documents import Schema, validate
 
 FARTHEST_M = 1e6
 """From the origin, along any axis."""

@@ -11,9 +11,9 @@ from vrena_env.arena.arena_file import VERSION, ArenaFile, Settings, read_spec, 
 from vrena_env.arena.level.folder import file_beside
 from vrena_env.arena.physics import Physics
 from vrena_env.arena.sectors import FARTHEST_M
-from vrena_env.documents import check_version, validate
-from vrena_env.errors import InputError
-from vrena_env.files import is_file
+from vrena_env.storage.documents import check_version, validate
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import is_file
 
 if TYPE_CHECKING:
     from vrena_env.arena.level.contents import Level

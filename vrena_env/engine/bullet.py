@@ -15,7 +15,7 @@ from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import GROUND_SLOPE_COS, TICK_S, WALL_SLOPE_COS, Constants
 from vrena_env.engine.fan import RAYS
 from vrena_env.engine.vectors import DOWN, Vec, along, length
-from vrena_env.errors import require_extra
+from vrena_env.storage.errors import require_extra
 
 _TRIANGLES_PER_BODY = 30_000  # PyBullet takes about 130,000 vertices in one shape.
 _STRIDE = 0.2  # Of the radius. Bullet finds contacts after they happen, so its steps must be short.

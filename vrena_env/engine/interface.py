@@ -18,7 +18,7 @@ from vrena_env.engine.fan import sense
 from vrena_env.engine.lanes import Mask
 from vrena_env.engine.sliding import slide
 from vrena_env.engine.vectors import Vec
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 
 Scene = Any
 """An engine's own form of the arena. The rules only pass it on."""

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 
 
 @dataclass(frozen=True)

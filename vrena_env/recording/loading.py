@@ -2,15 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, is_file, is_folder
-from vrena_env.parquet import keys_of
-from vrena_env.progress import Progress, silent
+from vrena_env.arena.arena import Arena
+from vrena_env.arena.loading import ArenaLike, find_arena, load_arena
+from vrena_env.recording.match_parquet import load_match
 from vrena_env.recording.parquet import MATCH_KEY, RUN_KEY, read_parquet
 from vrena_env.recording.recording import Recording
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike, is_file, is_folder
+from vrena_env.storage.parquet import keys_of
+from vrena_env.storage.progress import Progress, silent
 
 RecordingsLike = PathLike | Recording | Iterable[PathLike | Recording]
 _SNIFFED_BYTES = 1 << 16
@@ -64,6 +67,16 @@ def find_recordings(sources: RecordingsLike) -> list[Path | Recording]:
     return found
 
 
+def arena_of(recordings: Sequence[Recording], arena: ArenaLike | None = None) -> Arena:
+    """The arena that recordings were played in: `arena` if they agree with it, or else the one they name."""
+    named = [recording for recording in recordings if recording.info.arena]
+    if arena is None and not named:
+        raise InputError(f"{recordings[0].name} does not name its arena. Give one with --arena.")
+    for recording in named:
+        arena = find_arena(recording.info, recording.name, arena)
+    return load_arena(arena or "")
+
+
 def is_recording(path: Path) -> bool:
     """Whether a file is a recording, or was one before it was damaged."""
     if path.suffix.lower() == ".parquet":
@@ -85,8 +98,6 @@ def is_recording(path: Path) -> bool:
 def recordings_in(path: Path) -> list[Recording]:
     """One file's run, or its match's lives."""
     if path.suffix.lower() == ".parquet" and MATCH_KEY in (keys_of(path) or ()):
-        from vrena_env.match.parquet import load_match
-
         return list(load_match(path).lives())
     return [load_recording(path)]
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from vrena_env.documents import validate
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike
-from vrena_env.parquet import named_columns, numbers_in, opened, save_table
 from vrena_env.recording.recording import CHANNELS, Recording, RecordingInfo
+from vrena_env.storage.documents import validate
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike
+from vrena_env.storage.parquet import named_columns, numbers_in, opened, save_table
 
 VERSION = 1
 RUN_KEY, MATCH_KEY = b"vrena", b"vrena_match"

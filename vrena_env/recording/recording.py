@@ -11,8 +11,8 @@ from pydantic import AfterValidator, FailFast, JsonValue
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import Physics
-from vrena_env.documents import Schema
-from vrena_env.errors import InputError
+from vrena_env.storage.documents import Schema
+from vrena_env.storage.errors import InputError
 
 Source = Literal["human", "synthetic", "policy"]
 Outcome = Literal["flag", "fell", "timeout", "stopped"]

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vrena_env.arena.loading import ArenaLike, arena_of
+from vrena_env.arena.loading import ArenaLike
 from vrena_env.arena.physics import Constants
 from vrena_env.engine.interface import Engine, Scene, make_engine
 from vrena_env.engine.vectors import load, store
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike
-from vrena_env.recording.loading import load_recording
+from vrena_env.locomotion.hooks.motion import travel
+from vrena_env.locomotion.player import PLAYER
+from vrena_env.recording.loading import arena_of, load_recording
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.sampling import between, in_ticks, rows_at
-from vrena_env.sim.motion import travel
-from vrena_env.sim.player import PLAYER
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike
 
 LONGEST_S = 6 * 3600
 

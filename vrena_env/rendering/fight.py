@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vrena_env.arena.arena import Arena, Flag, Team
+from vrena_env.arena.combat import CARRIED, PISTOL, RAILGUN, ROCKET, TEAMS, WEAPON_NAMES, WEAPONS
 from vrena_env.engine.vectors import (
     DOWN,
     FORWARD,
@@ -23,8 +24,6 @@ from vrena_env.engine.vectors import (
     sub,
     unit,
 )
-from vrena_env.match.state import CARRIED, TEAMS
-from vrena_env.match.weapons import PISTOL, RAILGUN, ROCKET, WEAPON_NAMES, WEAPONS
 from vrena_env.rendering.avatar import TEAM_PAINTS, Avatar, figure_size
 from vrena_env.rendering.camera import Camera
 from vrena_env.rendering.props import UPRIGHT, Paint, Props, Spot

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from vrena_env.arena.arena import Team
-from vrena_env.match.state import FULL_HEALTH
+from vrena_env.arena.combat import FULL_HEALTH
 from vrena_env.rendering.avatar import TEAM_PAINTS
 
 _DARK, _WELL, _HURT = (16, 18, 26), (70, 220, 110), (255, 170, 50)

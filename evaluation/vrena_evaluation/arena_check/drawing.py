@@ -8,7 +8,7 @@ import numpy as np
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import GROUND_SLOPE_COS
 from vrena_env.engine.queries import cast_rays
-from vrena_env.files import PathLike
+from vrena_env.storage.files import PathLike
 from vrena_evaluation.arena_check.places import UP
 from vrena_evaluation.arena_check.problems import ArenaCheck
 from vrena_evaluation.drawing.pictures import check_picture_path, save_picture

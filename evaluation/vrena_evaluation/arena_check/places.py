@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.sectors import Point
 from vrena_env.engine.queries import can_see, cast_rays, clearance
-from vrena_env.navigation import free_space
+from vrena_env.locomotion.hooks.navigation import free_space
 
 UP = np.array([0.0, 1.0, 0.0])
 _SAMPLES, _HOLDS = 3000, 1000

@@ -11,10 +11,10 @@ from vrena_env.arena.loading import find_source
 from vrena_env.arena.sectors import Point
 from vrena_env.arena.source import ArenaSource
 from vrena_env.engine.queries import cast_rays
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike
-from vrena_env.flag_run.rules import FLAG_RADIUS_M
-from vrena_env.navigation import goal_field, read_field
+from vrena_env.games.flag_run.rules import FLAG_RADIUS_M
+from vrena_env.locomotion.hooks.navigation import goal_field, read_field
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike
 from vrena_evaluation.arena_check.frame import UNITS, better_scale, lies_on_its_side, span_m
 from vrena_evaluation.arena_check.places import UP, Places, has_room, is_enclosed, look_around
 from vrena_evaluation.arena_check.reach import body_fits, hooks_carry

@@ -9,8 +9,8 @@ from scipy.sparse.csgraph import breadth_first_order
 
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.queries import can_see, clearance
-from vrena_env.flag_run.rules import FLAG_RADIUS_M
-from vrena_env.navigation import FreeSpace
+from vrena_env.games.flag_run.rules import FLAG_RADIUS_M
+from vrena_env.locomotion.hooks.navigation import FreeSpace
 
 Estimate = Callable[[np.ndarray], np.ndarray]
 _MOST_STEPS = 150_000

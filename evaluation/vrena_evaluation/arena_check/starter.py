@@ -11,8 +11,8 @@ from vrena_env.arena.arena import Arena, Flag, Spawn
 from vrena_env.arena.arena_file import VERSION, ArenaFile
 from vrena_env.arena.physics import Physics
 from vrena_env.arena.source import ArenaSource, with_level
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, check_file, writing_file
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike, check_file, writing_file
 from vrena_evaluation.arena_check.frame import better_scale, span_m
 from vrena_evaluation.arena_check.places import Places
 from vrena_evaluation.arena_check.problems import ArenaCheck, check_source

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from vrena_env.arena.arena import Arena
-from vrena_env.arena.loading import ArenaLike, arena_of, load_arena
+from vrena_env.arena.loading import ArenaLike, load_arena
 from vrena_env.arena.physics import TICK_S
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, check_folder, contents, writing_folder
-from vrena_env.flag_run.batch import TIME_LIMIT_S
-from vrena_env.match.recording import MatchRun
-from vrena_env.progress import Progress, silent
-from vrena_env.recording.loading import RecordingsLike, load_recordings
+from vrena_env.games.flag_run.batch import TIME_LIMIT_S
+from vrena_env.recording.loading import RecordingsLike, arena_of, load_recordings
+from vrena_env.recording.match import MatchRun
 from vrena_env.recording.recording import Recording
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike, check_folder, contents, writing_folder
+from vrena_env.storage.progress import Progress, silent
 from vrena_evaluation.comparing import tables
 from vrena_evaluation.comparing.disturbances import PLAIN
 from vrena_evaluation.comparing.entrants import enter

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from vrena_env.arena.physics import TICK_S
-from vrena_env.flag_run.vector import FlagRunVectorEnv
+from vrena_env.games.flag_run.vector import FlagRunVectorEnv
 from vrena_policies.rollout import Meddler
 
 SHOVE_MPS, SHOVE_EVERY_S = 6.0, (2.0, 4.0)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from vrena_env.arena.arena import Arena
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.comparing.sweeps import Variant
 from vrena_evaluation.comparing.trainer import Trainer
 from vrena_evaluation.jobs.entrants import Entrant, entrant_of, numbered

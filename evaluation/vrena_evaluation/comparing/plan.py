@@ -10,11 +10,11 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from vrena_env.arena.arena import Arena
-from vrena_env.batching import check_count
 from vrena_env.engine.interface import make_engine
-from vrena_env.errors import InputError
-from vrena_env.flag_run.batch import TIME_LIMIT_S
+from vrena_env.games.batching import check_count
+from vrena_env.games.flag_run.batch import TIME_LIMIT_S
 from vrena_env.recording.loading import RecordingsLike
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.comparing.batches import Batch, batches_of
 from vrena_evaluation.comparing.disturbances import DISTURBANCES, PLAIN
 from vrena_evaluation.comparing.sweeps import Sweep

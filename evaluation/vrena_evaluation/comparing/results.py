@@ -4,8 +4,8 @@ from typing import Final, Literal
 
 from pydantic import JsonValue
 
-from vrena_env.documents import Schema
-from vrena_env.files import PathLike
+from vrena_env.storage.documents import Schema
+from vrena_env.storage.files import PathLike
 from vrena_evaluation.results import Believability, Estimate, read_results
 
 VERSION: Final = 1

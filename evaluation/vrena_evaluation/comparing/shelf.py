@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from vrena_env.arena.arena import Arena
-from vrena_env.documents import read_text
-from vrena_env.files import writing_file
 from vrena_env.recording.loading import load_recording
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording
+from vrena_env.storage.documents import read_text
+from vrena_env.storage.files import writing_file
 from vrena_evaluation.comparing.batches import Batch, Played
 from vrena_evaluation.jobs.entrants import Entrant
 from vrena_evaluation.jobs.parcel import arena_digest

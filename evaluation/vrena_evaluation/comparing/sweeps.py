@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from vrena_env.documents import fold
-from vrena_env.errors import InputError
+from vrena_env.storage.documents import fold
+from vrena_env.storage.errors import InputError
 from vrena_policies.bot import load_bot
 from vrena_policies.catalogue import (
     KINDS,
@@ -14,7 +14,7 @@ from vrena_policies.catalogue import (
     PolicyLike,
     kind_of,
 )
-from vrena_policies.pilot.pilot import Pilot
+from vrena_policies.navigators.pilot.pilot import Pilot
 from vrena_policies.specs import options_of, split_options
 
 MOST_VARIANTS = 64

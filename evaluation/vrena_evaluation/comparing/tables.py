@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from vrena_env.arena.arena import Arena
 from vrena_env.recording.recording import Recording
-from vrena_env.spreadsheet import write_csv
+from vrena_env.storage.spreadsheet import write_csv
 from vrena_evaluation.comparing.batches import Played
 from vrena_evaluation.comparing.disturbances import PLAIN
 from vrena_evaluation.comparing.results import (

@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.documents import fold
-from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording
+from vrena_env.storage.documents import fold
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.comparing.sweeps import RECORDINGS, Variant, training_names
 from vrena_policies.bot import Bot
 from vrena_policies.catalogue import (

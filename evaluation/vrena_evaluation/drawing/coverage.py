@@ -11,8 +11,8 @@ from vrena_env.arena.arena import Arena
 from vrena_env.arena.sectors import SectorGrid
 from vrena_evaluation.drawing.maps import View, arena_figure
 from vrena_policies.bot import Bot
-from vrena_policies.lookup.coverage import playable_sectors
-from vrena_policies.lookup.table import Table
+from vrena_policies.navigators.lookup.coverage import playable_sectors
+from vrena_policies.navigators.lookup.table import Table
 
 
 def draw_table(bot: Bot, arena: Arena) -> tuple[Figure, dict[str, int]]:

@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from vrena_env.arena.arena import Arena
-from vrena_env.arena.loading import ArenaLike, arena_of
+from vrena_env.arena.loading import ArenaLike
 from vrena_env.arena.sectors import SectorGrid
-from vrena_env.recording.loading import RecordingsLike, iter_recordings
+from vrena_env.recording.loading import RecordingsLike, arena_of, iter_recordings
 from vrena_env.recording.recording import Recording
 from vrena_evaluation.drawing.maps import arena_figure
-from vrena_policies.lookup.sections import section_bounds
+from vrena_policies.navigators.lookup.sections import section_bounds
 
 MOST_DRAWN = 1000
 """More paths than this would only hide each other."""

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, check_file, writing_file
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike, check_file, writing_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

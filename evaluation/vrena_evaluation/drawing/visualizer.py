@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 
 from vrena_env.arena.loading import ArenaLike, load_arena
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike
 from vrena_env.recording.loading import RecordingsLike
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike
 from vrena_evaluation.drawing.coverage import draw_table
 from vrena_evaluation.drawing.paths import draw_recordings
 from vrena_evaluation.drawing.pictures import check_picture_path, save_picture
 from vrena_policies.bot import Bot, load_bot
-from vrena_policies.lookup.logai import is_bot
+from vrena_policies.navigators.lookup.logai import is_bot
 
 
 def show(

@@ -8,9 +8,9 @@ from scipy.ndimage import minimum_filter1d
 from vrena_env.arena.arena import Arena, CameraZone
 from vrena_env.engine.queries import can_see
 from vrena_env.engine.vectors import load, load_quat
+from vrena_env.locomotion.player import HEAD
 from vrena_env.rendering.avatar import figure_size
 from vrena_env.rendering.camera import CHASE_FOV_DEG, Camera, chase_offsets, clear_share
-from vrena_env.sim.player import HEAD
 from vrena_evaluation.filming.performance import Performance, steady_heading
 from vrena_evaluation.filming.zones import zones_of
 

@@ -9,17 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.errors import InputError
-from vrena_env.match.recording import MatchRun
-from vrena_env.progress import Progress, silent
+from vrena_env.locomotion.player import HEAD
+from vrena_env.recording.match import MatchRun
 from vrena_env.recording.recording import Recording
 from vrena_env.rendering.renderer import render
-from vrena_env.sim.player import HEAD
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.progress import Progress, silent
 from vrena_evaluation.filming import cameras
 from vrena_evaluation.filming.encoding import write_gif, write_mp4
 from vrena_evaluation.filming.fight import FilmedFight
 from vrena_evaluation.filming.performance import perform
-from vrena_policies.directions import forward
+from vrena_policies.navigators.directions import forward
 
 CAMERAS = "monitor", "chase", "first-person"
 LEAST_SIDE, MOST_SIDE, MOST_FPS = 64, 4096, 120

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from vrena_env.errors import InputError
-from vrena_env.match.recording import MatchRun
+from vrena_env.recording.match import MatchRun
 from vrena_env.recording.recording import Recording
+from vrena_env.storage.errors import InputError
 
 _LEAD_IN_S = 1.5
 

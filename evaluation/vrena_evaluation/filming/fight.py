@@ -5,7 +5,7 @@ import numpy as np
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.vectors import load
-from vrena_env.match.recording import MatchRun
+from vrena_env.recording.match import MatchRun
 from vrena_env.rendering.camera import Camera
 from vrena_env.rendering.fight import AFTERGLOW_S, Combatant, Death, Fight, Shot, render_fight, team_shown
 from vrena_env.rendering.hud import draw_hud

@@ -14,12 +14,12 @@ from scipy.spatial.transform import Rotation
 from vrena_env.arena.arena import Arena, Team
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.vectors import FORWARD, load, load_quat
+from vrena_env.locomotion import body
+from vrena_env.locomotion.player import AIM_COMMAND_SIZE, HEAD, PLAYER
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.sampling import rows_at
 from vrena_env.rendering.avatar import Avatar, Hand
-from vrena_env.sim import body
-from vrena_env.sim.player import AIM_COMMAND_SIZE, HEAD, PLAYER
-from vrena_policies.directions import forward, from_angles, to_angles, unit
+from vrena_policies.navigators.directions import forward, from_angles, to_angles, unit
 
 _LEAP_MPS, _LEAST_LEAP_M = 120.0, 5.0  # Faster and further than this is a respawn, and not a flight.
 

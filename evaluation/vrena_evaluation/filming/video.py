@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from vrena_env.arena.arena import Arena
-from vrena_env.arena.loading import ArenaLike, arena_of, load_arena
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, check_file, is_file, writing_file
-from vrena_env.progress import Progress, silent
-from vrena_env.recording.loading import RecordingsLike, load_recordings
+from vrena_env.arena.loading import ArenaLike, load_arena
+from vrena_env.recording.loading import RecordingsLike, arena_of, load_recordings
 from vrena_env.recording.recording import Recording
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike, check_file, is_file, writing_file
+from vrena_env.storage.progress import Progress, silent
 from vrena_evaluation.filming.clip import Clip, Settings, Staged
 from vrena_evaluation.filming.excerpts import excerpt, following
 from vrena_evaluation.filming.performance import frame_count

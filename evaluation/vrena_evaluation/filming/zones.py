@@ -7,7 +7,7 @@ import numpy as np
 from vrena_env.arena.arena import Arena, CameraZone
 from vrena_env.arena.physics import GROUND_SLOPE_COS
 from vrena_env.engine.queries import can_see, cast_rays, clearance
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 
 MOST_OWN_ZONES = 256
 """The monitor weighs every zone in every frame."""

@@ -13,7 +13,7 @@ import joblib
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.jobs.parcel import arena_digest, pack, unpack
 from vrena_evaluation.jobs.process import Failure
 from vrena_policies.catalogue import PolicyLike

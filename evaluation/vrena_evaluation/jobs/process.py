@@ -23,7 +23,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.jobs.parcel import pack, unpack
 
 # Sums in one thread come out the same on any number of cores.

@@ -20,7 +20,7 @@ from importlib.metadata import version
 from itertools import islice
 from typing import Any, Self, TypeVar
 
-from vrena_env.errors import InputError, require_extra
+from vrena_env.storage.errors import InputError, require_extra
 from vrena_evaluation.jobs.parcel import pack, unpack
 from vrena_evaluation.jobs.process import Failure, FullDisk, JobProcess
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 
 LEAST_CLIPS = 4
 _RESAMPLES = 2000

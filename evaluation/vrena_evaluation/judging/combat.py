@@ -3,10 +3,10 @@
 import numpy as np
 
 from vrena_env.arena.physics import TICK_S, Physics
-from vrena_env.match.recording import MatchRun
-from vrena_policies.directions import angle_deg, forward, length, unit
-from vrena_policies.fighting.encounters import Encounters, encounters_of
-from vrena_policies.fighting.sights import line_of_fire
+from vrena_env.recording.match import MatchRun
+from vrena_policies.fighters.encounters import Encounters, encounters_of
+from vrena_policies.fighters.sights import line_of_fire
+from vrena_policies.navigators.directions import angle_deg, forward, length, unit
 
 _FORGOTTEN_TICKS = 40  # An enemy that was out of sight for less is no surprise.
 _LONGEST_REACTION_TICKS = 100

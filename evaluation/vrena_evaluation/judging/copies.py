@@ -11,7 +11,7 @@ from vrena_env.recording.loading import RecordingsLike
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.sampling import between
 from vrena_evaluation.judging.corpus import Corpus
-from vrena_policies.directions import forward, length, unit
+from vrena_policies.navigators.directions import forward, length, unit
 
 SPAN_S = 1.5
 _KEYS_S = np.linspace(0, SPAN_S, 6)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vrena_env.errors import InputError
-from vrena_env.match.recording import MatchRun
 from vrena_env.recording.loading import RecordingsLike, find_recordings, iter_recordings, load_recordings
+from vrena_env.recording.match import MatchRun
 from vrena_env.recording.recording import Recording, RecordingInfo
+from vrena_env.storage.errors import InputError
 
 _MOST_HELD_ROWS = 200_000
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.judging.corpus import Corpus
 from vrena_evaluation.judging.signals import Signal, signals
 from vrena_evaluation.judging.windows import Sampling, Tracks, windows_of

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.judging.classifier import FOLDS
 from vrena_evaluation.judging.corpus import Outline
 from vrena_evaluation.judging.features import FeatureTable

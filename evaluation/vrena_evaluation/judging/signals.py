@@ -11,7 +11,7 @@ import numpy as np
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.queries import clearance
 from vrena_evaluation.judging.windows import Tracks, known_mean
-from vrena_policies.directions import angle_deg, length, to_angles, wrap
+from vrena_policies.navigators.directions import angle_deg, length, to_angles, wrap
 
 _MOVING_MPS, _TURNING_DPS = 1.0, 5.0
 _FLAT = np.array([1.0, 0.0, 1.0])

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.arena.loading import ArenaLike, arena_of
-from vrena_env.batching import check_count
-from vrena_env.errors import InputError
-from vrena_env.progress import Progress, silent
-from vrena_env.recording.loading import RecordingsLike
+from vrena_env.arena.loading import ArenaLike
+from vrena_env.games.batching import check_count
+from vrena_env.recording.loading import RecordingsLike, arena_of
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.progress import Progress, silent
 from vrena_evaluation.judging.agreement import Agreement, agreement
 from vrena_evaluation.judging.classifier import FOLDS, auc_with_interval, held_out_scores
 from vrena_evaluation.judging.copies import Copies, CopyFinder

@@ -13,13 +13,13 @@ import numpy as np
 from scipy.ndimage import convolve1d
 
 from vrena_env.arena.physics import TICK_S
-from vrena_env.errors import InputError
-from vrena_env.match.recording import MatchRun
+from vrena_env.recording.match import MatchRun
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.sampling import between, nearest, step_s
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.judging.combat import combat_readings
 from vrena_evaluation.judging.corpus import Outline
-from vrena_policies.directions import forward, length, unit
+from vrena_policies.navigators.directions import forward, length, unit
 
 WINDOW_S = 4.0
 SHORTEST_WINDOW_S, LONGEST_WINDOW_S = 1.0, 60.0

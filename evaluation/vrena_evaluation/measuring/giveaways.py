@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.arena.loading import ArenaLike, arena_of
+from vrena_env.arena.loading import ArenaLike
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.queries import can_see
-from vrena_env.errors import InputError
-from vrena_env.recording.loading import RecordingsLike, iter_recordings
+from vrena_env.recording.loading import RecordingsLike, arena_of, iter_recordings
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.sampling import between, held, step_s
-from vrena_policies.directions import angle_deg, forward, length, unit
+from vrena_env.storage.errors import InputError
+from vrena_policies.navigators.directions import angle_deg, forward, length, unit
 
 LONGEST_S = 86_400.0
 SWAY_M, SWAY_S = 0.2, 0.2

@@ -9,7 +9,7 @@ from vrena_env.arena.arena import Arena
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.sampling import between, every
 from vrena_evaluation.measuring.giveaways import count_giveaways
-from vrena_policies.directions import length
+from vrena_policies.navigators.directions import length
 
 STUCK_M, STUCK_S = 2.0, 3.0
 ROUTE_POINTS = 24

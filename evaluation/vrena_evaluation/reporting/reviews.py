@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 
 from vrena_env.arena.arena import Arena
-from vrena_env.errors import InputError
 from vrena_env.recording.recording import Recording
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.filming.excerpts import highlight
 from vrena_evaluation.judging.verdict import Verdict, judge
 from vrena_evaluation.measuring.metrics import played_in

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.match.parquet import load_match
+from vrena_env.recording.match_parquet import load_match
 from vrena_env.recording.recording import Recording
 from vrena_evaluation.jobs.process import Failure
 from vrena_evaluation.jobs.workers import Workers

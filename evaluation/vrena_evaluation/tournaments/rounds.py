@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from vrena_env.match.parquet import save_match
-from vrena_env.match.recording import MatchRecording
+from vrena_env.recording.match import MatchRecording
+from vrena_env.recording.match_parquet import save_match
 from vrena_evaluation.jobs.entrants import Entrant, seed_global_generators
-from vrena_policies.fighting.fighter import Fighter
-from vrena_policies.fighting.matches import MatchResult, play_matches
+from vrena_policies.fighters.fighter import Fighter
+from vrena_policies.fighters.matches import MatchResult, play_matches
 from vrena_policies.rollout import episode_seeds
 
 _BATCH_SIZE = 100

@@ -11,13 +11,13 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike, load_arena
-from vrena_env.batching import check_count
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, check_folder, writing_folder
-from vrena_env.match.batch import ARENAS, TIME_LIMIT_S, MatchBatch, check_mode
-from vrena_env.progress import Progress, silent
+from vrena_env.games.batching import check_count
+from vrena_env.games.match.batch import ARENAS, TIME_LIMIT_S, MatchBatch, check_mode
 from vrena_env.recording.loading import RecordingsLike
-from vrena_env.spreadsheet import write_csv
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike, check_folder, writing_folder
+from vrena_env.storage.progress import Progress, silent
+from vrena_env.storage.spreadsheet import write_csv
 from vrena_evaluation.jobs.entrants import Entrant, entrant_of, listed, numbered, own_arena
 from vrena_evaluation.jobs.process import Failure
 from vrena_evaluation.jobs.workers import Workers

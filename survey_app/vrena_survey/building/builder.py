@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vrena_env.arena.loading import arena_of
-from vrena_env.documents import read_text
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, check_folder, writing_folder
-from vrena_env.match.recording import MatchRun
-from vrena_env.progress import Progress, silent
+from vrena_env.recording.loading import arena_of
+from vrena_env.recording.match import MatchRun
 from vrena_env.recording.recording import Recording
+from vrena_env.storage.documents import read_text
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike, check_folder, writing_folder
+from vrena_env.storage.progress import Progress, silent
 from vrena_survey.building.casting import cast
 from vrena_survey.building.leaks import leaks
 from vrena_survey.building.pools import Footage

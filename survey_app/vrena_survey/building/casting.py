@@ -7,9 +7,9 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from vrena_env.errors import InputError
-from vrena_env.progress import Progress, silent
 from vrena_env.recording.loading import iter_recordings
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.progress import Progress, silent
 from vrena_survey.building.pools import Candidate, Footage, identity_of, pools_of
 from vrena_survey.building.settings import Settings
 from vrena_survey.building.videos import SUFFIXES, probe

@@ -6,7 +6,7 @@ from statistics import median
 
 import numpy as np
 
-from vrena_env.match.recording import MatchRun
+from vrena_env.recording.match import MatchRun
 from vrena_env.recording.recording import Recording
 from vrena_survey.building.casting import Role
 from vrena_survey.building.pools import Footage, is_stopped

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from vrena_env.errors import InputError
-from vrena_env.match.recording import MatchRun
-from vrena_env.progress import Progress
 from vrena_env.recording.loading import RecordingsLike, find_recordings, iter_recordings
+from vrena_env.recording.match import MatchRun
 from vrena_env.recording.recording import Recording, Source
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.progress import Progress
 from vrena_survey.building.settings import LEAST_SECONDS, Condition, Settings
 from vrena_survey.building.videos import Video, videos_in
 from vrena_survey.study import Clip, Truth

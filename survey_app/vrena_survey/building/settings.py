@@ -10,11 +10,11 @@ from pydantic import BeforeValidator, Field, StrictInt, StringConstraints, field
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike
-from vrena_env.documents import ANY_CASE, Schema, check_version, read_text, read_toml, validate
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, is_file
 from vrena_env.recording.loading import RecordingsLike
 from vrena_env.recording.recording import Recording
+from vrena_env.storage.documents import ANY_CASE, Schema, check_version, read_text, read_toml, validate
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike, is_file
 from vrena_survey.questions import DESIGNS, HUMANNESS, Design, Question, Text, check_questions
 from vrena_survey.study import DEFAULT_MARGIN, MOST_ATTENTION_CHECKS, Truth
 

@@ -11,9 +11,9 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from vrena_env.documents import check_size
-from vrena_env.errors import InputError
 from vrena_env.recording.loading import visible_files
+from vrena_env.storage.documents import check_size
+from vrena_env.storage.errors import InputError
 from vrena_evaluation.filming.encoding import write_mp4
 
 SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")

@@ -8,7 +8,7 @@ from typing import Any
 
 import streamlit as st
 
-from vrena_env.files import PathLike
+from vrena_env.storage.files import PathLike
 from vrena_survey.database import DATABASE_VARIABLE, chosen_database
 from vrena_survey.hosting.interview import TOKEN, Interview
 from vrena_survey.respondents import open_store

@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 from pydantic import Field, StrictInt, StrictStr, ValidationError
 
-from vrena_env.documents import Schema
+from vrena_env.storage.documents import Schema
 from vrena_survey.hosting.order import trials
 from vrena_survey.questions import ATTENTION, SEVEN_POINTS, Answer, Question
 from vrena_survey.respondents import respondent_id

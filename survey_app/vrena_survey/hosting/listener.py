@@ -2,7 +2,7 @@
 
 import socket
 
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 from vrena_survey.hosting.secret import LEAST_CHARACTERS, SECRET_VARIABLE, opens, read_secret
 from vrena_survey.respondents import erase, read_respondents
 from vrena_survey.store import Store

@@ -5,8 +5,8 @@ import os
 import secrets
 from pathlib import Path
 
-from vrena_env.documents import read_text
-from vrena_env.errors import InputError
+from vrena_env.storage.documents import read_text
+from vrena_env.storage.errors import InputError
 from vrena_survey.study import SECRET_FILE
 
 SECRET_VARIABLE = "VRENA_SURVEY_SECRET"

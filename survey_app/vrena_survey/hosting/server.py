@@ -9,8 +9,8 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 from streamlit.web.bootstrap import load_config_options
 
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike
 from vrena_survey.database import chosen_database
 from vrena_survey.hosting.app import show
 from vrena_survey.hosting.launcher import STREAMLIT_SETTINGS

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike
-from vrena_env.spreadsheet import Cell, write_csv, write_xlsx
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike
+from vrena_env.storage.spreadsheet import Cell, write_csv, write_xlsx
 from vrena_survey.questions import ATTENTION, HUMANNESS, Answer
 from vrena_survey.store import Respondent
 from vrena_survey.study import MIXED, Study

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 from vrena_survey.questions import DESIGNS, Design
 from vrena_survey.study import DEFAULT_MARGIN
 from vrena_survey.tally.intervals import CHANCE, Verdict, verdict

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import jinja2
 
-from vrena_env.files import PathLike, writing_file
+from vrena_env.storage.files import PathLike, writing_file
 from vrena_survey.questions import HUMANNESS
 from vrena_survey.study import REHEARSAL
 from vrena_survey.tally import tables

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from vrena_env import export_gltf
-from vrena_env.arena.loading import arena_of, load_arena
-from vrena_env.errors import InputError
-from vrena_env.recording.recorder import record
+from vrena_env.arena.loading import load_arena
+from vrena_env.games.recorder import record
+from vrena_env.recording.loading import arena_of
+from vrena_env.storage.errors import InputError
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from vrena_env.arena.loading import load_arena
-from vrena_env.errors import InputError
-from vrena_env.gltf_export import export_gltf
+from vrena_env.formats.gltf_export import export_gltf
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording, RecordingInfo
+from vrena_env.storage.errors import InputError
 
 HERE, ROOT = Path(__file__).parent, Path(__file__).parents[3]
 VALIDATE = """

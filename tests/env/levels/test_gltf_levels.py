@@ -10,7 +10,7 @@ import trimesh
 from PIL import Image
 
 from vrena_env.arena.loading import load_arena
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 
 QUARTER_TURN = [0, 0.5**0.5, 0, 0.5**0.5]
 SQUARE = [(0, 0, 0), (0, 0, 1), (1, 0, 1), (1, 0, 0)]

@@ -3,7 +3,7 @@ import pytest
 import tomli_w
 
 from vrena_env.arena.loading import load_arena
-from vrena_env.navigation import goal_field, read_field
+from vrena_env.locomotion.hooks.navigation import goal_field, read_field
 
 
 @pytest.mark.parametrize("degrees", [0, 30])

@@ -4,7 +4,7 @@ import trimesh
 
 from vrena_env.arena.arena import Flag, Pickup, Spawn
 from vrena_env.arena.loading import load_arena
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 
 HERE = (1, 2, 3)
 

@@ -6,7 +6,7 @@ from PIL import Image
 
 from vrena_env.arena.level.polygons import triangulate
 from vrena_env.arena.loading import load_arena
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 
 FLOOR = "v 0 0 0\nv 0 0 4.5\nv 4.5 0 4.5\nv 4.5 0 0\nf 1 2 3 4\n"
 

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from vrena_env.actions import aim_action, body_action
 from vrena_env.arena.arena import Arena, Flag, Pickup, Spawn
+from vrena_env.arena.combat import WEAPON_NAMES
 from vrena_env.arena.physics import Physics
 from vrena_env.arena.sectors import SectorGrid
-from vrena_env.match.actions import match_action
-from vrena_env.match.batch import MatchBatch
-from vrena_env.match.senses import MatchSenses
-from vrena_env.match.state import EVENT_KINDS
-from vrena_env.match.weapons import WEAPON_NAMES
+from vrena_env.games.match.actions import match_action
+from vrena_env.games.match.batch import MatchBatch
+from vrena_env.games.match.senses import MatchSenses
+from vrena_env.games.match.state import EVENT_KINDS
+from vrena_env.locomotion.hooks.actions import aim_action, body_action
 
 
 def quad(a, b, c, d):

@@ -8,11 +8,11 @@ from gymnasium.vector import AutoresetMode
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import vrena_env
-from vrena_env.errors import InputError
-from vrena_env.match.batch import MatchBatch
-from vrena_env.match.duellist.duellist import Duellist
-from vrena_env.match.lineup import Lineup
-from vrena_env.match.senses import MatchSenses
+from vrena_env.games.match.batch import MatchBatch
+from vrena_env.games.match.duellist.duellist import Duellist
+from vrena_env.games.match.lineup import Lineup
+from vrena_env.games.match.senses import MatchSenses
+from vrena_env.storage.errors import InputError
 
 IDS = "Vrena/CaptureTheFlag-v0", "Vrena/Deathmatch-v0"
 

@@ -6,11 +6,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from vrena_env.errors import InputError
-from vrena_env.match.parquet import load_match, save_match
-from vrena_env.match.tape import MatchTape
+from vrena_env.games.match.tape import MatchTape
 from vrena_env.recording.loading import load_recording, load_recordings
+from vrena_env.recording.match_parquet import load_match, save_match
 from vrena_env.recording.replay import replay
+from vrena_env.storage.errors import InputError
 
 
 @pytest.fixture

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from vrena_env.errors import InputError
-from vrena_env.match.state import CARRIED, DROPPED, HOME, RUNNING, SCORE_LIMIT, TIME_LIMIT
-from vrena_env.match.weapons import PISTOL, RAILGUN
+from vrena_env.arena.combat import CARRIED, DROPPED, HOME, PISTOL, RAILGUN
+from vrena_env.games.match.state import RUNNING, SCORE_LIMIT, TIME_LIMIT
+from vrena_env.storage.errors import InputError
 
 
 def skip(scene, seconds):

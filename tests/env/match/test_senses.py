@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from vrena_env.match.pickups import PICKUP_KINDS
-from vrena_env.match.state import CARRIED
-from vrena_env.match.weapons import ROCKET
+from vrena_env.arena.combat import CARRIED, ROCKET
+from vrena_env.games.match.pickups import PICKUP_KINDS
 
 
 def row_of(scene, other):

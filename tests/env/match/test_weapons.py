@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vrena_env.arena.combat import PLASMA, RAILGUN, ROCKET, WEAPONS
 from vrena_env.arena.physics import Physics
-from vrena_env.match.weapons import PLASMA, RAILGUN, ROCKET, WEAPONS, distance_to_body, from_axis
+from vrena_env.games.match.weapons import distance_to_body, from_axis
 
 
 @pytest.mark.parametrize(("weapon", "damage", "ticks"), [("pistol", 8, 15), ("railgun", 80, 80)])

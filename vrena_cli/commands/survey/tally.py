@@ -39,7 +39,7 @@ def command(
 
     Example: vrena survey tally answers.xlsx --key key.csv --out results.html
     """
-    from vrena_env.errors import InputError
+    from vrena_env.storage.errors import InputError
     from vrena_survey.tally.terminal import described
 
     given = {"scale": scale, "margin": margin, "keep_unfinished": keep_unfinished, "database": database}

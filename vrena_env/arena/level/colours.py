@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 
 _MOST_PIXELS = 8192 * 8192
 _KEPT_SIDE = 256

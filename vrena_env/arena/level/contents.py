@@ -17,8 +17,8 @@ from vrena_env.arena.level.names import COLLIDING, Role, godot_suffix, resembles
 from vrena_env.arena.level.obj import read_obj
 from vrena_env.arena.level.scene import Node, transformed
 from vrena_env.arena.sectors import FARTHEST_M
-from vrena_env.documents import Schema, validate
-from vrena_env.errors import InputError
+from vrena_env.storage.documents import Schema, validate
+from vrena_env.storage.errors import InputError
 
 _MARKERS: dict[str, type[Schema]] = {"spawn": Spawn, "flag": Flag, "pickup": Pickup, "zone": CameraZone}
 _UP = {"y": np.eye(3), "z": np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])}

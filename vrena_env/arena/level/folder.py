@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from vrena_env.arena.level.scene import MOST_MB
-from vrena_env.documents import check_size
-from vrena_env.errors import InputError
+from vrena_env.storage.documents import check_size
+from vrena_env.storage.errors import InputError
 
 _NOT_LEVELS = {
     b"\x1f\x8b": "is compressed with gzip. Unpack it",

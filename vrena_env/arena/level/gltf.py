@@ -13,7 +13,7 @@ from vrena_env.arena.level import gltf_schema as schema
 from vrena_env.arena.level.colours import read_texture, texture_colours, to_linear, to_srgb
 from vrena_env.arena.level.gltf_file import GltfFile
 from vrena_env.arena.level.scene import GREY, Node, Scene, check_triangle_count
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 
 _TRIANGLES, _FAN = 4, 6  # Below them are points and lines, and between them is the strip.
 

@@ -13,8 +13,8 @@ import numpy as np
 from vrena_env.arena.level.folder import file_beside, read_bytes
 from vrena_env.arena.level.gltf_schema import Accessor, Document, Header
 from vrena_env.arena.level.scene import MOST_TRIANGLES
-from vrena_env.documents import check_json_values, decode, validate
-from vrena_env.errors import InputError
+from vrena_env.storage.documents import check_json_values, decode, validate
+from vrena_env.storage.errors import InputError
 
 Item = TypeVar("Item")
 _DTYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}

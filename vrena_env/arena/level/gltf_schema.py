@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, field_validat
 from pydantic.alias_generators import to_camel
 
 from vrena_env.arena.level.scene import MOST_NODES
-from vrena_env.documents import Item, Many
+from vrena_env.storage.documents import Item, Many
 
 _Parts = Annotated[Many[Item], Field(max_length=MOST_NODES)]
 Index = NonNegativeInt

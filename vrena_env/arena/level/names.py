@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from vrena_env.documents import fold
-from vrena_env.errors import InputError
+from vrena_env.storage.documents import fold
+from vrena_env.storage.errors import InputError
 
 # Godot's import hints. Blender puts its duplicate number after them.
 _HINTS = "convcolonly|convcol|colonly|col|noimp|navmesh|occonly|rigid"

@@ -15,8 +15,8 @@ from vrena_env.arena.level.colours import read_texture, texture_colours, to_line
 from vrena_env.arena.level.folder import file_beside, read_bytes
 from vrena_env.arena.level.polygons import MOST_CORNERS, triangulate
 from vrena_env.arena.level.scene import GREY, MOST_NODES, MOST_TRIANGLES, Node, Scene, check_triangle_count
-from vrena_env.documents import decode, lines_of
-from vrena_env.errors import InputError
+from vrena_env.storage.documents import decode, lines_of
+from vrena_env.storage.errors import InputError
 
 _MOST_LINES = 10 * MOST_TRIANGLES
 _TEXTURE_OPTIONS = re.compile(r"^(-\w+(\s+(on|off|[-+.\d]+)(?=\s))+\s+)*")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vrena_env.errors import InputError
+from vrena_env.storage.errors import InputError
 
 MOST_MB = 256
 MOST_TRIANGLES = 2_000_000

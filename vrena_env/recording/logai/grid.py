@@ -8,9 +8,9 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.sectors import SectorGrid
-from vrena_env.documents import validate
-from vrena_env.errors import InputError
 from vrena_env.recording.logai.lines import UNITY
+from vrena_env.storage.documents import validate
+from vrena_env.storage.errors import InputError
 
 _log = logging.getLogger("vrena")
 

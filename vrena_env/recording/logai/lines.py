@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 from scipy.spatial.transform import Rotation
 
-from vrena_env.documents import Many, Schema
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike
 from vrena_env.recording.frames import PRESETS
+from vrena_env.storage.documents import Many, Schema
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike
 
 UNITY = PRESETS["unity"]
 Columns = dict[str, np.ndarray]

@@ -12,9 +12,6 @@ from pydantic import Field
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import builtin_arenas, load_arena
 from vrena_env.arena.physics import Physics
-from vrena_env.documents import Many, Schema, check_version, fold, read_json, validate
-from vrena_env.errors import InputError
-from vrena_env.files import PathLike, writing_file
 from vrena_env.recording.logai.channels import IDLE, PRESS, RELEASE, from_recording, last_of_each, to_channels
 from vrena_env.recording.logai.grid import recounted
 from vrena_env.recording.logai.lines import (
@@ -28,6 +25,9 @@ from vrena_env.recording.logai.lines import (
     to_json,
 )
 from vrena_env.recording.recording import CHANNELS, RIGHT, Recording, RecordingInfo, played_in
+from vrena_env.storage.documents import Many, Schema, check_version, fold, read_json, validate
+from vrena_env.storage.errors import InputError
+from vrena_env.storage.files import PathLike, writing_file
 
 VERSION = 1
 MAX_MB = 128

@@ -1,0 +1,80 @@
+"""Each life in a match's recording, from the side of its player and the enemy that it faced."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import label
+
+from vrena_env.arena.arena import Arena
+from vrena_env.arena.physics import TICK_S
+from vrena_env.recording.match import MatchRun
+from vrena_env.recording.recording import Recording
+from vrena_env.storage.errors import InputError
+from vrena_policies.navigators.directions import forward, unit
+
+LEAST_FIGHTING_S = 10.0
+_SURPRISE_TICKS = 15  # What a player does before it has reacted says nothing of how it fights.
+
+
+@dataclass(frozen=True)
+class Encounters:
+    """A row for each tick of one life. The enemy is the one in sight that is nearest to the gaze."""
+
+    run: MatchRun
+    sees: np.ndarray
+    fighting: np.ndarray
+    """It has had this enemy in sight for a moment."""
+    offset: np.ndarray
+    """From the eyes to the enemy."""
+    muzzle_offset: np.ndarray
+    """From where each hand's shots start to the enemy."""
+    enemy_velocity: np.ndarray
+
+    def __getitem__(self, channel: str) -> np.ndarray:
+        return self.run.match[channel][self.run.ticks, self.run.slot]
+
+    @property
+    def distance_m(self) -> np.ndarray:
+        return np.linalg.norm(self.offset, axis=1)
+
+
+def encounters(kind: str, arena: Arena, recordings: Iterable[Recording]) -> list[Encounters]:
+    """Recordings that are not of matches are refused, and so is too little fighting."""
+    lives = []
+    for run in recordings:
+        if not isinstance(run, MatchRun):
+            raise InputError(
+                f"{run.name} is not of a match, and {kind} learns from fights. Leave it out. "
+                "Record matches with `vrena play --mode deathmatch` or `vrena match duellist --out`."
+            )
+        lives.append(encounters_of(run, arena.physics.eye_m))
+    fighting_s = TICK_S * sum(int(life.fighting.sum()) for life in lives)
+    if fighting_s < LEAST_FIGHTING_S:
+        raise InputError(
+            f"Too few fights: {kind} needs at least {LEAST_FIGHTING_S:.0f} s with an enemy in sight, and the "
+            f"recordings have {fighting_s:.1f} s. Record more matches."
+        )
+    return lives
+
+
+def spells(mask: np.ndarray) -> list[np.ndarray]:
+    """The rows of each unbroken stretch that is true."""
+    numbers, count = label(mask)
+    return np.split(np.flatnonzero(mask), np.cumsum(np.bincount(numbers)[1:-1])) if count else []
+
+
+def encounters_of(run: MatchRun, eye_m: float) -> Encounters:
+    match, ticks, rows = run.match, run.ticks, np.arange(len(run))
+    offsets = match["position"][ticks] - (run.position + np.array([0, eye_m, 0]))[:, None]
+    visible = match["sees"][ticks, run.slot, : match.info.slots] & (match.sides != match.sides[run.slot])
+    visible &= match["alive"][ticks, run.slot, None]
+    ahead = (unit(offsets) * forward(run.need("head_rotation"))[:, None]).sum(axis=-1)
+    enemy, sees = np.where(visible, ahead, -np.inf).argmax(axis=1), visible.any(axis=1)
+    changed = np.diff(np.where(sees, enemy, -1), prepend=-2) != 0
+    fighting = sees & (rows - np.maximum.accumulate(rows * changed) >= _SURPRISE_TICKS)
+    offset = offsets[rows, enemy]
+    muzzle_offset = np.stack([offset, offset], axis=1)  # Hands that are not tracked shoot from the eyes.
+    if "hands" not in run.info.modelled:
+        muzzle_offset = match["position"][ticks, enemy, None] - run.need("hand_position")
+    return Encounters(run, sees, fighting, offset, muzzle_offset, match["velocity"][ticks, enemy])

@@ -1,0 +1,13 @@
+"""The floor of any tournament."""
+
+import numpy as np
+
+from vrena_env.games.match.actions import ACTION_SIZES
+from vrena_policies.fighters.fighter import Fighter
+
+
+class RandomFighter(Fighter):
+    """Draws every action uniformly."""
+
+    def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return rng.uniform(-1, 1, (len(observations), ACTION_SIZES["aim"])).astype(np.float32)

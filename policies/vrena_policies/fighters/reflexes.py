@@ -1,0 +1,119 @@
+"""The compiled part of a fighter: the duellist's eyes, errands and hooks, without its gunnery."""
+
+import numpy as np
+
+from vrena_env.arena.combat import NOBODY
+from vrena_env.arena.physics import TICK_S, Constants
+from vrena_env.engine.compiled import inline
+from vrena_env.engine.interface import Scene
+from vrena_env.engine.vectors import ZERO, Vec, add, along, load, store, sub, unit
+from vrena_env.games.flag_run.observation import OBSERVATION_SLICES, Scales
+from vrena_env.games.match.actions import GAZE, TRIGGERS
+from vrena_env.games.match.atlas import Atlas, landmark_for, way_to
+from vrena_env.games.match.duellist.duellist import feel_blows, hooking_hand, turn_gaze, use_hand, wake
+from vrena_env.games.match.duellist.errands import choose_errand
+from vrena_env.games.match.duellist.gunnery import is_fighting, watch
+from vrena_env.games.match.duellist.mind import Skill
+from vrena_env.games.match.duellist.swinging import keep_time, plan_hook
+from vrena_env.games.match.state import Record
+from vrena_env.locomotion.player import AIM_COMMAND_SIZE, HOOK_SIZE
+
+ORDERS = np.dtype(
+    [
+        ("reaction_s", "f8"),
+        ("goal", "f8", 3),
+        ("still", "?"),  # It lets go of both hooks.
+        ("gun", "i8"),  # The hand that fights. The other one hooks.
+        ("aim", "f8", 3),
+        ("fire", "?"),
+    ],
+    align=True,
+)
+"""What a fighter tells its body."""
+_GOAL = OBSERVATION_SLICES["goal"].start
+
+
+@inline
+def _skill(orders: Record) -> Skill:
+    return Skill(orders["reaction_s"], 1.5, 0.35, 1.0, 12)
+
+
+def notice(
+    scene: Scene,
+    physics: Constants,
+    scales: Scales,
+    atlas: Atlas,
+    minds: np.ndarray,
+    bodies: np.ndarray,
+    observations: np.ndarray,
+    orders: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """React to enemies and sounds, and choose an errand."""
+    for row in range(start, stop):
+        mind, sensed, body = minds[row], observations[row], bodies[row, 0]
+        if mind["retired"] or not sensed["alive"]:
+            mind["awake"], mind["enemy"] = False, NOBODY
+            continue
+        feel_blows(physics, scales, sensed["run"], body)
+        position = load(body["position"])
+        if not mind["awake"]:
+            wake(_skill(orders[row]), mind, sensed)
+        watch(_skill(orders[row]), TICK_S, mind, sensed, position)
+        base = along(position, load(sensed["run"], _GOAL), scales.diagonal_m)
+        choose_errand(atlas, TICK_S, mind, sensed, position, base)
+
+
+def obey(
+    scene: Scene,
+    physics: Constants,
+    atlas: Atlas,
+    minds: np.ndarray,
+    bodies: np.ndarray,
+    observations: np.ndarray,
+    orders: np.ndarray,
+    actions: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Swing toward the ordered goal, look about, and hold the gun as ordered."""
+    for row in range(start, stop):
+        mind, sensed, body, order = minds[row], observations[row], bodies[row, 0], orders[row]
+        if not mind["awake"]:
+            continue
+        skill, position, goal = _skill(order), load(body["position"]), load(order["goal"])
+        errand = load(mind["goal"]), mind["landmark"]
+        _head_for(mind, goal, landmark_for(atlas, goal))
+        keep_time(TICK_S, mind, position)
+        gun = order["gun"] if is_fighting(mind) else NOBODY
+        if order["still"]:
+            mind["release_in_s"][0] = mind["release_in_s"][1] = mind["still_s"] = 0.0
+        elif mind["thinks_in_s"] <= 0:
+            hook = hooking_hand(mind, sensed, body) if gun == NOBODY else 1 - gun
+            plan_hook(scene, physics, atlas, skill, mind, body, bodies[row, 1], hook)
+        eyes = add(position, (0.0, physics.eye_m, 0.0))
+        way = unit(sub(way_to(scene, atlas, position, goal, mind["landmark"])[1], position))
+        store(actions[row], turn_gaze(skill, TICK_S, mind, eyes, way), AIM_COMMAND_SIZE + GAZE)
+        for hand in range(2):
+            if hand == gun:
+                _hold_gun(mind, order, hand, actions[row])
+            else:
+                use_hand(skill, TICK_S, mind, sensed, eyes, hand, actions[row])
+            actions[row, AIM_COMMAND_SIZE + TRIGGERS + hand] = 1.0 if hand == gun and order["fire"] else -1.0
+        _head_for(mind, errand[0], errand[1])
+
+
+@inline
+def _head_for(mind: Record, goal: Vec, landmark: int) -> None:
+    store(mind["goal"], goal)
+    mind["landmark"] = landmark
+
+
+@inline
+def _hold_gun(mind: Record, order: Record, hand: int, action: np.ndarray) -> None:
+    aim = unit(load(order["aim"]), load(mind["hand"][hand]))
+    store(mind["hand"][hand], aim)
+    store(mind["sight_line"][hand], ZERO)
+    store(action, aim, hand * HOOK_SIZE)
+    mind["release_in_s"][hand], action[hand * HOOK_SIZE + 3] = 0.0, -1.0

@@ -1,0 +1,1 @@
+"""What learning bots share: networks, reinforcement learning and export to ONNX."""

@@ -1,0 +1,84 @@
+"""A neural policy as one ONNX file, for a game engine to run."""
+
+import json
+
+import numpy as np
+
+from vrena_env.arena.loading import ArenaLike
+from vrena_env.arena.physics import TICK_S
+from vrena_env.engine.fan import RAYS
+from vrena_env.games.flag_run.observation import OBSERVATION_SLICES, SIZE, scales_of
+from vrena_env.locomotion.player import POSE_RANGE_M
+from vrena_env.storage.errors import InputError, require_extra
+from vrena_env.storage.files import PathLike, check_file, writing_file
+from vrena_policies.bot import Bot
+from vrena_policies.catalogue import KINDS, kind_of, load_policy
+from vrena_policies.learning.network import NeuralPolicy
+from vrena_policies.specs import split_options
+
+VERSION = 1
+_HOOKS = [f"{hand}_{value}" for hand in ("left", "right") for value in ("aim_x", "aim_y", "aim_z", "button")]
+_POSE = [*(f"offset_{axis}" for axis in "xyz"), *(f"rotation_{axis}" for axis in "xyzw")]
+ACTION_NAMES = {
+    "aim": _HOOKS,
+    "body": _HOOKS + [f"{part}_{value}" for part in ("left_hand", "right_hand", "head") for value in _POSE],
+}
+
+
+def export_onnx(
+    bot: Bot | PathLike, out: PathLike, *, arena: ArenaLike | None = None, force: bool = False
+) -> None:
+    """Write a `ppo` or `bc` bot, named as for `load_policy`, with its normalisation and clipping.
+
+    The model turns `observations` into `actions`. A stochastic one also takes `draws`, fresh standard normal
+    numbers, and `noise`: zeros at a run's start, and then the output `next_noise` of the step before.
+    Each value of the metadata is JSON.
+    """
+    check_file(out, force=force)
+    require_extra("onnx", "rl", "Exporting to ONNX")
+    from vrena_policies.learning.onnx_graph import Graph
+
+    policy, graph = _neural_policy(bot, arena), Graph()
+    observations, size = graph.input("observations", SIZE), policy.noise_size
+    columns = len(ACTION_NAMES[policy.actions])
+    if policy.temperature:
+        actions, noise = policy.respond(observations, graph.input("draws", size), graph.input("noise", size))
+        outputs = {"actions": (actions, columns), "next_noise": (noise, size)}
+    else:
+        outputs = {"actions": (policy.decide(observations, np.zeros((1, size))), columns)}
+    metadata = {key: json.dumps(value) for key, value in _description(policy).items()}
+    with writing_file(out, force=force) as draft:
+        draft.write_bytes(graph.model(policy.bot.manifest.kind, outputs, metadata))
+
+
+def _neural_policy(bot: Bot | PathLike, arena: ArenaLike | None) -> NeuralPolicy:
+    builtin = split_options(bot)[0].lower() if isinstance(bot, str) else ""
+    # Making another kind's default bot would take long, only to refuse it.
+    policy = (
+        None
+        if builtin in KINDS and not issubclass(kind_of(builtin), NeuralPolicy)
+        else load_policy(bot, arena)
+    )
+    if not isinstance(policy, NeuralPolicy):
+        label = bot.label if isinstance(bot, Bot) else bot
+        raise InputError(f"{label} is no neural network. Export a ppo or a bc bot to ONNX.")
+    return policy
+
+
+def _description(policy: NeuralPolicy) -> dict[str, object]:
+    """All that an engine needs to fill in the observations and to obey the actions."""
+    return {
+        "format_version": VERSION,
+        "kind": policy.bot.manifest.kind,
+        "arena": policy.arena.name,
+        "learned_from": policy.learned_from,
+        "frame": "metres, right-handed, +Y up, looking along -Z, quaternions xyzw",
+        "step_s": policy.ticks_per_step * TICK_S,
+        "action_mode": policy.actions,
+        "action_names": ACTION_NAMES[policy.actions],
+        "action_offset_scale_m": POSE_RANGE_M,
+        "observation_slices": {name: [part.start, part.stop] for name, part in OBSERVATION_SLICES.items()},
+        "observation_scales": scales_of(policy.arena)._asdict(),
+        "ray_directions": RAYS.round(6).tolist(),
+        "physics": policy.arena.physics.model_dump(),
+    }

@@ -1,0 +1,1 @@
+"""Bots that travel through an arena on their own."""

@@ -1,0 +1,171 @@
+"""Rehearsing a case: playing its next shot in the arena's physics, from where the bot really is.
+
+A rehearsal's misfit says how differently from the recording it went, on a scale where 1 is hardly to be
+noticed and 5 is a blunder. The weights were set by trial, on other seeds and pilots than those of the
+published figures.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vrena_env.arena.physics import TICK_S, Constants
+from vrena_env.engine.compiled import inline, subroutine
+from vrena_env.engine.interface import Scene, cast_ray
+from vrena_env.engine.vectors import Vec, add, along, greater, length, load, store, sub, unit
+from vrena_env.games.flag_run.rules import FLAG_RADIUS_M
+from vrena_env.locomotion.hooks.motion import travel
+from vrena_env.locomotion.hooks.navigation import Field, look_up
+from vrena_env.locomotion.player import HEAD, Player
+
+TRIAL = np.dtype(
+    [
+        # What to try.
+        ("row", "i8"),
+        ("shift", "f8", 3),  # Added to the case's targets.
+        ("sway", "f8", 3),  # Added to the offsets of its head and hands.
+        ("lead", "f8", (2, 2)),  # The yaw and pitch by which each hand is off the case's now.
+        ("nudges", "i8"),  # How many other shifts to try, for a better fit.
+        ("improvised", "?"),  # Whether only progress counts, since the case is from elsewhere.
+        # What came of it.
+        ("misfit", "f8"),
+        ("press_tick", "i8", 2),  # Of each hand's first shot, or −1.
+        ("turn", "f8", (2, 2)),  # The yaw and pitch by which that shot is off the case's.
+    ],
+    align=True,
+)
+Trial = Any
+Row = Any
+_MOST_TICKS = 200
+_COAST_TICKS = 12  # Past the end of a recording.
+_NEAREST_ANCHOR_M = 4.0
+_WALL_CHECK_TICKS = 4
+_GOOD_ENOUGH = 0.9
+_NUDGES = np.array([(1, 0, 0), (0, 1, 0), (-1, 0, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]) * 1.2
+
+
+class Stage(NamedTuple):
+    physics: Constants
+    field: Field
+    goal: Vec
+    rows: np.ndarray
+
+
+def rehearse(
+    scene: Scene, stage: Stage, trials: np.ndarray, players: np.ndarray, start: int, stop: int
+) -> None:
+    """`players` holds each trial's player twice: as it is now, and as a copy to play with."""
+    for index in range(start, stop):
+        trial, nudge = trials[index], 0
+        shift = load(trial["shift"])
+        misfit = _play(scene, stage, trial, players[index], shift)
+        tried = 0
+        while tried < trial["nudges"] and misfit > _GOOD_ENOUGH:
+            other = add(shift, load(_NUDGES[nudge % len(_NUDGES)]))
+            other_misfit = _play(scene, stage, trial, players[index], other)
+            if other_misfit < misfit:
+                shift, misfit = other, other_misfit
+            else:
+                nudge += 1
+            tried += 1
+        trial["misfit"] = _play(scene, stage, trial, players[index], shift) if tried else misfit
+        store(trial["shift"], shift)
+
+
+@subroutine
+def _play(scene: Scene, stage: Stage, trial: Trial, pair: np.ndarray, shift: Vec) -> float:
+    """Play the case's rows up to the first press after a release, and return the misfit."""
+    pair[1] = pair[0]
+    player, physics, rows, first = pair[1], stage.physics, stage.rows, trial["row"]
+    last = first + rows[first]["rows_left"]
+    trial["press_tick"][0] = trial["press_tick"][1] = -1
+    tick, released, at_flag = 0, False, False
+    faults, jolt_mps, own_jolt_mps, wrong_footing = 0.0, 0.0, 0.0, 0
+    while tick < min(_MOST_TICKS, last - first + _COAST_TICKS) and not at_flag:
+        row, following = rows[min(first + tick, last)], rows[min(first + tick + 1, last)]
+        holding = row["button"][0] + row["button"][1] > 0
+        if released and holding:
+            break
+        released |= not holding and player["button"][0] + player["button"][1] > 0
+        for hand in range(2):
+            if row["button"][hand] > player["button"][hand]:
+                faults += _fire(scene, physics, trial, player, row, hand, shift, tick)
+            player["button"][hand] = row["button"][hand]
+            player["hooked"][hand] &= row["button"][hand]
+        if tick % _WALL_CHECK_TICKS == 0 and _in_wall(scene, physics, trial, player, row):
+            faults += 0.08 * _WALL_CHECK_TICKS
+        before = load(player["velocity"])
+        travel(scene, physics, player)
+        jolt_mps += _jolt(physics, before, load(player["velocity"]))
+        own_jolt_mps += _jolt(physics, load(row["velocity"]), load(following["velocity"]))
+        wrong_footing += player["grounded"] != (following["grounded"] > 0)
+        at_flag = length(sub(load(player["position"]), stage.goal)) < 0.95 * FLAG_RADIUS_M
+        tick += 1
+
+    left_m, was_m = _distance_m(stage, player), _distance_m(stage, pair[0])
+    faults += 0.15 * abs(jolt_mps - own_jolt_mps) + 0.03 * wrong_footing
+    if trial["improvised"]:
+        return faults + 0.4 * ((-10.0 if at_flag else left_m) - was_m) + 0.04 * tick
+    return faults if at_flag else faults + _astray(player, rows[min(first + tick, last)], left_m, was_m)
+
+
+@inline
+def _distance_m(stage: Stage, player: Player) -> float:
+    return min(look_up(stage.field, load(player["position"]))[0], 1e6)
+
+
+@inline
+def _astray(player: Player, end: Row, left_m: float, was_m: float) -> float:
+    """For ending elsewhere than the case did, further from the goal, or at the end of its recording."""
+    misfit = 0.25 * length(sub(load(player["position"]), load(end["position"])))
+    misfit += 0.15 * length(sub(load(player["velocity"]), load(end["velocity"])))
+    misfit += 0.3 * greater(left_m - min(end["distance_m"], was_m), 0.0)
+    return misfit + (0.0 if end["rows_left"] else 8.0 if end["to_flag"] else 2.5)
+
+
+@inline
+def _fire(
+    scene: Scene, physics: Constants, trial: Trial, player: Player, row: Row, hand: int, shift: Vec, tick: int
+) -> float:
+    """Fire a hook, and return its faults: a hurried aim, another outcome than the case's, a hidden anchor."""
+    centre = add(load(player["position"]), load(trial["sway"]))
+    muzzle, target = add(centre, load(row["offset"][hand])), add(load(row["target"][hand]), shift)
+    aim = unit(sub(target, muzzle))
+    distance = cast_ray(scene, muzzle, aim, physics.reach_m)
+    player["hooked"][hand] = distance < math.inf
+    faults = 5.0 * (player["hooked"][hand] != row["hooked"][hand])
+    if trial["press_tick"][hand] < 0:
+        yaw = _wrapped(math.atan2(-aim[0], -aim[2]) - row["angles"][hand, 0])
+        pitch = math.atan2(aim[1], math.hypot(aim[0], aim[2])) - row["angles"][hand, 1]
+        trial["press_tick"][hand], trial["turn"][hand, 0], trial["turn"][hand, 1] = tick, yaw, pitch
+        still_to_turn = math.hypot(_wrapped(yaw - trial["lead"][hand, 0]), pitch - trial["lead"][hand, 1])
+        faults += 3 * still_to_turn * (1 + 600 / (tick + 4) ** 2)
+    if distance < math.inf:
+        anchor, eye = along(muzzle, aim, distance), add(centre, load(row["offset"][HEAD]))
+        store(player["anchor"][hand], anchor)
+        sight = sub(anchor, eye)
+        hidden = cast_ray(scene, eye, unit(sight), length(sight) - 0.1) < math.inf
+        faults += 10.0 * (hidden or distance < _NEAREST_ANCHOR_M)
+    return faults
+
+
+@inline
+def _wrapped(angle: float) -> float:
+    return (angle + math.pi) % (2 * math.pi) - math.pi
+
+
+@inline
+def _jolt(physics: Constants, before: Vec, after: Vec) -> float:
+    """The part of a tick's change in velocity that gravity and hooks do not explain."""
+    return greater(length(sub(after, before)) - (2 * physics.pull_mps2 + physics.gravity_mps2) * TICK_S, 0.0)
+
+
+@inline
+def _in_wall(scene: Scene, physics: Constants, trial: Trial, player: Player, row: Row) -> bool:
+    for part in range(3):
+        offset = add(load(row["offset"][part]), load(trial["sway"]))
+        sticks_out = offset[0] ** 2 + offset[2] ** 2 > physics.radius_m**2
+        if sticks_out and cast_ray(scene, load(player["position"]), unit(offset), length(offset)) < math.inf:
+            return True
+    return False

@@ -1,0 +1,123 @@
+"""The navigator of Sercan Altundaş's thesis on gameplay recordings (2018), as published."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from pydantic import Field
+
+from vrena_env.arena.arena import Arena
+from vrena_env.arena.physics import TICK_S
+from vrena_env.games.flag_run.observation import Senses
+from vrena_env.locomotion.hooks.actions import body_action
+from vrena_env.locomotion.player import HEAD
+from vrena_env.recording.recording import Recording
+from vrena_env.storage.documents import Schema
+from vrena_env.storage.progress import Progress
+from vrena_policies.bot import Bot
+from vrena_policies.learned import LearnedPolicy
+from vrena_policies.navigators.directions import blend, forward
+from vrena_policies.navigators.lookup.difficulty import HARDEST, Difficulty, difficulty_range
+from vrena_policies.navigators.lookup.refiner import refined
+from vrena_policies.navigators.lookup.table import Table
+
+LOGGER_TICK_S = 0.2
+"""The original tool's time between lines. Head and hands take this long to reach a new section's pose."""
+
+
+class Lookup(LearnedPolicy):
+    """Plays a recorded section from the head's sector to its end, and then picks another.
+
+    It presses and releases when the player did, and aims each press at the point that the player's hook hit.
+    Its body moves by the physics alone. It never looks at where it is going, nor at what its hook caught.
+    """
+
+    actions = "body"
+    ticks_per_step = 1
+
+    class Settings(Schema):
+        unit_m: float | None = Field(
+            default=None, description="A sector's edge in metres; the arena's own by default."
+        )
+
+    def __init__(self, arena: Arena, bot: Bot, *, difficulty: Difficulty = (0, HARDEST)) -> None:
+        super().__init__(arena, bot)
+        self.table, self.difficulty = Table.of(bot), difficulty_range(difficulty)
+
+    @classmethod
+    def train(
+        cls, arena: Arena, recordings: Iterable[Recording], settings: Settings, seed: int, progress: Progress
+    ) -> Bot:
+        return refined(arena, recordings, settings.unit_m)
+
+    def choose(self, head: np.ndarray, rng: np.random.Generator) -> int:
+        """A section from the head's sector, or else from the filled sector whose centre is nearest."""
+        sectors, firsts, counts = self.table.filled
+        # A cube's own centre is the nearest of all, so the first test settles only a point on a border.
+        own = (sectors == self.table.grid.index(head)).all(axis=1)
+        sector = (
+            own.argmax()
+            if own.any()
+            else np.linalg.norm(self.table.grid.centre(sectors) - head, axis=1).argmin()
+        )
+        step = (counts[sector] - 1) / HARDEST
+        return int(firsts[sector] + round(rng.uniform(self.difficulty[0] * step, self.difficulty[1] * step)))
+
+    def reset(self, worlds: int, rng: np.random.Generator) -> None:
+        # The next line to obey, and the section's end.
+        self._line, self._stop = np.zeros((2, worlds), np.int64)
+        self._clock, self._played_s = np.zeros(worlds), np.zeros(worlds)
+        self._button = np.zeros((worlds, 2), bool)
+        self._offset, self._rotation = np.zeros((worlds, 3, 3)), np.zeros((worlds, 3, 4))
+        self._offset[..., 1] = self.arena.physics.eye_m
+
+    def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        senses, lines = Senses.read(observations, self.arena), self.table.lines
+        for world in np.flatnonzero(self._line == self._stop):
+            section = self.choose(senses.position[world] + self._offset[world, HEAD], rng)
+            self._line[world], self._stop[world] = self.table.starts[section : section + 2]
+            self._clock[world], self._played_s[world] = lines.time[self._line[world]], 0.0
+        self._move_limbs()
+        hands, head = self._rotation[:, :HEAD], self._rotation[:, HEAD:]
+        aim = forward(np.where(hands.any(axis=-1, keepdims=True), hands, head))
+        self._obey_lines(senses, aim)
+        self._clock += TICK_S
+        self._played_s += TICK_S
+        return body_action(
+            aim,
+            self._button,
+            head_offset=self._offset[:, HEAD],
+            head_rotation=self._rotation[:, HEAD],
+            hand_offset=self._offset[:, :HEAD],
+            hand_rotation=self._rotation[:, :HEAD],
+        )
+
+    def _move_limbs(self) -> None:
+        """Interpolate in a straight line toward the next line's pose, to arrive at its time."""
+        lines, line = self.table.lines, self._line
+        left_s = np.maximum(lines.time[line] - self._clock, LOGGER_TICK_S - TICK_S - self._played_s)
+        share = (TICK_S / (TICK_S + left_s.clip(0)))[:, None, None]
+        share = np.where(self._rotation.any(axis=-1, keepdims=True), share, 1.0)
+        self._offset += (lines.offset[line] - self._offset) * share
+        recorded = lines.rotation[line]
+        self._rotation = blend(self._rotation, recorded, share) * recorded.any(axis=-1, keepdims=True)
+
+    def _obey_lines(self, senses: Senses, aim: np.ndarray) -> None:
+        """Take the lines that are due. A button changes at most once a tick, so a line may have to wait."""
+        lines, worlds = self.table.lines, np.arange(len(aim))
+        changed = np.zeros_like(self._button)
+        while len(worlds):
+            line = self._line[worlds]
+            press, release = lines.press[line], lines.release[line]
+            due = lines.time[line] <= self._clock[worlds] + TICK_S / 2
+            due &= ~((press | release) & changed[worlds]).any(axis=1)
+            # A hook that is still held from another section has to come up before it can fire.
+            stuck = press & self._button[worlds] & due[:, None]
+            self._button[worlds] &= ~stuck
+            due &= ~stuck.any(axis=1)
+            worlds, line, press, release = worlds[due], line[due], press[due], release[due]
+            self._button[worlds] = (self._button[worlds] | press) & ~release
+            changed[worlds] |= press | release
+            to_target = lines.target[line] - senses.position[worlds, None] - self._offset[worlds, :HEAD]
+            aim[worlds] = np.where(lines.has_target[line, :, None], to_target, aim[worlds])
+            self._line[worlds] += 1
+            worlds = worlds[self._line[worlds] < self._stop[worlds]]

@@ -1,0 +1,123 @@
+"""The lookup table: for each sector, its sections in ascending order of success."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from vrena_env.arena.sectors import SectorGrid
+from vrena_env.locomotion.player import HEAD
+from vrena_env.storage.documents import validate
+from vrena_env.storage.errors import InputError
+from vrena_policies import stored
+from vrena_policies.bot import Bot, damaged
+
+Sector = tuple[int, int, int]
+WIDE = -1e15, 1e15
+"""The range of times, which may count from any epoch, and of success values."""
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Rows of recorded play. An axis of three parts is the left hand, the right hand and the head."""
+
+    time: np.ndarray
+    position: np.ndarray
+    grounded: np.ndarray
+    press: np.ndarray
+    release: np.ndarray
+    has_target: np.ndarray
+    """Whether a press hit anything."""
+    target: np.ndarray
+    offset: np.ndarray
+    rotation: np.ndarray
+    """All zeros for a part that was not recorded."""
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Lines":
+        return Lines(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @classmethod
+    def join(cls, parts: Sequence["Lines"]) -> "Lines":
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+
+def poses_of(channels: Mapping[str, np.ndarray], eye_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """Offsets and rotations of the hands and the head. A missing part sits at the eyes, with no rotation."""
+    position = channels["position"]
+    offset, rotation = (
+        np.zeros((len(position), 3, 3), np.float32),
+        np.zeros((len(position), 3, 4), np.float32),
+    )
+    offset[..., 1] = eye_m
+    if "hand_position" in channels and "hand_rotation" in channels:
+        offset[:, :HEAD] = channels["hand_position"] - position[:, None]
+        rotation[:, :HEAD] = channels["hand_rotation"]
+    if "head_position" in channels:
+        offset[:, HEAD] = channels["head_position"] - position
+    rotation[:, HEAD] = channels.get("head_rotation", 0)
+    return offset, rotation
+
+
+@dataclass(frozen=True)
+class Table:
+    grid: SectorGrid
+    sector: np.ndarray
+    """(sections, 3). Sections are sorted by sector, and then by success."""
+    success: np.ndarray
+    starts: np.ndarray
+    """Section `i` is the lines from `starts[i]` to `starts[i + 1]`."""
+    lines: Lines
+
+    @classmethod
+    def build(
+        cls, grid: SectorGrid, sector: np.ndarray, success: np.ndarray, sections: Sequence[Lines]
+    ) -> "Table":
+        order = np.lexsort([success, *sector.T[::-1]])
+        starts = np.cumsum([0, *(len(sections[each].time) for each in order)])
+        return cls(
+            grid, sector[order], success[order], starts, Lines.join([sections[each] for each in order])
+        )
+
+    @classmethod
+    def of(cls, bot: Bot) -> "Table":
+        if bot.manifest.kind != "lookup":
+            raise InputError(
+                f"{bot.label} is a {bot.manifest.kind} bot, and has no table. Use one from `vrena refine`."
+            )
+        grid = validate(SectorGrid, bot.manifest.settings.get("sectors"), f"{bot.label}, in its sectors")
+        success = stored.numbers(bot, "success", None, within=WIDE)
+        time = stored.numbers(bot, "line_time", None, within=WIDE)
+        count, rows = len(success), len(time)
+        starts = stored.whole_numbers(bot, "starts", count + 1, within=stored.COUNTS)
+        if starts[0] != 0 or starts[-1] != rows or (np.diff(starts) <= 0).any():
+            raise damaged(bot, "its sections do not match its lines")
+        lines = Lines(
+            time=time,
+            position=stored.numbers(bot, "line_position", rows, 3),
+            grounded=stored.flags(bot, "line_grounded", rows),
+            press=stored.flags(bot, "line_press", rows, 2),
+            release=stored.flags(bot, "line_release", rows, 2),
+            has_target=stored.flags(bot, "line_has_target", rows, 2),
+            target=stored.numbers(bot, "line_target", rows, 2, 3),
+            offset=stored.numbers(bot, "line_offset", rows, 3, 3),
+            rotation=stored.numbers(bot, "line_rotation", rows, 3, 4),
+        )
+        sector = stored.whole_numbers(bot, "sector", count, 3, within=(-1e9, 1e9))
+        return cls(grid, sector, success, starts, lines)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        lines = {f"line_{name}": values for name, values in vars(self.lines).items()}
+        return {"sector": self.sector, "success": self.success, "starts": self.starts} | lines
+
+    def section(self, number: int) -> Lines:
+        return self.lines[self.starts[number] : self.starts[number + 1]]
+
+    @cached_property
+    def filled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The sectors that have sections, the number of each one's first, and how many it has."""
+        return np.unique(self.sector, axis=0, return_index=True, return_counts=True)
+
+    def counts(self) -> dict[Sector, int]:
+        sectors, _, counts = self.filled
+        return {(x, y, z): count for (x, y, z), count in zip(sectors.tolist(), counts.tolist(), strict=True)}

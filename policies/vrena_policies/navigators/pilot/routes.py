@@ -1,0 +1,34 @@
+"""Different ways through any arena, found by making each known way costly and searching again."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.sparse.csgraph import dijkstra
+
+from vrena_env.arena.arena import Arena
+from vrena_env.locomotion.hooks.navigation import Field, FreeSpace, free_space
+
+ROUTES = 3
+_WIDTH_M = 7.0  # How far a route extends from its line. It is measured through free space, so walls bound it.
+_DETOUR_TOLL = 2.0
+
+
+@lru_cache(maxsize=2)
+def routes(arena: Arena) -> tuple[Field, ...]:
+    """For each route, a field in which a metre on it costs 1 and a metre elsewhere costs more."""
+    space = free_space(arena)
+    start = space.nearest(arena.standing_at(arena.starts[len(arena.starts) // 2].position))
+    toll = 1 + (1 - space.clearance_m / space.clearance_m.max())
+    fields = []
+    for _ in range(ROUTES):
+        on_route = _around_path(space, start, space.paths_to(arena.goal, toll)[1])
+        fields.append(space.field_to(arena.goal, np.where(on_route, 1.0, _DETOUR_TOLL)))
+        toll = toll + _DETOUR_TOLL * on_route
+    return tuple(fields)
+
+
+def _around_path(space: FreeSpace, start: int, onward: np.ndarray) -> np.ndarray:
+    path = [start]
+    while onward[path[-1]] != path[-1]:
+        path.append(onward[path[-1]])
+    return np.isfinite(dijkstra(space.links, indices=path, min_only=True, limit=_WIDTH_M))

@@ -1,1 +1,0 @@
-"""The networks that `bc`, `ppo` and `orion` play with, and their export to ONNX."""

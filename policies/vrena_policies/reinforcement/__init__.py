@@ -1,1 +1,0 @@
-"""Navigators that learn from reward: `ppo`, `qlearning` and `sarsa`."""

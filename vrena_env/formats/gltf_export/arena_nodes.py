@@ -1,0 +1,54 @@
+"""An arena as nodes, with the names and properties that a level's markers have."""
+
+import numpy as np
+
+from vrena_env.arena.arena import Arena, Flag, Pickup, Spawn
+from vrena_env.arena.arena_file import VERSION
+from vrena_env.arena.level.names import godot_suffix
+from vrena_env.formats.gltf_export.builder import Builder
+
+TEAM_COLOURS = {"blue": (0.15, 0.39, 0.83), "red": (0.85, 0.22, 0.17)}
+_FLAG = np.array(
+    [
+        [(0, 2.6, 0), (0, 1.8, 0), (1.2, 2.2, 0)],
+        [(-0.04, 0, 0), (0.04, 0, 0), (0, 2.6, 0)],
+        [(0, 0, -0.04), (0, 0, 0.04), (0, 2.6, 0)],
+    ]
+)
+
+
+def add_arena(builder: Builder, arena: Arena) -> None:
+    settings = {
+        "version": VERSION,
+        "physics": arena.physics.model_dump(),
+        "sectors": arena.sectors.model_dump(),
+    }
+    builder.scene |= {"name": arena.name, "extras": {"vrena": settings}}
+    builder.node("surfaces", mesh=builder.mesh("surfaces", arena.triangles, arena.colours))
+    for number, spawn in enumerate(arena.spawns, 1):
+        _add_marker(builder, "spawn", spawn.team, number, spawn)
+    for number, flag in enumerate(arena.flags, 1):
+        node = _add_marker(builder, "flag", flag.team, number, flag)
+        builder.node("pennant", node, mesh=builder.mesh("pennant", _FLAG, TEAM_COLOURS[flag.team]))
+    for number, pickup in enumerate(arena.pickups, 1):
+        _add_marker(builder, "pickup", pickup.kind, number, pickup)
+    for zone in arena.zones:
+        centre, half = (
+            np.add(zone.low, zone.high) / 2,
+            np.abs(np.subtract(zone.high, zone.low)).clip(1e-3) / 2,
+        )
+        box = {"translation": centre.tolist(), "scale": half.tolist()}
+        name = f"zone_{zone.name}"
+        if godot_suffix(name):  # It would be read as a hint to leave the node out.
+            name = "zone"
+        node = builder.node(name, extras={"vrena": "zone", "name": zone.name}, **box)
+        builder.node("camera", node, translation=((zone.camera - centre) / half).tolist())
+
+
+def _add_marker(
+    builder: Builder, kind: str, which: str | None, number: int, marker: Spawn | Flag | Pickup
+) -> int:
+    """The name alone says what it is, since engines and exporters may drop properties."""
+    name = "_".join(filter(None, [kind, which, str(number)]))
+    extras = {"vrena": kind} | marker.model_dump(exclude={"position", "team", "kind"})
+    return builder.node(name, translation=list(marker.position), extras=extras)

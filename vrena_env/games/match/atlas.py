@@ -1,0 +1,107 @@
+"""The way to any place in an arena, by the paths to a few landmarks."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vrena_env.arena.arena import Arena, Flag, Pickup, Spawn
+from vrena_env.engine.compiled import inline, subroutine
+from vrena_env.engine.interface import Scene
+from vrena_env.engine.native import NumbaEngine
+from vrena_env.engine.queries import can_see
+from vrena_env.engine.vectors import Vec, length, load, store, sub, unit
+from vrena_env.games.flag_run import observation as running
+from vrena_env.games.match.perception import in_line
+from vrena_env.games.match.senses import MATCH_OBSERVATION_SLICES
+from vrena_env.locomotion.hooks.navigation import Field, free_space, look_up
+from vrena_env.storage.errors import InputError
+
+MOST_LANDMARKS = 24
+_APART_M = 12.0
+
+
+class Atlas(NamedTuple):
+    landmarks: np.ndarray
+    values: np.ndarray
+    """Those of a `Field` for each landmark."""
+    origin: Vec
+    cell_m: float
+
+
+@lru_cache(maxsize=2)
+def atlas_of(arena: Arena) -> Atlas:
+    """Flags, pickups and spawns are landmarks, unless an earlier one is near and in sight."""
+    space, landmarks, fields = free_space(arena), np.empty((0, 3)), []
+    markers: list[Flag | Pickup | Spawn] = [*arena.flags, *arena.pickups, *(arena.spawns or arena.starts)]
+    for marker in markers:
+        place = arena.standing_at(marker.position)
+        near = np.linalg.norm(landmarks - place, axis=1) < _APART_M
+        if len(landmarks) < MOST_LANDMARKS and not (near & can_see(arena, place, landmarks)).any():
+            try:
+                fields.append(space.field_to(place))
+            except InputError:  # A pickup in a nook is still reached from where it can be seen.
+                continue
+            landmarks = np.vstack([landmarks, place])
+    if not fields:
+        raise InputError(f"{arena.label}: there is no room at any spawn. Move them into the open.")
+    return Atlas(landmarks, np.stack([field.values for field in fields]), fields[0].origin, fields[0].cell_m)
+
+
+@inline
+def field_of(atlas: Atlas, landmark: int) -> Field:
+    return Field(atlas.values[landmark], atlas.origin, atlas.cell_m)
+
+
+@subroutine
+def landmark_for(atlas: Atlas, goal: Vec) -> int:
+    """The landmark with the shortest path to a goal."""
+    best, best_m = 0, math.inf
+    for landmark in range(len(atlas.landmarks)):
+        distance_m = look_up(field_of(atlas, landmark), goal)[0]
+        if distance_m < best_m:
+            best, best_m = landmark, distance_m
+    return best
+
+
+@subroutine
+def way_to(scene: Scene, atlas: Atlas, position: Vec, goal: Vec, landmark: int) -> tuple[float, Vec]:
+    """The distance and a point on the way: straight to a goal in sight, or else toward its landmark."""
+    distance_m, waypoint = look_up(field_of(atlas, landmark), position)
+    if in_line(scene, position, goal):
+        return length(sub(goal, position)), goal
+    if distance_m == math.inf:
+        return 1e4 + length(sub(goal, position)), goal
+    return distance_m + length(sub(goal, load(atlas.landmarks[landmark]))), waypoint
+
+
+def run_observations(observations: np.ndarray, arena: Arena, goals: ArrayLike) -> np.ndarray:
+    """FlagRun's observations for rows of a match's, as if each player's flag stood at its own goal."""
+    runs = np.array(observations[:, MATCH_OBSERVATION_SLICES["run"]], np.float32)
+    positions = np.ascontiguousarray(running.Senses.read(runs, arena).position)
+    goals, ways = (
+        np.broadcast_to(goals, positions.shape).astype(np.float64, order="C"),
+        np.empty((len(runs), 4)),
+    )
+    NumbaEngine(arena).run(_find_ways, len(runs), atlas_of(arena), positions, goals, ways)
+    diagonal_m = running.scales_of(arena).diagonal_m
+    toward = np.column_stack([(goals - positions) / diagonal_m, ways[:, 0] / diagonal_m, ways[:, 1:]])
+    runs[:, running.OBSERVATION_SLICES["goal"]] = toward.clip(-10, 10)
+    return runs
+
+
+def _find_ways(
+    scene: Scene,
+    atlas: Atlas,
+    positions: np.ndarray,
+    goals: np.ndarray,
+    ways: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    for row in range(start, stop):
+        position, goal = load(positions[row]), load(goals[row])
+        ways[row, 0], waypoint = way_to(scene, atlas, position, goal, landmark_for(atlas, goal))
+        store(ways[row], unit(sub(waypoint, position)), 1)

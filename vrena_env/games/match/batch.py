@@ -1,0 +1,221 @@
+"""The simulator of matches: a batch of worlds. The environments and `vrena play` are shells around it."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vrena_env.arena.arena import Arena
+from vrena_env.arena.combat import MOST_PLAYERS, NOBODY, TEAMS
+from vrena_env.arena.loading import ArenaLike, load_arena
+from vrena_env.arena.physics import TICK_S
+from vrena_env.engine.interface import make_engine
+from vrena_env.engine.vectors import ZERO
+from vrena_env.games.batching import Listener, check_count, seed_worlds
+from vrena_env.games.flag_run.observation import scales_of
+from vrena_env.games.flag_run.rules import FALL_M
+from vrena_env.games.match import rules, senses, state
+from vrena_env.games.match.actions import ACTION_SIZES, action_space
+from vrena_env.games.match.pickups import pickup_table
+from vrena_env.games.match.state import LONG_AGO, STATUS
+from vrena_env.games.match.weapons import MOST_IN_FLIGHT
+from vrena_env.locomotion.hooks.actions import checked_actions
+from vrena_env.locomotion.hooks.navigation import Field, free_space
+from vrena_env.locomotion.player import PLAYER
+from vrena_env.locomotion.spawning import spawn_table
+from vrena_env.storage.errors import InputError
+
+ARENAS = {"ctf": "contrast", "deathmatch": "foundry"}
+SCORE_LIMITS = {"ctf": 3, "deathmatch": 10}
+TIME_LIMIT_S, LONGEST_S = 180.0, 3600.0
+_EVENTS_PER_TICK = 32  # For each player. Two shots and their splash on all eight make 20.
+_NO_WAY = Field(np.zeros((2, 2, 2, 4), np.float32), ZERO, 1.0)
+
+
+def check_mode(mode: str) -> str:
+    if not isinstance(mode, str) or mode.strip().lower() not in ARENAS:
+        raise InputError(f"There is no mode {mode!r}. Choose ctf or deathmatch.")
+    return mode.strip().lower()
+
+
+class MatchBatch:
+    """Its arrays are the live state, with the leading axes `(worlds, slots)`. In ctf, even slots are blue."""
+
+    def __init__(
+        self,
+        worlds: int = 1,
+        mode: str = "ctf",
+        players: int = 4,
+        arena: ArenaLike | None = None,
+        engine: str = "numba",
+        actions: str = "aim",
+        ticks_per_step: int = 5,
+        time_limit_s: float = TIME_LIMIT_S,
+        score_limit: int | None = None,
+    ) -> None:
+        self.mode = check_mode(mode)
+        score_limit = SCORE_LIMITS[self.mode] if score_limit is None else score_limit
+        check_count("num_envs", worlds, 100_000)
+        check_count("players", players, MOST_PLAYERS, least=2)
+        check_count("ticks_per_step", ticks_per_step, 50)
+        check_count("score_limit", score_limit, 200)
+        if not 0 < time_limit_s <= LONGEST_S:
+            raise InputError(
+                f"time_limit_s must be above 0 and at most {LONGEST_S:.0f}, not {time_limit_s!r}."
+            )
+        self.action_space, self.actions, self.engine_name = action_space(actions), actions, engine
+        self.arena = load_arena(ARENAS[self.mode] if arena is None else arena)
+        self.setting = _setting(self.arena, self.mode == "ctf")._replace(
+            ticks_per_step=int(ticks_per_step),
+            most_ticks=max(math.ceil(time_limit_s / TICK_S - 1e-6), 1),
+            score_limit=int(score_limit),
+        )
+        self.step_s = ticks_per_step * TICK_S
+        self.engine = make_engine(engine, self.arena)
+        self.worlds = np.zeros(worlds, state.WORLD)
+        self.players, self.status = np.zeros((worlds, players), PLAYER), np.zeros((worlds, players), STATUS)
+        self.flags = np.zeros((worlds, 2), state.FLAG)
+        self.pickup_ticks = np.zeros((worlds, len(self.arena.pickups)), np.int64)
+        self._projectiles = np.zeros((worlds, players * MOST_IN_FLIGHT), state.PROJECTILE)
+        self._newcomers = _newcomers(players, self.setting.ctf)
+        self.status[:] = self._newcomers
+        self._keep_ticks(0)
+        self.commands = np.zeros((0, players, ACTION_SIZES[actions]), np.float32)
+        self.observations = np.zeros((worlds, players, senses.SIZE), np.float32)
+        """The latest. Each call makes a new array, so those handed out earlier stay as they were."""
+        self.seeds = np.full(worlds, None, object)
+        self.listeners: list[Listener] = []
+
+    def __len__(self) -> int:
+        return len(self.worlds)
+
+    @property
+    def slots(self) -> int:
+        return self.players.shape[1]
+
+    def watch(self) -> None:
+        """From now on, pose heads and hands, and keep the last step's events and its ticks in `trace`."""
+        if not self.trace.players.size:
+            self._keep_ticks(self.setting.ticks_per_step)
+
+    def reset(self, chosen: ArrayLike = True, seeds: Sequence[int | None] | None = None) -> None:
+        """Begin new matches in the chosen worlds. One without a seed carries on with its generator."""
+        fresh = np.broadcast_to(np.asarray(chosen, bool), len(self)).copy()
+        for listener in self.listeners:
+            listener.stop(fresh)
+        seed_worlds(self.worlds["generator"], self.seeds, fresh, seeds)
+        present = self.status["present"].copy()
+        self.status[fresh], self.status["present"] = self._newcomers, present
+        self.players[fresh] = self.flags[fresh] = self.pickup_ticks[fresh] = 0
+        self.players["rotation"][fresh, :, :, 3] = 1  # For the slots that stay empty.
+        self._run(fresh, self.commands[:0], self.observations.copy())
+
+    def step(self, actions: ArrayLike) -> None:
+        """Play one step, with an action for every slot. Those of the dead and of empty slots are ignored."""
+        self.commands = checked_actions(
+            self.actions, actions, (*self.players.shape, ACTION_SIZES[self.actions])
+        )
+        self._run(np.zeros(len(self), bool), self.commands, np.empty_like(self.observations))
+        for listener in self.listeners:
+            listener.stepped()
+
+    def leave(self, slot: int, world: int = 0) -> None:
+        """Empty a slot. Its score goes with it, and a flag that it carried drops on the next tick."""
+        self.status[world, slot] = self._newcomers[slot]
+        self.status["present"][world, slot] = False
+
+    def join(self, slot: int | None = None, world: int = 0) -> int:
+        """Fill an empty slot, by default one of the smaller team. The player spawns on the next tick."""
+        status = self.status[world]
+        empty = np.flatnonzero(~status["present"]).tolist()
+        if not empty or slot not in (None, *empty):
+            raise InputError("The match is full." if slot is None else f"There is no empty slot {slot}.")
+        if slot is None:
+            slot = min(
+                empty, key=lambda each: status["present"][status["side"] == status["side"][each]].sum()
+            )
+        status[slot] = self._newcomers[slot]
+        return slot
+
+    def events(self, world: int = 0) -> np.ndarray:
+        """The last step's `EVENT` records, in order, if the batch is watched."""
+        return self._events[world, : self.worlds["events"][world]].copy()
+
+    def projectiles(self, world: int = 0) -> np.ndarray:
+        """The `PROJECTILE` records in flight. Owner, hand and tick of firing tell each from the others."""
+        return self._projectiles[world, : self.worlds["projectiles"][world]].copy()
+
+    def stocked(self) -> np.ndarray:
+        """For each world and each of the arena's pickups, whether it is there."""
+        return self.pickup_ticks <= self.worlds["ticks"][:, None]
+
+    def side_scores(self) -> np.ndarray:
+        """For each world, the scores that decide the match: blue's and red's, or each slot's."""
+        return (self.flags["team_score"] if self.setting.ctf else self.status["score"]).astype(np.int64)
+
+    def _keep_ticks(self, ticks: int) -> None:
+        worlds, slots = self.players.shape
+        self._events = np.zeros((worlds, ticks * slots * _EVENTS_PER_TICK), state.EVENT)
+        shapes = ((slots, PLAYER), (slots, STATUS), (2, state.FLAG))
+        self.trace = state.Trace(*(np.zeros((worlds, ticks, count), dtype) for count, dtype in shapes))
+
+    def _run(self, fresh: np.ndarray, commands: np.ndarray, out: np.ndarray) -> None:
+        match = state.Match(
+            self.worlds,
+            self.players,
+            self.status,
+            self._projectiles,
+            self.flags,
+            self.pickup_ticks,
+            self._events,
+        )
+        records = out.view(senses.OBSERVATION).reshape(self.players.shape)
+        self.engine.run(
+            rules.advance, len(self), self.setting, match, self.trace, fresh, commands, out, records
+        )
+        self.observations = out
+
+
+def _newcomers(players: int, ctf: bool) -> np.ndarray:
+    status = np.zeros(players, STATUS)
+    status["side"], status["present"], status["hurt_by"] = (
+        np.arange(players) % (2 if ctf else players),
+        True,
+        NOBODY,
+    )
+    for name in "noise_tick", "hook_tick", "hurt_tick", "hit_tick":
+        status[name] = LONG_AGO
+    return status
+
+
+@lru_cache(maxsize=4)
+def _setting(arena: Arena, ctf: bool) -> state.Setting:
+    """The arena's part. The limits are still to be filled in."""
+    spawns, bases, ways = [arena.spawns or arena.starts] * 2, [ZERO] * 2, [_NO_WAY] * 2
+    for side, team in enumerate(TEAMS if ctf else ()):
+        flags = [flag for flag in arena.flags if flag.team == team]
+        spawns[side] = tuple(spawn for spawn in arena.spawns if spawn.team == team)
+        if not flags or not spawns[side]:
+            missing = "spawn" if flags else "flag"
+            raise InputError(
+                f"{arena.label}: capture the flag needs a {missing} for the {team} team. "
+                f'Add a [[{missing}]] with team = "{team}" to its TOML file, or play deathmatch.'
+            )
+        base = arena.standing_at(flags[0].position)
+        bases[side], ways[side] = tuple(base.tolist()), free_space(arena).field_to(base)
+    return state.Setting(
+        physics=arena.physics.constants(),
+        scales=scales_of(arena),
+        ctf=ctf,
+        spawns=(spawn_table(arena, spawns[0]), spawn_table(arena, spawns[1])),
+        bases=(bases[0], bases[1]),
+        ways=(ways[0], ways[1]),
+        pickups=pickup_table(arena),
+        middle=tuple(arena.bounds.mean(axis=0).tolist()),
+        lowest_m=float(arena.bounds[0, 1] - FALL_M),
+        ticks_per_step=0,
+        most_ticks=0,
+        score_limit=0,
+    )

@@ -1,0 +1,159 @@
+"""The synthetic duellist: it watches, picks an errand, swings toward it and shoots."""
+
+import numpy as np
+
+from vrena_env.arena.arena import Arena
+from vrena_env.arena.combat import NOBODY
+from vrena_env.arena.physics import TICK_S, Constants
+from vrena_env.engine.compiled import inline
+from vrena_env.engine.interface import Scene
+from vrena_env.engine.native import NumbaEngine
+from vrena_env.engine.vectors import ZERO, Vec, add, along, load, scale, store, sub, unit
+from vrena_env.games.flag_run.observation import OBSERVATION_SLICES, Scales, scales_of
+from vrena_env.games.match.actions import ACTION_SIZES, GAZE, TRIGGERS
+from vrena_env.games.match.atlas import Atlas, atlas_of, way_to
+from vrena_env.games.match.duellist.errands import PATROL, WORTH, choose_errand
+from vrena_env.games.match.duellist.gunnery import aim_gun, alarm_of, is_fighting, watch, waver
+from vrena_env.games.match.duellist.mind import MIND, NEVER, SKILLS, Skill, chance, normals, turned
+from vrena_env.games.match.duellist.swinging import RAISE_S, keep_time, plan_hook
+from vrena_env.games.match.senses import as_records
+from vrena_env.games.match.state import Record
+from vrena_env.locomotion.hooks.actions import ActionMode
+from vrena_env.locomotion.player import AIM_COMMAND_SIZE, HOOK_SIZE, PLAYER, Player
+from vrena_env.storage.errors import InputError
+
+_POSITION, _VELOCITY, _HOOKS, _GOAL = (
+    OBSERVATION_SLICES[name].start for name in ("position", "velocity", "hooks", "goal")
+)
+_DUE_S = 1e-6
+
+
+class Duellist:
+    """Plays both modes from its observations and the map. Each row has a generator of its own."""
+
+    actions: ActionMode = "aim"
+
+    def __init__(self, arena: Arena, skill: str | Skill = "skilled", ticks_per_step: int = 1) -> None:
+        if isinstance(skill, str) and skill.lower() not in SKILLS:
+            raise InputError(f"There is no skill {skill!r}. Choose one of: {', '.join(SKILLS)}.")
+        *traits, trials = SKILLS[skill.lower()] if isinstance(skill, str) else skill
+        self.skill, self.ticks_per_step = Skill._make([*map(float, traits), int(trials)]), ticks_per_step
+        self._engine = NumbaEngine(arena)
+        self._map = arena.physics.constants(), scales_of(arena), atlas_of(arena)
+
+    def reset(self, worlds: int, rng: np.random.Generator) -> None:
+        self.minds, self._bodies = np.zeros(worlds, MIND), np.zeros((worlds, 2), PLAYER)
+        self.restart(np.arange(worlds), rng)
+
+    def restart(self, rows: np.ndarray, rng: np.random.Generator) -> None:
+        self.minds[rows] = 0
+        self.minds["generator"][rows] = rng.integers(1, 2**30, (len(rows), 2))
+
+    def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        actions = np.zeros((len(self.minds), ACTION_SIZES["aim"]), np.float32)
+        sensed = np.ascontiguousarray(as_records(observations))
+        if sensed.shape != self.minds.shape:
+            raise InputError(
+                f"The duellist was reset for {len(self.minds)} rows, and is given {sensed.shape}."
+            )
+        own = self.skill, self.ticks_per_step * TICK_S, self.minds, self._bodies
+        self._engine.run(_decide, len(actions), *self._map, *own, sensed, actions)
+        return actions
+
+
+def _decide(
+    scene: Scene,
+    physics: Constants,
+    scales: Scales,
+    atlas: Atlas,
+    skill: Skill,
+    step_s: float,
+    minds: np.ndarray,
+    bodies: np.ndarray,
+    observations: np.ndarray,
+    actions: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    for row in range(start, stop):
+        mind, sensed, body = minds[row], observations[row], bodies[row, 0]
+        if mind["retired"] or not sensed["alive"]:
+            mind["awake"] = False
+            continue
+        feel_blows(physics, scales, sensed["run"], body)
+        position = load(body["position"])
+        if not mind["awake"]:
+            wake(skill, mind, sensed)
+        watch(skill, step_s, mind, sensed, position)
+        base = along(position, load(sensed["run"], _GOAL), scales.diagonal_m)
+        choose_errand(atlas, step_s, mind, sensed, position, base)
+        keep_time(step_s, mind, position)
+        if mind["thinks_in_s"] <= 0:
+            plan_hook(
+                scene, physics, atlas, skill, mind, body, bodies[row, 1], hooking_hand(mind, sensed, body)
+            )
+        eyes = add(position, (0.0, physics.eye_m, 0.0))
+        way = unit(sub(way_to(scene, atlas, position, load(mind["goal"]), mind["landmark"])[1], position))
+        store(actions[row], turn_gaze(skill, step_s, mind, eyes, way), AIM_COMMAND_SIZE + GAZE)
+        for hand in range(2):
+            use_hand(skill, step_s, mind, sensed, eyes, hand, actions[row])
+
+
+@inline
+def feel_blows(physics: Constants, scales: Scales, run: np.ndarray, body: Player) -> None:
+    """Its own body, read back from the observation."""
+    for axis in range(3):
+        body["position"][axis] = run[_POSITION + axis] * scales.half_size[axis] + scales.centre[axis]
+    store(body["velocity"], scale(load(run, _VELOCITY), physics.hook_speed_mps))
+    for hand in range(2):
+        body["hooked"][hand] = run[_HOOKS + 5 * hand + 1] > 0
+        rope = load(run, _HOOKS + 5 * hand + 2)
+        store(body["anchor"][hand], along(load(body["position"]), rope, physics.reach_m))
+
+
+@inline
+def wake(skill: Skill, mind: Record, sensed: Record) -> None:
+    mind["awake"], mind["enemy"], mind["alarm_age_s"] = True, NOBODY, NEVER
+    mind["errand"], mind["patience_s"], mind["still_s"] = PATROL, 0.0, 0.0
+    mind["thinks_in_s"] = skill.reaction_s * (1 + chance(mind))
+    store(mind["gaze"], load(sensed["gaze"]))
+    for hand in range(2):
+        store(mind["hand"][hand], load(sensed["gaze"]))
+        store(mind["error"][hand], normals(mind))
+        mind["press_in_s"][hand] = mind["release_in_s"][hand] = 0.0
+
+
+@inline
+def hooking_hand(mind: Record, sensed: Record, body: Player) -> int:
+    """In a fight, the hand with the worse weapon. Otherwise the hands take turns."""
+    if not is_fighting(mind) and body["hooked"][0] != body["hooked"][1]:
+        return int(body["hooked"][0] != 0)
+    return int(WORTH[round(sensed["weapon"][1])] < WORTH[round(sensed["weapon"][0])])
+
+
+@inline
+def turn_gaze(skill: Skill, step_s: float, mind: Record, eyes: Vec, way: Vec) -> Vec:
+    gaze, interest, settle_s = load(mind["gaze"]), alarm_of(skill, mind), skill.aiming_s
+    if is_fighting(mind):
+        interest = sub(load(mind["enemy_at"]), eyes)
+    elif interest == ZERO:
+        interest, settle_s = (way[0], 0.5 * way[1], way[2]), 3 * skill.aiming_s
+    store(mind["gaze"], turned(gaze, unit(interest, gaze), settle_s, step_s))
+    return load(mind["gaze"])
+
+
+@inline
+def use_hand(
+    skill: Skill, step_s: float, mind: Record, sensed: Record, eyes: Vec, hand: int, action: np.ndarray
+) -> None:
+    """A hand raises its hook, holds it, fights, or rests along the gaze."""
+    planned, pointing, shoots = mind["release_in_s"][hand] > _DUE_S, load(mind["hand"][hand]), False
+    if planned or not is_fighting(mind):
+        goal = unit(sub(load(mind["target"][hand]), eyes), pointing) if planned else load(mind["gaze"])
+        store(mind["hand"][hand], turned(pointing, goal, 0.6 * RAISE_S if planned else 0.5, step_s))
+        store(mind["sight_line"][hand], ZERO)
+    else:
+        shoots = aim_gun(skill, step_s, mind, sensed, eyes, hand)
+    store(action, waver(skill, step_s, mind, hand), hand * HOOK_SIZE)
+    action[hand * HOOK_SIZE + 3] = 1.0 if planned and mind["press_in_s"][hand] <= _DUE_S else -1.0
+    action[AIM_COMMAND_SIZE + TRIGGERS + hand] = 1.0 if shoots else -1.0

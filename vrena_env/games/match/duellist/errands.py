@@ -1,0 +1,70 @@
+"""Where a duellist wants to go."""
+
+from vrena_env.arena.combat import DROPPED, HOME
+from vrena_env.engine.compiled import inline, subroutine
+from vrena_env.engine.vectors import ZERO, Vec, add, along, length, load, store, sub
+from vrena_env.games.match.atlas import Atlas, landmark_for
+from vrena_env.games.match.duellist.gunnery import is_fighting
+from vrena_env.games.match.duellist.mind import chance
+from vrena_env.games.match.pickups import HEALTH
+from vrena_env.games.match.state import Record
+
+# An errand gives way to any that is later in this list.
+PATROL, HUNT, RAID, FETCH, RECOVER, CARRY = range(6)
+WORTH = 0, 3, 2, 1
+"""Of each weapon."""
+_PATIENCE_S = 12.0, 4.0, 0.5, 4.0, 8.0, 0.1
+_ARRIVED_M = 3.0, 6.0, 0.0, 0.8, 1.0, 0.0
+_LOW_HEALTH = 60
+_DETOUR_M = 25.0, 10.0  # For a pickup, in a deathmatch and in ctf.
+_HUNTS_BEYOND_M = 14.0
+
+
+@subroutine
+def choose_errand(
+    atlas: Atlas, step_s: float, mind: Record, sensed: Record, position: Vec, base: Vec
+) -> None:
+    """`base` is the goal of the observation's run: the enemy's base, or its own for a carrier."""
+    mind["patience_s"] -= step_s
+    done = mind["patience_s"] <= 0 or length(sub(load(mind["goal"]), position)) < _ARRIVED_M[mind["errand"]]
+    errand, goal = _most_urgent(mind, sensed, position, base)
+    if errand == PATROL and done:
+        goal = load(atlas.landmarks[int(chance(mind) * len(atlas.landmarks))])
+    if done or (errand >= mind["errand"] and errand != PATROL):
+        if length(sub(goal, load(mind["goal"]))) > 0.5:
+            mind["landmark"] = landmark_for(atlas, goal)
+            store(mind["goal"], goal)
+        mind["errand"], mind["patience_s"] = errand, _PATIENCE_S[errand]
+
+
+@inline
+def _most_urgent(mind: Record, sensed: Record, position: Vec, base: Vec) -> tuple[int, Vec]:
+    if sensed["carrying"]:
+        return CARRY, base
+    for flag in range(2):
+        if sensed["flag_known"][flag] and round(sensed["flag_state"][flag]) == DROPPED:
+            return RECOVER, add(position, load(sensed["flag_offset"][flag]))
+    pickup = _wanted_pickup(sensed)
+    if pickup != ZERO:
+        return FETCH, add(position, pickup)
+    # A thief heads for the same base, so a raid also chases it.
+    if sensed["ctf"] and (round(sensed["flag_state"][1]) == HOME or round(sensed["flag_state"][0]) != HOME):
+        return RAID, base
+    if is_fighting(mind):
+        enemy = load(mind["enemy_at"])
+        if mind["unseen_s"] > 0 or length(sub(enemy, position)) > _HUNTS_BEYOND_M:
+            return HUNT, along(enemy, sub(position, enemy), 0.05)
+    return PATROL, position
+
+
+@inline
+def _wanted_pickup(sensed: Record) -> Vec:
+    """The offset of the nearest pickup in sight that is worth the detour, or zero."""
+    worst = min(WORTH[round(sensed["weapon"][0])], WORTH[round(sensed["weapon"][1])])
+    nearest, nearest_m = ZERO, _DETOUR_M[round(sensed["ctf"])]
+    for kind in range(HEALTH + 1):
+        wanted = sensed["health"] < _LOW_HEALTH if kind == HEALTH else WORTH[kind] > worst
+        offset = load(sensed["pickup_offset"][kind])
+        if wanted and sensed["pickup_seen"][kind] and length(offset) < nearest_m:
+            nearest, nearest_m = offset, length(offset)
+    return nearest

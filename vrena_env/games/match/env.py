@@ -1,0 +1,114 @@
+"""`Vrena/CaptureTheFlag-v0` and `Vrena/Deathmatch-v0`, single and batched."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from numpy.typing import ArrayLike
+
+from vrena_env.arena.physics import TICK_S
+from vrena_env.games.batching import BatchedEnv, Info, Seeds
+from vrena_env.games.flag_run.picture import prepare_pictures
+from vrena_env.games.match.batch import TIME_LIMIT_S
+from vrena_env.games.match.learner import Learner, facts_of
+from vrena_env.games.match.picture import picture
+from vrena_env.games.match.senses import observation_space
+from vrena_env.games.match.state import RUNNING
+
+_THE_WORLD = np.ones(1, bool)
+
+
+class MatchEnv(gym.Env):
+    """One learner in a match, with bots in the other slots.
+
+    Options
+        `players`, `arena`, `engine`, `actions`, `ticks_per_step`, `time_limit_s` and `score_limit`.
+        The learner's `slot`. `bots`: a duellist's skill, or a function from the arena to a fighter.
+    Actions
+        FlagRun's `aim` or `body`, then a direction to look in, and a trigger for each hand.
+    Observations
+        What the player could see or hear. `MatchSenses.read` gives it by name, in metres.
+    Reward
+        1 for each point of its own score: a kill or a capture, and −1 for a suicide. In capture the flag,
+        also 5 for its team's capture, −5 for the enemy's, and 0.02 for each metre less to its next capture.
+    Endings
+        It terminates at the score limit, and is truncated at the time limit. A death ends nothing.
+    Info
+        `score`, `kills`, `deaths`, `side_score`, `won` and `time_s`.
+    """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+
+    def __init__(self, mode: str, render_mode: str | None = None, **options: Any) -> None:
+        self._learner = Learner(1, mode, **options)
+        self.batch, self.render_mode = self._learner.batch, render_mode
+        self.arena = self.batch.arena
+        self.action_space, self.observation_space = self.batch.action_space, observation_space()
+        self.metadata = self.metadata | prepare_pictures(self.batch, render_mode)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
+        super().reset(seed=seed)
+        self._learner.reset(_THE_WORLD, [seed])
+        return self._learner.observations()[0], self._info()
+
+    def step(self, action: ArrayLike) -> tuple[np.ndarray, float, bool, bool, Info]:
+        self._learner.step([action])  # type: ignore[arg-type]
+        reward, terminated, truncated = (values.item() for values in self._learner.results())
+        return self._learner.observations()[0], reward, terminated, truncated, self._info()
+
+    def render(self) -> Any:
+        return picture(self.batch, 0, self._learner.slot) if self.render_mode else None
+
+    def close(self) -> None:
+        self.batch.engine.close()
+
+    def _info(self) -> Info:
+        return {name: values.item() for name, values in facts_of(self.batch, self._learner.slot).items()}
+
+
+class MatchVectorEnv(BatchedEnv):
+    """Many worlds of `MatchEnv`."""
+
+    def __init__(
+        self,
+        num_envs: int,
+        mode: str,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        **options: Any,
+    ) -> None:
+        if max_episode_steps is not None:
+            most_s = max_episode_steps * options.get("ticks_per_step", 5) * TICK_S
+            options["time_limit_s"] = min(options.get("time_limit_s", TIME_LIMIT_S), most_s)
+        self._learner = Learner(num_envs, mode, **options)
+        self.batch, self.render_mode = self._learner.batch, render_mode
+        self.arena = self.batch.arena
+        metadata = MatchEnv.metadata | prepare_pictures(self.batch, render_mode)
+        super().__init__(num_envs, self.batch.action_space, observation_space(), metadata, autoreset_mode)
+
+    def render(self) -> Any:
+        if not self.render_mode:
+            return None
+        return tuple(picture(self.batch, world, self._learner.slot) for world in range(self.num_envs))
+
+    def close_extras(self, **_: Any) -> None:
+        self.batch.engine.close()
+
+    def _reset(self, chosen: np.ndarray, seeds: Seeds | None = None, options: Info | None = None) -> None:
+        self._learner.reset(chosen, seeds)
+
+    def _step(self, actions: ArrayLike) -> np.ndarray:
+        was_over = self.batch.worlds["outcome"] != RUNNING
+        self._learner.step(actions)
+        return was_over
+
+    def _results(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self._learner.results()
+
+    def _observations(self) -> np.ndarray:
+        return self._learner.observations()
+
+    def _facts(self) -> dict[str, np.ndarray]:
+        return facts_of(self.batch, self._learner.slot)

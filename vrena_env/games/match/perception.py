@@ -1,0 +1,91 @@
+"""Who can see and hear whom."""
+
+import math
+
+import numpy as np
+
+from vrena_env.arena.physics import TICK_S, Constants
+from vrena_env.engine.compiled import inline, subroutine
+from vrena_env.engine.interface import Scene, cast_ray
+from vrena_env.engine.vectors import ZERO, Vec, add, dot, length, load, scale, store, sub, unit
+from vrena_env.games.match.state import Match
+from vrena_env.locomotion.hooks.firing import clear_of_walls
+
+FIELD_OF_VIEW_DEG = 110.0
+"""The whole angle of a cone, as wide as the view in the game's headset."""
+GUNFIRE, HOOK = range(2)
+EARSHOT_M = 40.0, 15.0
+"""Of gunfire and of a hook. Sound goes through walls."""
+ECHO_S = 0.5
+"""How long a sound is heard."""
+_EDGE_OF_VIEW = math.cos(math.radians(FIELD_OF_VIEW_DEG / 2))
+_ECHO_TICKS = round(ECHO_S / TICK_S)
+
+
+@inline
+def in_line(scene: Scene, start: Vec, end: Vec) -> bool:
+    distance = length(sub(end, start))
+    return (
+        distance < 1e-6 or cast_ray(scene, start, scale(sub(end, start), 1 / distance), distance) == math.inf
+    )
+
+
+@inline
+def in_sight(scene: Scene, eyes: Vec, gaze: Vec, point: Vec) -> bool:
+    offset = sub(point, eyes)
+    return dot(offset, gaze) >= _EDGE_OF_VIEW * length(offset) and in_line(scene, eyes, point)
+
+
+@inline
+def eyes_of(scene: Scene, physics: Constants, match: Match, slot: int) -> Vec:
+    """A head that is stuck through a wall sees from the body's centre."""
+    centre = load(match.players[slot]["position"])
+    return clear_of_walls(scene, physics, centre, load(match.status[slot]["eyes"]))
+
+
+@inline
+def roughly(direction: Vec) -> Vec:
+    """The nearest of 26 directions, which is as well as an ear or a wound can tell."""
+    x, y, z = scale(unit(direction), 1.3)
+    return unit((np.rint(x), np.rint(y), np.rint(z)))
+
+
+@inline
+def make_noise(match: Match, slot: int, noise: int) -> None:
+    match.status[slot]["noise_tick"][noise] = match.world["ticks"]
+    store(match.status[slot]["noise_at"][noise], load(match.players[slot]["position"]))
+
+
+@inline
+def sound_of(match: Match, other: int, ears: Vec) -> Vec:
+    """The rough direction of a player's latest noise that is within earshot, or zero."""
+    status = match.status[other]
+    for noise in range(2):
+        if match.world["ticks"] - status["noise_tick"][noise] <= _ECHO_TICKS:
+            offset = sub(load(status["noise_at"][noise]), ears)
+            if length(offset) <= EARSHOT_M[noise]:
+                return roughly(offset)
+    return ZERO
+
+
+@subroutine
+def perceive(scene: Scene, physics: Constants, match: Match) -> None:
+    """Bring `sees` and `hears` up to date. A player is seen by its middle, or by its head."""
+    for slot in range(len(match.status)):
+        status, sees, hears = match.status[slot], 0, 0
+        if status["alive"]:
+            eyes, gaze = eyes_of(scene, physics, match, slot), load(status["gaze"])
+            for other in range(len(match.status)):
+                if other == slot:
+                    continue
+                centre = load(match.players[other]["position"])
+                if match.status[other]["alive"] and (
+                    in_sight(scene, eyes, gaze, centre)
+                    or in_sight(
+                        scene, eyes, gaze, add(centre, (0.0, physics.half_axis_m + physics.radius_m / 2, 0.0))
+                    )
+                ):
+                    sees |= 1 << other
+                if sound_of(match, other, eyes) != ZERO:
+                    hears |= 1 << other
+        status["sees"], status["hears"] = sees, hears

@@ -1,0 +1,1 @@
+"""How players travel, whatever the game and whatever the engine."""

@@ -1,0 +1,1 @@
+"""Travel by two grappling hooks."""

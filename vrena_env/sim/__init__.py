@@ -1,1 +1,0 @@
-"""How players move, whatever the game and whatever the engine."""

@@ -1,0 +1,1 @@
+"""Errors, progress, and reading and writing files so that nothing is lost."""
