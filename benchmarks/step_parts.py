@@ -8,12 +8,12 @@ import numba
 import numpy as np
 from simulator import random_actions
 
-from vrena_env.engine.lanes import PARTY, lane, mask_of
+from vrena_env.engine.lanes import LANE_COUNT, lane, mask_of
 from vrena_env.engine.vectors import gather, load, store, vector_in
 from vrena_env.games.flag_run import rules
 from vrena_env.games.flag_run.observation import observe, observe_rays
 from vrena_env.locomotion.hooks.firing import use_hook
-from vrena_env.locomotion.hooks.motion import party_of, travelled, write_back
+from vrena_env.locomotion.hooks.motion import load_lanes, travelled, write_back
 from vrena_env.locomotion.hooks.navigation import look_up, prepare_look_up
 
 WORLDS, STEPS = 1024, 600
@@ -26,26 +26,26 @@ def hooks(scene, task, players, commands, out, start, stop):
 
 
 def travel(scene, task, players, commands, out, start, stop):
-    for first in range(start, stop, PARTY):
-        party = party_of(players[first : first + PARTY])
+    for first in range(start, stop, LANE_COUNT):
+        party = load_lanes(players[first : first + LANE_COUNT])
         for _ in range(task.ticks_per_step):
-            party = travelled(scene, task.physics, party, mask_of(2**PARTY - 1))
-        for slot in range(PARTY):
+            party = travelled(scene, task.physics, party, mask_of(2**LANE_COUNT - 1))
+        for slot in range(LANE_COUNT):
             write_back(party, slot, players[first + slot])
 
 
 def rays(scene, task, players, commands, out, start, stop):
-    for first in range(start, stop, PARTY):
-        group = slice(first, first + PARTY)
+    for first in range(start, stop, LANE_COUNT):
+        group = slice(first, first + LANE_COUNT)
         observe_rays(scene, task.physics, players[group]["position"], out[group])
 
 
 def path(scene, task, players, commands, out, start, stop):
-    for first in range(start, stop, PARTY):
-        position = gather(players[first : first + PARTY]["position"])
+    for first in range(start, stop, LANE_COUNT):
+        position = gather(players[first : first + LANE_COUNT]["position"])
         prepare_look_up(task.field, position)
         distance_m, waypoint = look_up(task.field, position)
-        for slot in range(PARTY):
+        for slot in range(LANE_COUNT):
             out[first + slot, 3] = lane(distance_m, slot)
             store(out[first + slot], vector_in(waypoint, slot))
 

@@ -10,7 +10,7 @@ from vrena_env.arena.arena import Arena
 from vrena_env.games.match.actions import match_action
 from vrena_env.games.match.batch import MatchBatch
 from vrena_env.games.match.lineup import Lineup
-from vrena_env.games.match.tape import MatchTape
+from vrena_env.games.match.recorder import MatchRecorder
 from vrena_env.recording.match import MatchRecording
 from vrena_play.controls import body_actions
 from vrena_play.protocol import Command
@@ -41,7 +41,7 @@ class Ring:
         specs = islice(cycle(settings.bots), self.batch.slots)
         self._bots = [load_fighter(spec, arena) for spec in specs]
         self._finished: list[MatchRecording] = []
-        self._tape = MatchTape(self.batch, lambda world, match: self._finished.append(match))
+        self._tape = MatchRecorder(self.batch, lambda world, match: self._finished.append(match))
         # This compiles the kernels now, and not in the middle of a match.
         self.begin(0)
         for _ in range(_WARM_UP_TICKS):

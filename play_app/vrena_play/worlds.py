@@ -7,8 +7,8 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.games.flag_run import rules
-from vrena_env.games.flag_run.batch import Batch
-from vrena_env.games.recorder import Tape
+from vrena_env.games.flag_run.batch import RunBatch
+from vrena_env.games.recorder import RunRecorder
 from vrena_env.locomotion.hooks.actions import body_action
 from vrena_env.recording.recording import Recording
 from vrena_play.avatars import avatar_rows
@@ -20,10 +20,10 @@ State = dict[str, Any]
 
 class Worlds:
     def __init__(self, arena: Arena, seats: int, time_limit_s: float) -> None:
-        self._batch = Batch(seats, arena, actions="body", ticks_per_step=1, time_limit_s=time_limit_s)
+        self._batch = RunBatch(seats, arena, actions="body", ticks_per_step=1, time_limit_s=time_limit_s)
         self._seats = np.arange(seats)
         self._keepers: dict[int, Callable[[Recording], None]] = {}
-        self._tape = Tape(self._batch, lambda seat, run: self._keepers[seat](run), source="human")
+        self._tape = RunRecorder(self._batch, lambda seat, run: self._keepers[seat](run), source="human")
         self._actions = body_action(np.ones((seats, 2, 3)), False)
         # This compiles the kernels now, and not in the middle of someone's run.
         self._batch.reset(np.ones(seats, bool))

@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode
 
 from vrena_env.games.flag_run.batch import TIME_LIMIT_S
 from vrena_env.games.flag_run.vector import FlagRunVectorEnv
-from vrena_env.games.recorder import Tape
+from vrena_env.games.recorder import RunRecorder
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError
@@ -21,7 +21,7 @@ from vrena_policies.policy import Policy
 
 BATCH_SIZE = 100
 EPISODES = "episode-*.parquet"
-Meddler = Callable[[FlagRunVectorEnv, np.ndarray], np.ndarray]
+ActionPerturbation = Callable[[FlagRunVectorEnv, np.ndarray], np.ndarray]
 """Called before each step with the environment and the policy's actions. It returns the actions to take."""
 
 
@@ -37,7 +37,7 @@ def play_batch(
     *,
     engine: str = "numba",
     time_limit_s: float = TIME_LIMIT_S,
-    meddle: Meddler | None = None,
+    perturb: ActionPerturbation | None = None,
 ) -> list[Recording]:
     """One whole run for each seed, all at once. The policy's own chance follows from the seeds too."""
     if not isinstance(policy, Policy) or isinstance(policy, Fighter):
@@ -56,13 +56,15 @@ def play_batch(
     finished: dict[int, Recording] = {}
     with closing(env):
         origin = {"learned_from": policy.learned_from, "trained_on": policy.trained_on}
-        Tape(env.batch, finished.__setitem__, source=policy.source, **origin)
+        RunRecorder(env.batch, finished.__setitem__, source=policy.source, **origin)
         observations, _ = env.reset(seed=seeds)
         rng = np.random.default_rng(list(seeds))
         policy.reset(len(seeds), rng)
         while len(finished) < len(seeds):
             actions = policy.act(observations, rng)
-            observations, _, terminated, truncated, _ = env.step(meddle(env, actions) if meddle else actions)
+            observations, _, terminated, truncated, _ = env.step(
+                perturb(env, actions) if perturb else actions
+            )
             policy.retire(terminated | truncated)
     return [
         replace(run, info=run.info.model_copy(update={"player": policy.player(world)}))

@@ -60,7 +60,7 @@ def test_it_keeps_to_a_sequence_until_a_shove_and_then_chooses_at_once(bot):
             env.shove((0, 4, -25))
         return actions
 
-    shoved = play_batch(policy, SEEDS, meddle=shove, time_limit_s=40)
+    shoved = play_batch(policy, SEEDS, perturb=shove, time_limit_s=40)
     changes = np.diff(rows, axis=0) != 1
     assert changes[:89].mean() < 0.005 and changes[89].mean() > 0.5
     assert successes(shoved) >= 0.85
@@ -79,7 +79,7 @@ def test_it_chooses_again_at_once_after_a_miss(bot):
                 )
         return actions
 
-    runs = play_batch(policy, SEEDS, meddle=spoil_first_shot, time_limit_s=3)
+    runs = play_batch(policy, SEEDS, perturb=spoil_first_shot, time_limit_s=3)
     missed = [(world, tick) for world, tick in spoiled.items() if not runs[world].hooked[tick - 1].any()]
     assert len(missed) >= 5
     assert np.mean([rows[tick][world] != rows[tick - 1][world] + 1 for world, tick in missed]) >= 0.8

@@ -47,7 +47,7 @@ def test_actions_fit_their_space_and_observations_are_left_alone(name, worlds):
         return act(observations, rng)
 
     policy.act = act_on_read_only
-    for run in play_batch(policy, SEEDS[:worlds], time_limit_s=2, meddle=check):
+    for run in play_batch(policy, SEEDS[:worlds], time_limit_s=2, perturb=check):
         assert run.info.source == ("synthetic" if name == "pilot" else "policy")
         imitates = name in KINDS and kind_of(name).needs_recordings
         assert run.info.learned_from == (("synthetic",) if imitates else ())
@@ -69,7 +69,7 @@ def test_it_copes_with_being_thrown_out_of_the_level(name):
         env.shove((50, 0, 0))
         return actions
 
-    runs = play_batch(load_policy(name), SEEDS[:2], time_limit_s=1, meddle=throw)
+    runs = play_batch(load_policy(name), SEEDS[:2], time_limit_s=1, perturb=throw)
     assert [run.info.outcome for run in runs] == ["timeout"] * 2
 
 

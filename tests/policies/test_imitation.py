@@ -83,7 +83,7 @@ def test_bcs_examples_are_what_the_player_saw_and_did():
         done.append(actions[0])
         return actions
 
-    (run,) = play_batch(load_policy("bc"), [0], time_limit_s=6, meddle=note)
+    (run,) = play_batch(load_policy("bc"), [0], time_limit_s=6, perturb=note)
     observations, buttons, _, _, poses = (
         each[::EXAMPLES_PER_STEP] for each in examples_of(load_arena(), [run])
     )

@@ -35,7 +35,7 @@ def observations():
         steps.append(env.batch.observations)
         return actions
 
-    play_batch(load_policy("ppo"), range(5), meddle=note)
+    play_batch(load_policy("ppo"), range(5), perturb=note)
     return [*steps, np.random.default_rng(0).uniform(-10, 10, steps[0].shape).astype(np.float32)]
 
 

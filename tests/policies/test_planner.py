@@ -69,7 +69,7 @@ def test_the_planner_recovers_from_shoves():
         env.shove(rng.normal(0, 12, (env.num_envs, 3)) * (rng.random((env.num_envs, 1)) < 0.05))
         return actions
 
-    assert {run.info.outcome for run in play_batch(load_policy("planner"), range(10), meddle=shove)} == {
+    assert {run.info.outcome for run in play_batch(load_policy("planner"), range(10), perturb=shove)} == {
         "flag"
     }
 

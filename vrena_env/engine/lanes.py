@@ -19,16 +19,16 @@ from vrena_env.engine.wide import arithmetic, broadcast, define, intrinsic
 
 WIDTH = 8
 """The lanes of a block of boxes or faces: one of the widest registers."""
-PARTY = 16
+LANE_COUNT = 16
 """The lanes of players. Two registers' worth, so that one half works while the other waits for a result."""
 Lanes = Any
-"""`WIDTH` or `PARTY` floats, or one."""
+"""`WIDTH` or `LANE_COUNT` floats, or one."""
 Mask = Any
 """A boolean for each lane."""
 
 
-def party_size() -> int:
-    """`PARTY` in compiled code."""
+def lane_count() -> int:
+    """`LANE_COUNT` in compiled code."""
     return 1
 
 
@@ -129,10 +129,10 @@ def _array(item: types.Type, axes: int) -> types.Array:
 
 
 _FLOAT, _BOOL, _INT = types.float64, types.boolean, types.int64
-(_BLOCK, _BLOCK_MASK), (_PARTY, _PARTY_MASK) = arithmetic(WIDTH), arithmetic(PARTY)
-define(party_size, (), _INT, lambda builder: instructions.I64(PARTY))
+(_BLOCK, _BLOCK_MASK), (_PARTY, _PARTY_MASK) = arithmetic(WIDTH), arithmetic(LANE_COUNT)
+define(lane_count, (), _INT, lambda builder: instructions.I64(LANE_COUNT))
 define(spread, (_FLOAT,), _BLOCK, lambda builder, value: broadcast(builder, value, WIDTH))
-define(mask_of, (_INT,), _PARTY_MASK, partial(instructions.mask_of, lanes=PARTY))
+define(mask_of, (_INT,), _PARTY_MASK, partial(instructions.mask_of, lanes=LANE_COUNT))
 define(lowest_bit, (_INT,), _INT, lambda builder, number: builder.cttz(number, cgutils.true_bit))
 define(lane, (_FLOAT, _INT), _FLOAT, lambda builder, value, slot: value)
 define(with_lane, (_FLOAT, _INT, _FLOAT), _FLOAT, lambda builder, old, slot, new: new)

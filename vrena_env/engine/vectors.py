@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from vrena_env.engine.compiled import inline
-from vrena_env.engine.lanes import Mask, lane, lanes_at, mask_of, party_size, where, with_lane
+from vrena_env.engine.lanes import Mask, lane, lane_count, lanes_at, mask_of, where, with_lane
 
 Vec = tuple[float, float, float]
 Quat = tuple[float, float, float, float]
@@ -82,7 +82,7 @@ def load_lanes(block: np.ndarray, at: int = 0) -> Vec:
 def gather(rows: np.ndarray) -> Vec:
     """The vector of each row, in a party's lanes. Spare lanes repeat the last."""
     vectors = choose(mask_of(0), ZERO, ZERO)
-    for slot in range(party_size()):
+    for slot in range(lane_count()):
         vectors = with_vector(vectors, slot, load(rows[np.uint64(min(slot, len(rows) - 1))]))
     return vectors
 

@@ -10,7 +10,7 @@ from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.queries import on_ground
 from vrena_env.games.flag_run import rules
-from vrena_env.games.flag_run.batch import TIME_LIMIT_S, Batch
+from vrena_env.games.flag_run.batch import TIME_LIMIT_S, RunBatch
 from vrena_env.locomotion.hooks.actions import aim_action, body_action
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.replay import LONGEST_S
@@ -69,7 +69,7 @@ def transitions(run: Recording, arena: Arena, actions: str, ticks_per_step: int)
         aim = np.where(hooked[..., None], anchor - position[:-1, None] - poses.get("hand_offset", eyes), aim)
     commands = body_action(aim, button, **poses) if actions == "body" else aim_action(aim, button)
 
-    batch = Batch(len(ticks), arena, actions=actions)
+    batch = RunBatch(len(ticks), arena, actions=actions)
     players, worlds = batch.players[:, 0], batch.worlds
     players["position"], players["velocity"] = position, velocity
     row = np.append(first, len(run) - 1)
@@ -98,7 +98,7 @@ def _motion(run: Recording, at_tick: np.ndarray, ticks: np.ndarray) -> tuple[np.
     return position, between(at_tick, run.velocity, ticks)
 
 
-def _look_around(batch: Batch, commands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _look_around(batch: RunBatch, commands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A world whose run is over stands still and only observes. Each world here holds one step's state."""
     worlds = batch.worlds
     worlds["outcome"], worlds["distance_m"] = rules.TIMEOUT, np.nan

@@ -10,7 +10,7 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 
 from vrena_env.arena.physics import TICK_S
 from vrena_env.games.flag_run import rules
-from vrena_env.games.flag_run.batch import Batch
+from vrena_env.games.flag_run.batch import RunBatch
 from vrena_env.locomotion.player import AIM_COMMAND_SIZE, HEAD, PLAYER, POSE_SIZE
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording, RecordingInfo, played_in
@@ -31,10 +31,10 @@ def record(env: Any, out: PathLike | None = None, **info: Any) -> "Recorder | Ve
     return VectorRecorder(env, out, **info) if isinstance(env, VectorEnv) else Recorder(env, out, **info)
 
 
-class Tape:
+class RunRecorder:
     """Listens to a batch, and hands each finished run to `keep` with the number of its world."""
 
-    def __init__(self, batch: Batch, keep: Callable[[int, Recording], None], **info: Any) -> None:
+    def __init__(self, batch: RunBatch, keep: Callable[[int, Recording], None], **info: Any) -> None:
         arena = batch.arena
         usual = {"source": "policy", "player": "policy"}
         setting = played_in(arena) | {"physics": arena.physics, "engine": batch.engine_name}
@@ -91,14 +91,14 @@ class _Shelf:
     def _start(self, env: Any, out: PathLike | None, info: dict[str, Any]) -> None:
         singles = getattr(env.unwrapped, "envs", [env])
         batches: list[Any] = [getattr(single.unwrapped, "batch", None) for single in singles]
-        if not all(isinstance(batch, Batch) for batch in batches):
+        if not all(isinstance(batch, RunBatch) for batch in batches):
             raise InputError(
                 f"{env} is not a FlagRun environment in this process. Wrap each one where it runs, "
                 "or record matches with `vrena match`."
             )
         self.recordings: list[Recording] = []
         self._out, self._saved = Path(out) if out else None, 0
-        self._tapes = [(Tape(batch, self._keep, **info), len(batch)) for batch in batches]
+        self._tapes = [(RunRecorder(batch, self._keep, **info), len(batch)) for batch in batches]
 
     def _keep(self, world: int, recording: Recording) -> None:
         if not self._out:

@@ -55,12 +55,12 @@ def play_and_measure(
     entrant: Entrant, batch: Batch, engine: str, time_limit_s: float, timeout_s: float
 ) -> tuple[Played, list[Recording]]:
     seed_global_generators(batch.seeds[0])
-    meddle = None if batch.condition == PLAIN else DISTURBANCES[batch.condition](batch.seeds)
+    perturb = None if batch.condition == PLAIN else DISTURBANCES[batch.condition](batch.seeds)
     with time_limit(_SETTING_UP_S) as allow:
         policy = entrant.policy()
         stopwatch = _Stopwatch(policy, timeout_s, allow)
         with event.install_listener("numba:compile", stopwatch):
-            runs = play_batch(policy, batch.seeds, engine=engine, time_limit_s=time_limit_s, meddle=meddle)
+            runs = play_batch(policy, batch.seeds, engine=engine, time_limit_s=time_limit_s, perturb=perturb)
     rows = [
         {"condition": batch.condition, "episode": batch.first + number, "seed": seed}
         | measure(run, policy.arena)

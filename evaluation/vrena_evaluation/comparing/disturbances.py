@@ -7,7 +7,7 @@ import numpy as np
 
 from vrena_env.arena.physics import TICK_S
 from vrena_env.games.flag_run.vector import FlagRunVectorEnv
-from vrena_policies.rollout import Meddler
+from vrena_policies.rollout import ActionPerturbation
 
 SHOVE_MPS, SHOVE_EVERY_S = 6.0, (2.0, 4.0)
 LAG_S, LAG_LASTS_S = 0.1, 0.5
@@ -54,4 +54,7 @@ class Jitter:
 
 
 PLAIN = "plain"
-DISTURBANCES: dict[str, Callable[[Sequence[int]], Meddler]] = {"shoved": Shoves, "jittered": Jitter}
+DISTURBANCES: dict[str, Callable[[Sequence[int]], ActionPerturbation]] = {
+    "shoved": Shoves,
+    "jittered": Jitter,
+}

@@ -11,7 +11,7 @@ from vrena_env.games.flag_run.observation import OBSERVATION_SLICES
 from vrena_env.games.match.batch import MatchBatch
 from vrena_env.games.match.duellist.errands import FETCH
 from vrena_env.games.match.lineup import Lineup
-from vrena_env.games.match.tape import MatchTape
+from vrena_env.games.match.recorder import MatchRecorder
 from vrena_env.recording.match import MatchRecording
 from vrena_policies.fighters.combatant import Combatant, View
 from vrena_policies.fighters.fighter import Fighter
@@ -30,7 +30,7 @@ def forage(
     lineup, packs = Lineup(batch, np.random.default_rng(list(seeds))), np.zeros(len(seeds), int)
     with closing(batch.engine):
         lineup.seat(fighter, [0])
-        tape = MatchTape(batch, lambda _, match: recordings.append(match)) if recorded else None
+        tape = MatchRecorder(batch, lambda _, match: recordings.append(match)) if recorded else None
         for world in range(len(seeds)):
             batch.leave(1, world)
             if tape:

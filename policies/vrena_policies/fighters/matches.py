@@ -11,8 +11,8 @@ from vrena_env.arena.combat import NOBODY
 from vrena_env.arena.physics import TICK_S
 from vrena_env.games.match.batch import TIME_LIMIT_S, MatchBatch
 from vrena_env.games.match.lineup import Lineup
+from vrena_env.games.match.recorder import MatchRecorder
 from vrena_env.games.match.state import RUNNING
-from vrena_env.games.match.tape import MatchTape
 from vrena_env.recording.match import MatchRecording
 from vrena_env.storage.errors import InputError
 from vrena_policies.fighters.fighter import Fighter
@@ -61,7 +61,7 @@ def play_matches(
         batch.reset(True, seeds)
         lineup.restart(np.ones(len(seeds), bool))
         if taped := min(recorded, len(seeds)):
-            _seat(MatchTape(batch, recordings.__setitem__, taped), squads, taped)
+            _seat(MatchRecorder(batch, recordings.__setitem__, taped), squads, taped)
         finished = 0
         while finished < len(seeds):
             batch.step(lineup.actions())
@@ -93,7 +93,7 @@ def _check(fighters: Sequence[Fighter]) -> None:
         raise InputError(f"The fighters are in {' and '.join(sorted(arenas))}. Load them all for one arena.")
 
 
-def _seat(tape: MatchTape, squads: dict[Fighter, list[int]], worlds: int) -> None:
+def _seat(tape: MatchRecorder, squads: dict[Fighter, list[int]], worlds: int) -> None:
     for fighter, slots in squads.items():
         origin = {
             "source": fighter.source,

@@ -14,7 +14,7 @@ from vrena_env.arena.arena import Arena
 from vrena_env.engine.queries import can_see, cast_rays
 from vrena_env.games.flag_run.observation import Senses
 from vrena_env.locomotion.hooks.actions import aim_action
-from vrena_env.locomotion.hooks.navigation import Field, free_space, goal_field, read_field
+from vrena_env.locomotion.hooks.navigation import PathField, free_space, goal_field, read_field
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.documents import Schema
 from vrena_env.storage.errors import InputError
@@ -112,7 +112,7 @@ def smoothed(arena: Arena, corners: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=2)
-def _field(arena: Arena, bot: Bot) -> Field:
+def _field(arena: Arena, bot: Bot) -> PathField:
     """The cheapest way to the flag, where exposure, tight spots and air with nothing to hook cost more."""
     stealth, samples = stored.settings(bot, PlannerSettings).stealth, stored.numbers(bot, "samples", None, 3)
     exposures = stored.numbers(bot, "exposure", len(samples), within=(0, 1))

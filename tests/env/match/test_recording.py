@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from vrena_env.games.match.tape import MatchTape
+from vrena_env.games.match.recorder import MatchRecorder
 from vrena_env.recording.loading import load_recording, load_recordings
 from vrena_env.recording.match_parquet import load_match, save_match
 from vrena_env.recording.replay import replay
@@ -19,7 +19,7 @@ def taped(stage):
     scene, kept = stage(ticks_per_step=5), []
     scene.put(scene.me, 0)
     scene.put(scene.foe, 10)
-    scene.tape = MatchTape(scene.batch, lambda world, match: kept.append(match))
+    scene.tape = MatchRecorder(scene.batch, lambda world, match: kept.append(match))
     scene.tape.seat(scene.me, source="human", player="=ada", device="vr")
 
     def finish():

@@ -22,7 +22,7 @@ TIME_LIMIT_S = 60.0
 _NOWHERE = np.empty((0, 6))
 
 
-class Batch:
+class RunBatch:
     def __init__(
         self,
         worlds: int,

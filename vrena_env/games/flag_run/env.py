@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vrena_env.arena.loading import ArenaLike
-from vrena_env.games.flag_run.batch import TIME_LIMIT_S, Batch
+from vrena_env.games.flag_run.batch import TIME_LIMIT_S, RunBatch
 from vrena_env.games.flag_run.observation import observation_space
 from vrena_env.games.flag_run.picture import picture, prepare_pictures
 from vrena_env.games.flag_run.rules import FELL, FLAG, OUTCOME, TIMEOUT
@@ -46,7 +46,7 @@ class FlagRunEnv(gym.Env):
         time_limit_s: float = TIME_LIMIT_S,
         render_mode: str | None = None,
     ) -> None:
-        self.batch = Batch(1, arena, engine, actions, ticks_per_step, time_limit_s)
+        self.batch = RunBatch(1, arena, engine, actions, ticks_per_step, time_limit_s)
         self.arena = self.batch.arena
         self.action_space, self.observation_space = self.batch.action_space, observation_space()
         self.render_mode = render_mode

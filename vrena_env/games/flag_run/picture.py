@@ -7,7 +7,7 @@ import numpy as np
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.vectors import FORWARD, load, load_quat, rotate
-from vrena_env.games.flag_run.batch import Batch
+from vrena_env.games.flag_run.batch import RunBatch
 from vrena_env.locomotion.player import HEAD, Player
 from vrena_env.storage.errors import InputError
 
@@ -33,7 +33,7 @@ def prepare_pictures(batch: Watchable, render_mode: str | None) -> dict[str, Any
     return {"render_fps": 1 / batch.step_s}
 
 
-def picture(batch: Batch, world: int) -> np.ndarray:
+def picture(batch: RunBatch, world: int) -> np.ndarray:
     """The world as it is now, from behind its player."""
     from vrena_env.rendering.renderer import render
 

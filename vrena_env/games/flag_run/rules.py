@@ -8,7 +8,7 @@ import numpy as np
 from vrena_env.arena.physics import TICK_S, Constants
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene, cast_ray
-from vrena_env.engine.lanes import Mask, bits, listed, mask_of, party_size
+from vrena_env.engine.lanes import Mask, bits, lane_count, listed, mask_of
 from vrena_env.engine.vectors import (
     FORWARD,
     Vec,
@@ -27,8 +27,8 @@ from vrena_env.engine.vectors import (
 from vrena_env.games.flag_run.observation import Scales, observe, observe_rays
 from vrena_env.locomotion.body import place_of, pose, stand
 from vrena_env.locomotion.hooks.firing import use_hook
-from vrena_env.locomotion.hooks.motion import Party, party_of, travelled, write_back
-from vrena_env.locomotion.hooks.navigation import Field, look_up, prepare_look_up
+from vrena_env.locomotion.hooks.motion import PlayerLanes, load_lanes, travelled, write_back
+from vrena_env.locomotion.hooks.navigation import PathField, look_up, prepare_look_up
 from vrena_env.locomotion.player import HEAD, Player
 from vrena_env.locomotion.spawning import draw, put, spawn_point
 
@@ -55,7 +55,7 @@ REWARD, OUTCOME, TIME_S, DISTANCE_M, RESULTS = range(5)
 class Task(NamedTuple):
     physics: Constants
     scales: Scales
-    field: Field
+    field: PathField
     spawns: np.ndarray
     goal: Vec
     lowest_m: float
@@ -113,8 +113,8 @@ def advance(
     stop: int,
 ) -> None:
     """Play one step in each world. A world whose run is over stands still."""
-    for first in range(start, stop, party_size()):
-        last = min(first + party_size(), stop)
+    for first in range(start, stop, lane_count()):
+        last = min(first + lane_count(), stop)
         worlds, players = state.worlds[first:last], state.players[first:last, 0]
         _play(scene, task, worlds, players, commands[first:last, 0], state.trace[first:last, :, 0])
         _look_around(scene, task, state, out, results, first, last)
@@ -139,7 +139,7 @@ def _play(
             for hand in range(2):
                 fired |= use_hook(scene, task.physics, players[slot], commands[slot], hand) << 2 * slot + hand
             store(world["head"], place_of(task.physics, commands[slot], HEAD))
-    party, watched = party_of(players), traces.size > 0
+    party, watched = load_lanes(players), traces.size > 0
     for tick in range(task.ticks_per_step):
         # Poses change no outcome, so they are worked out only for those who watch.
         for slot in range(len(worlds) if watched else 0):
@@ -157,10 +157,16 @@ def _play(
 
 @inline
 def _settle(
-    scene: Scene, task: Task, worlds: np.ndarray, players: np.ndarray, party: Party, running: int, played: int
+    scene: Scene,
+    task: Task,
+    worlds: np.ndarray,
+    players: np.ndarray,
+    party: PlayerLanes,
+    running: int,
+    played: int,
 ) -> int:
     """Bring the running worlds' state up to this tick of the step, and say which still run."""
-    for slot in range(party_size()):
+    for slot in range(lane_count()):
         if running >> slot & 1:
             world = worlds[slot]
             write_back(party, slot, players[slot])

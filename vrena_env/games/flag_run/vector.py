@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from vrena_env.arena.loading import ArenaLike
 from vrena_env.arena.physics import TICK_S
 from vrena_env.games.batching import BatchedEnv, Info, Seeds
-from vrena_env.games.flag_run.batch import TIME_LIMIT_S, Batch
+from vrena_env.games.flag_run.batch import TIME_LIMIT_S, RunBatch
 from vrena_env.games.flag_run.env import FlagRunEnv
 from vrena_env.games.flag_run.observation import observation_space
 from vrena_env.games.flag_run.picture import picture, prepare_pictures
@@ -33,7 +33,7 @@ class FlagRunVectorEnv(BatchedEnv):
     ) -> None:
         if max_episode_steps is not None:
             time_limit_s = min(time_limit_s, max_episode_steps * ticks_per_step * TICK_S)
-        self.batch = Batch(num_envs, arena, engine, actions, ticks_per_step, time_limit_s)
+        self.batch = RunBatch(num_envs, arena, engine, actions, ticks_per_step, time_limit_s)
         self.arena, self.render_mode = self.batch.arena, render_mode
         metadata = FlagRunEnv.metadata | prepare_pictures(self.batch, render_mode)
         super().__init__(num_envs, self.batch.action_space, observation_space(), metadata, autoreset_mode)

@@ -16,7 +16,7 @@ from vrena_env.engine.vectors import Vec, length, load, store, sub, unit
 from vrena_env.games.flag_run import observation as running
 from vrena_env.games.match.perception import in_line
 from vrena_env.games.match.senses import MATCH_OBSERVATION_SLICES
-from vrena_env.locomotion.hooks.navigation import Field, free_space, look_up
+from vrena_env.locomotion.hooks.navigation import PathField, free_space, look_up
 from vrena_env.storage.errors import InputError
 
 MOST_LANDMARKS = 24
@@ -26,7 +26,7 @@ _APART_M = 12.0
 class Atlas(NamedTuple):
     landmarks: np.ndarray
     values: np.ndarray
-    """Those of a `Field` for each landmark."""
+    """Those of a `PathField` for each landmark."""
     origin: Vec
     cell_m: float
 
@@ -51,8 +51,8 @@ def atlas_of(arena: Arena) -> Atlas:
 
 
 @inline
-def field_of(atlas: Atlas, landmark: int) -> Field:
-    return Field(atlas.values[landmark], atlas.origin, atlas.cell_m)
+def field_of(atlas: Atlas, landmark: int) -> PathField:
+    return PathField(atlas.values[landmark], atlas.origin, atlas.cell_m)
 
 
 @subroutine

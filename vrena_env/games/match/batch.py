@@ -22,7 +22,7 @@ from vrena_env.games.match.pickups import pickup_table
 from vrena_env.games.match.state import LONG_AGO, STATUS
 from vrena_env.games.match.weapons import MOST_IN_FLIGHT
 from vrena_env.locomotion.hooks.actions import checked_actions
-from vrena_env.locomotion.hooks.navigation import Field, free_space
+from vrena_env.locomotion.hooks.navigation import PathField, free_space
 from vrena_env.locomotion.player import PLAYER
 from vrena_env.locomotion.spawning import spawn_table
 from vrena_env.storage.errors import InputError
@@ -31,7 +31,7 @@ ARENAS = {"ctf": "contrast", "deathmatch": "foundry"}
 SCORE_LIMITS = {"ctf": 3, "deathmatch": 10}
 TIME_LIMIT_S, LONGEST_S = 180.0, 3600.0
 _EVENTS_PER_TICK = 32  # For each player. Two shots and their splash on all eight make 20.
-_NO_WAY = Field(np.zeros((2, 2, 2, 4), np.float32), ZERO, 1.0)
+_NO_WAY = PathField(np.zeros((2, 2, 2, 4), np.float32), ZERO, 1.0)
 
 
 def check_mode(mode: str) -> str:

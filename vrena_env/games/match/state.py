@@ -9,7 +9,7 @@ from vrena_env.arena.physics import Constants
 from vrena_env.engine.compiled import inline
 from vrena_env.engine.vectors import Vec, store
 from vrena_env.games.flag_run.observation import Scales
-from vrena_env.locomotion.hooks.navigation import Field
+from vrena_env.locomotion.hooks.navigation import PathField
 
 LONG_AGO = -1_000_000
 RUNNING, SCORE_LIMIT, TIME_LIMIT = range(3)
@@ -115,7 +115,7 @@ class Setting(NamedTuple):
     spawns: tuple[np.ndarray, np.ndarray]
     """For even slots and for odd ones."""
     bases: tuple[Vec, Vec]
-    ways: tuple[Field, Field]
+    ways: tuple[PathField, PathField]
     """To each base."""
     pickups: np.ndarray
     """(pickups, 4): where each floats, and its kind."""

@@ -34,8 +34,8 @@ from vrena_env.locomotion.player import Player
 TERMINAL_SPEED_MPS = 100.0
 
 
-class Party(NamedTuple):
-    """Up to `PARTY` players, each in a lane, who stay in the processor's registers from tick to tick."""
+class PlayerLanes(NamedTuple):
+    """Up to `LANE_COUNT` players, each in a lane, who stay in the processor's registers from tick to tick."""
 
     position: Vec
     velocity: Vec
@@ -48,7 +48,7 @@ class Party(NamedTuple):
 def travel(scene: Scene, physics: Constants, player: Player) -> None:
     anchors, hooked = player["anchor"], player["hooked"]
     position, velocity = load(player["position"]), load(player["velocity"])
-    alone = Party(
+    alone = PlayerLanes(
         position, velocity, False, (load(anchors[0]), load(anchors[1])), (hooked[0] > 0, hooked[1] > 0)
     )
     position, velocity, player["grounded"], _, _ = travelled(scene, physics, alone, True)
@@ -57,27 +57,27 @@ def travel(scene: Scene, physics: Constants, player: Player) -> None:
 
 
 @inline
-def party_of(players: np.ndarray) -> Party:
+def load_lanes(players: np.ndarray) -> PlayerLanes:
     left = right = 0
     for slot in range(len(players)):
         left |= players[slot]["hooked"][0] << slot
         right |= players[slot]["hooked"][1] << slot
     anchors = gather(players["anchor"][:, 0]), gather(players["anchor"][:, 1])
     position, velocity = gather(players["position"]), gather(players["velocity"])
-    return Party(position, velocity, mask_of(0), anchors, (mask_of(left), mask_of(right)))
+    return PlayerLanes(position, velocity, mask_of(0), anchors, (mask_of(left), mask_of(right)))
 
 
 @inline
-def travelled(scene: Scene, physics: Constants, party: Party, moving: Mask) -> Party:
+def travelled(scene: Scene, physics: Constants, party: PlayerLanes, moving: Mask) -> PlayerLanes:
     left = _tug(physics, party.position, party.anchors[0], party.hooked[0])
     right = _tug(physics, party.position, party.anchors[1], party.hooked[1])
     velocity = _accelerated(physics, party.velocity, add(left, right))
     position, velocity, grounded = move_capsule(scene, physics, party.position, velocity, moving)
-    return Party(position, velocity, grounded, party.anchors, party.hooked)
+    return PlayerLanes(position, velocity, grounded, party.anchors, party.hooked)
 
 
 @inline
-def write_back(party: Party, slot: int, player: Player) -> None:
+def write_back(party: PlayerLanes, slot: int, player: Player) -> None:
     store(player["position"], vector_in(party.position, slot))
     store(player["velocity"], vector_in(party.velocity, slot))
     player["grounded"] = bits(party.grounded) >> slot & 1

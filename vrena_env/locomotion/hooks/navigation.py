@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.compiled import inline, kernel
-from vrena_env.engine.lanes import Lanes, fours, listed_indices, party_size, prefetch, where
+from vrena_env.engine.lanes import Lanes, fours, lane_count, listed_indices, prefetch, where
 from vrena_env.engine.queries import can_see, cast_rays, clearance
 from vrena_env.engine.vectors import (
     ZERO,
@@ -38,7 +38,7 @@ _COARSE_RADII = 3.5  # In a wider cell, a body can be nearer to a point behind a
 _AXES = np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)], float)
 
 
-class Field(NamedTuple):
+class PathField(NamedTuple):
     """The way to one goal, from everywhere."""
 
     values: np.ndarray
@@ -90,7 +90,7 @@ class FreeSpace:
         costs, onward = dijkstra(links, indices=end, return_predecessors=True)
         return costs + math.dist(self.points[end], goal), np.where(onward < 0, np.arange(len(onward)), onward)
 
-    def field_to(self, goal: np.ndarray, toll: np.ndarray | None = None) -> Field:
+    def field_to(self, goal: np.ndarray, toll: np.ndarray | None = None) -> PathField:
         costs, onward = self.paths_to(goal, toll)
         ahead = onward
         for _ in range(_LOOK_AHEAD_CELLS - 1):
@@ -102,7 +102,7 @@ class FreeSpace:
             ahead = further
         waypoints = np.where((onward[ahead] == ahead)[:, None], goal, self.points[ahead])
         values = np.column_stack([costs, waypoints, self.walls]).astype(np.float32).reshape(*self.shape, -1)
-        return Field(values, tuple(self.points[0].tolist()), self.cell_m)
+        return PathField(values, tuple(self.points[0].tolist()), self.cell_m)
 
 
 @lru_cache(maxsize=2)
@@ -140,12 +140,12 @@ def free_space(arena: Arena) -> FreeSpace:
 
 
 @lru_cache(maxsize=4)
-def goal_field(arena: Arena) -> Field:
+def goal_field(arena: Arena) -> PathField:
     """The shortest way to the arena's goal, in metres."""
     return free_space(arena).field_to(arena.goal)
 
 
-def read_field(field: Field, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def read_field(field: PathField, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`look_up` for many positions."""
     flat = np.array(positions, dtype=np.float64, order="C").reshape(-1, 3)
     costs, waypoints = np.empty(len(flat)), np.empty_like(flat)
@@ -154,7 +154,7 @@ def read_field(field: Field, positions: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 @inline
-def look_up(field: Field, position: Vec) -> tuple[Lanes, Vec]:
+def look_up(field: PathField, position: Vec) -> tuple[Lanes, Vec]:
     """The path's cost and a point further on, blended from the lattice points around; inf without a path."""
     first, (x, y, z), beyond = _locate(field, position)
     values, total, cost, waypoint = field.values, 0.0, 0.0, ZERO
@@ -175,10 +175,10 @@ def look_up(field: Field, position: Vec) -> tuple[Lanes, Vec]:
 
 
 @inline
-def prepare_look_up(field: Field, position: Vec) -> None:
+def prepare_look_up(field: PathField, position: Vec) -> None:
     """Fetch the lattice points that `look_up` will need, which are seldom in the processor's cache."""
     firsts = listed_indices(_locate(field, position)[0])
-    for slot in range(party_size()):
+    for slot in range(lane_count()):
         for corner in range(8):
             prefetch(
                 field.values, firsts[slot] + _flat_index(field, corner >> 2, corner >> 1 & 1, corner & 1)
@@ -186,7 +186,7 @@ def prepare_look_up(field: Field, position: Vec) -> None:
 
 
 @inline
-def _locate(field: Field, position: Vec) -> tuple[Lanes, Vec, Vec]:
+def _locate(field: PathField, position: Vec) -> tuple[Lanes, Vec, Vec]:
     """A position's first lattice point, and in cells how far it is past that and beyond the lattice."""
     nx, ny, nz, _ = field.values.shape
     x, y, z = scale(sub(position, field.origin), 1 / field.cell_m)
@@ -196,7 +196,7 @@ def _locate(field: Field, position: Vec) -> tuple[Lanes, Vec, Vec]:
 
 
 @inline
-def _flat_index(field: Field, i: Lanes, j: Lanes, k: Lanes) -> Lanes:
+def _flat_index(field: PathField, i: Lanes, j: Lanes, k: Lanes) -> Lanes:
     _, ny, nz, row = field.values.shape
     return ((i * ny + j) * nz + k) * row
 
@@ -220,7 +220,7 @@ def _share(forward: Lanes, backward: Lanes, offset: Lanes) -> Lanes:
 
 
 @kernel
-def _read(field: Field, positions: np.ndarray, costs: np.ndarray, waypoints: np.ndarray) -> None:
+def _read(field: PathField, positions: np.ndarray, costs: np.ndarray, waypoints: np.ndarray) -> None:
     for row in range(len(positions)):
         costs[row], waypoint = look_up(field, load(positions[row]))
         store(waypoints[row], waypoint)

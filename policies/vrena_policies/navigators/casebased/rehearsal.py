@@ -16,7 +16,7 @@ from vrena_env.engine.interface import Scene, cast_ray
 from vrena_env.engine.vectors import Vec, add, along, greater, length, load, store, sub, unit
 from vrena_env.games.flag_run.rules import FLAG_RADIUS_M
 from vrena_env.locomotion.hooks.motion import travel
-from vrena_env.locomotion.hooks.navigation import Field, look_up
+from vrena_env.locomotion.hooks.navigation import PathField, look_up
 from vrena_env.locomotion.player import HEAD, Player
 
 TRIAL = np.dtype(
@@ -47,7 +47,7 @@ _NUDGES = np.array([(1, 0, 0), (0, 1, 0), (-1, 0, 0), (0, -1, 0), (0, 0, 1), (0,
 
 class Stage(NamedTuple):
     physics: Constants
-    field: Field
+    field: PathField
     goal: Vec
     rows: np.ndarray
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.games.flag_run.batch import Batch
+from vrena_env.games.flag_run.batch import RunBatch
 from vrena_env.games.flag_run.rules import TIMEOUT
 from vrena_env.locomotion.player import AIM_COMMAND_SIZE
 from vrena_env.recording.recording import Recording
@@ -79,7 +79,7 @@ def _observed(
     anchor: np.ndarray,
 ) -> np.ndarray:
     # Worlds whose runs are over only look around, so the simulator itself says what each state looks like.
-    batch = Batch(len(position), arena)
+    batch = RunBatch(len(position), arena)
     batch.worlds["generator"] = 1  # Seeding each world would take longer than all the rest.
     batch.reset(np.ones(len(batch), bool), options={"position": position, "velocity": velocity})
     players = batch.players[:, 0]

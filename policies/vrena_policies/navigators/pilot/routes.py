@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from vrena_env.arena.arena import Arena
-from vrena_env.locomotion.hooks.navigation import Field, FreeSpace, free_space
+from vrena_env.locomotion.hooks.navigation import FreeSpace, PathField, free_space
 
 ROUTES = 3
 _WIDTH_M = 7.0  # How far a route extends from its line. It is measured through free space, so walls bound it.
@@ -14,7 +14,7 @@ _DETOUR_TOLL = 2.0
 
 
 @lru_cache(maxsize=2)
-def routes(arena: Arena) -> tuple[Field, ...]:
+def routes(arena: Arena) -> tuple[PathField, ...]:
     """For each route, a field in which a metre on it costs 1 and a metre elsewhere costs more."""
     space = free_space(arena)
     start = space.nearest(arena.standing_at(arena.starts[len(arena.starts) // 2].position))

@@ -6,7 +6,7 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.queries import cast_rays
-from vrena_env.locomotion.hooks.navigation import Field, read_field
+from vrena_env.locomotion.hooks.navigation import PathField, read_field
 from vrena_policies.navigators.directions import from_angles, to_angles
 from vrena_policies.navigators.foresight import Future, foresee
 
@@ -28,12 +28,12 @@ class Shot:
     """How much sooner it promises the flag than doing nothing."""
 
 
-def look_ahead(route: Field, position: np.ndarray) -> np.ndarray:
+def look_ahead(route: PathField, position: np.ndarray) -> np.ndarray:
     """A point some way along the route."""
     return read_field(route, read_field(route, read_field(route, position)[1])[1])[1]
 
 
-def seconds_to_go(arena: Arena, route: Field, future: Future, caution: float) -> np.ndarray:
+def seconds_to_go(arena: Arena, route: PathField, future: Future, caution: float) -> np.ndarray:
     """Roughly when each future would reach the flag."""
     physics = arena.physics
     # A body slides on after it lands, and can slide off.
@@ -46,7 +46,7 @@ def seconds_to_go(arena: Arena, route: Field, future: Future, caution: float) ->
 
 def choose_shot(
     arena: Arena,
-    route: Field,
+    route: PathField,
     traits: np.void,
     motion: tuple[np.ndarray, np.ndarray],
     wait_s: float,
@@ -90,7 +90,7 @@ def choose_shot(
 
 def feel_release(
     arena: Arena,
-    route: Field,
+    route: PathField,
     traits: np.void,
     motion: tuple[np.ndarray, np.ndarray],
     anchors: np.ndarray,

@@ -28,7 +28,7 @@ class _Seat:
     commanded: np.ndarray = field(default_factory=lambda: np.zeros(3, bool))
 
 
-class MatchTape:
+class MatchRecorder:
     """Listens to a batch, and hands each finished match to `keep` with the number of its world.
 
     One that a reset or `stop` cuts short is kept too. Everyone is a `policy` until `seat` says otherwise.
