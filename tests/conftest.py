@@ -36,6 +36,15 @@ def shared_data(unavailable):
 
 
 @pytest.fixture(scope="session")
+def torch(unavailable):
+    """For tests that train or export a neural network."""
+    for name in "torch", "stable_baselines3", "onnx":
+        if not importlib.util.find_spec(name):
+            unavailable(f'{name} is not installed. Run: pip install -e ".[rl]"')
+    return importlib.import_module("torch")
+
+
+@pytest.fixture(scope="session")
 def stored():
     """A small file of each version of each stored format. These never change."""
     return Path(__file__).parent / "stored"

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from vrena_env.arena.carriers import Lift, Pad, Teleporter
 from vrena_env.arena.physics import Physics
 from vrena_env.arena.sectors import FARTHEST_M, Point, SectorGrid
 from vrena_env.storage.documents import ANY_CASE, Schema
@@ -47,6 +48,8 @@ class CameraZone(Schema):
 
 @dataclass(frozen=True, eq=False)
 class Arena:
+    """A level's surfaces and markers, and the physics of those who play in it. `load_arena` gives one."""
+
     name: str
     triangles: np.ndarray
     """(triangles, 3 corners, xyz). Both sides of a triangle are solid."""
@@ -60,8 +63,16 @@ class Arena:
     zones: tuple[CameraZone, ...] = ()
     file: Path | None = None
     """Where it was loaded from, unless it is built in."""
+    teleporters: tuple[Teleporter, ...] = ()
+    pads: tuple[Pad, ...] = ()
+    lifts: tuple[Lift, ...] = ()
 
     def __post_init__(self) -> None:
+        if self.physics.travel != "walk" and (self.teleporters or self.pads or self.lifts):
+            raise InputError(
+                f"{self.label}: teleporters, pads and lifts carry only walkers. "
+                'Set travel = "walk" under [physics], or remove them.'
+            )
         triangles = np.array(self.triangles, dtype=np.float64).reshape(-1, 3, 3)
         colours = np.broadcast_to(np.asarray(self.colours, dtype=np.float32), (len(triangles), 3))
         if not (np.abs(triangles) < FARTHEST_M).all():

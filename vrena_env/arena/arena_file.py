@@ -7,13 +7,15 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from vrena_env.arena.arena import CameraZone, Flag, Pickup, Spawn
+from vrena_env.arena.carriers import Lift, Pad, Teleporter
 from vrena_env.arena.level.polygons import MOST_CORNERS, triangulate
 from vrena_env.arena.physics import Physics
 from vrena_env.arena.sectors import FARTHEST_M, Point, SectorGrid
 from vrena_env.storage.documents import ANY_CASE, Item, Many, Schema, check_version, fold, read_toml, validate
 
-VERSION = 1
+VERSION = 2
 _Tables = Annotated[tuple[Item, ...], Field(max_length=10_000, fail_fast=True)]
+_Carriers = Annotated[tuple[Item, ...], Field(max_length=1000, fail_fast=True)]
 Colour = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
 _BOX_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 
@@ -67,15 +69,18 @@ class Sectors(Schema):
         return validate(SectorGrid, grid, path)
 
 
-class Settings(Schema):
+class ArenaSettings(Schema):
     """What an exported level can hold too."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     physics: Physics = Physics()
     sectors: Sectors = Sectors()
+    teleporter: _Carriers[Teleporter] = ()
+    pad: _Carriers[Pad] = ()
+    lift: _Carriers[Lift] = ()
 
 
-class ArenaFile(Settings):
+class ArenaFile(ArenaSettings):
     name: str | None = None
     level: str | None = None
     """The level's file, from this file's folder."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.arena.arena_file import VERSION, ArenaFile, Settings, read_spec, version_in
+from vrena_env.arena.arena_file import VERSION, ArenaFile, ArenaSettings, read_spec, version_in
 from vrena_env.arena.level.folder import file_beside
 from vrena_env.arena.physics import Physics
 from vrena_env.arena.sectors import FARTHEST_M
@@ -45,7 +45,6 @@ class ArenaSource:
         if not (np.abs(triangles) < FARTHEST_M).all():
             raise InputError(f"{self.toml}: a box or a panel is over 1,000 km away. Give it in metres.")
         stored = self._stored_settings()
-        constants = stored.physics.model_dump() | spec.physics.model_dump(exclude_unset=True)
         return Arena(
             name=spec.name or (level.path if level else self.path).stem,
             triangles=triangles,
@@ -53,27 +52,37 @@ class ArenaSource:
             sectors=(spec if "sectors" in spec.model_fields_set else stored).sectors.around(
                 triangles, self.path
             ),
-            physics=validate(Physics, constants, self.path),
+            physics=self._physics(stored.physics),
             spawns=self._markers("spawn"),
             flags=self._markers("flag"),
             pickups=self._markers("pickup"),
             zones=self._markers("zone"),
             file=self.path,
+            teleporters=(spec if "teleporter" in spec.model_fields_set else stored).teleporter,
+            pads=(spec if "pad" in spec.model_fields_set else stored).pad,
+            lifts=(spec if "lift" in spec.model_fields_set else stored).lift,
         )
+
+    def _physics(self, stored: Physics) -> Physics:
+        """The level's constants under the TOML file's. A file that names the way of travel starts afresh."""
+        given = self.spec.physics
+        if "travel" in given.model_fields_set and "walk" in (given.travel, stored.travel):
+            return given
+        return validate(Physics, stored.model_dump() | given.model_dump(exclude_unset=True), self.path)
 
     def _markers(self, kind: str) -> tuple[Any, ...]:
         if self.level and kind not in self.spec.model_fields_set:
             return tuple(self.level.markers[kind])
         return getattr(self.spec, kind)
 
-    def _stored_settings(self) -> Settings:
+    def _stored_settings(self) -> ArenaSettings:
         if not self.level or self.level.settings is None:
-            return Settings()
+            return ArenaSettings()
         place = f"{self.level.path}, in the scene's property vrena"
         check_version(version_in(self.level.settings), VERSION, place)
-        stored = validate(Settings, self.level.settings, place)
+        stored = validate(ArenaSettings, self.level.settings, place)
         is_moved = (self.spec.scale, self.spec.up) != (1, "y")  # The stored grid would then lie elsewhere.
-        return Settings(physics=stored.physics) if is_moved else stored
+        return ArenaSettings(physics=stored.physics) if is_moved else stored
 
 
 def read_source(path: Path) -> ArenaSource:

@@ -11,7 +11,7 @@ from pydantic import Field, JsonValue
 
 from vrena_env.arena.combat import MOST_PLAYERS, NOBODY, RESTOCK_S, TEAMS, WEAPON_NAMES
 from vrena_env.arena.physics import TICK_S, Physics
-from vrena_env.recording.recording import CHANNELS, Channel, Recording, RecordingInfo
+from vrena_env.recording.recording import TRACKED_CHANNELS, Channel, Recording, RecordingInfo
 from vrena_env.storage.documents import Schema
 from vrena_env.storage.errors import InputError
 
@@ -37,7 +37,7 @@ class MatchInfo(Schema):
     notes: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies defaults)
 
 
-MATCH_CHANNELS = CHANNELS | {
+MATCH_CHANNELS = TRACKED_CHANNELS | {
     "seat": Channel((), np.int32),  # An index into `info.seats`, or −1 while the slot is empty.
     "alive": Channel((), np.bool_),
     "health": Channel((), np.int16),
@@ -160,7 +160,7 @@ class MatchRecording:
     def _run(self, slot: int, rows: slice, seat: RecordingInfo, **more: JsonValue) -> "MatchRun":
         notes = seat.notes | {"mode": self.info.mode, "slot": slot, "team": self.team(slot)} | more
         info = seat.model_copy(update={"outcome": "stopped", "notes": notes})
-        channels = {name: self[name][rows, slot] for name in CHANNELS}
+        channels = {name: self[name][rows, slot] for name in TRACKED_CHANNELS}
         return MatchRun(info, **channels, path=self.path, match=self, slot=slot)
 
 
@@ -170,6 +170,13 @@ class MatchRun(Recording):
 
     match: MatchRecording = field(kw_only=True, repr=False)
     slot: int = field(kw_only=True)
+
+    @property
+    def match_mode(self) -> str:
+        return self.match.info.mode
+
+    def need_match(self, purpose: str = "This") -> "MatchRun":
+        return self
 
     @property
     def ticks(self) -> np.ndarray:

@@ -11,7 +11,7 @@ from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike
 from vrena_env.storage.parquet import named_columns, numbers_in, opened, save_table
 
-VERSION = 1
+VERSION = 2
 RUN_KEY, MATCH_KEY = b"vrena", b"vrena_match"
 COLUMNS = {name: named_columns(name, channel.shape) for name, channel in CHANNELS.items()}
 

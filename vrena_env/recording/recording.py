@@ -4,18 +4,23 @@ import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import AfterValidator, FailFast, JsonValue
 
 from vrena_env.arena.arena import Arena
-from vrena_env.arena.physics import Physics
+from vrena_env.arena.physics import Physics, Travel
 from vrena_env.storage.documents import Schema
 from vrena_env.storage.errors import InputError
 
+if TYPE_CHECKING:
+    from vrena_env.recording.match import MatchRun
+
 Source = Literal["human", "synthetic", "policy"]
-Outcome = Literal["flag", "fell", "timeout", "stopped"]
+Outcome = Literal["flag", "goal", "fell", "timeout", "stopped"]
+Task = Literal["flag", "goal", "roam"]
+"""What a lone player does: run to the arena's flag, run to a drawn goal, or roam until time is up."""
 LEFT, RIGHT = 0, 1
 _LARGEST = 1e12  # Its square still fits single precision.
 
@@ -64,7 +69,7 @@ class Channel(NamedTuple):
 
 
 # What replay depends on has double precision, so that a stored run replays exactly.
-CHANNELS = {
+TRACKED_CHANNELS = {
     "time": Channel((), np.float64),
     "position": Channel((3,), np.float64),
     "velocity": Channel((3,), np.float64),
@@ -78,13 +83,15 @@ CHANNELS = {
     "hooked": Channel((2,), np.bool_),
     "anchor": Channel((2, 3), np.float64),
 }
+"""The channels of a body and its hooks, which matches and other tools' logs have too."""
+CHANNELS = TRACKED_CHANNELS | {"move": Channel((2,), np.float32), "jump": Channel((), np.bool_)}
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
     """Read-only channels, each with a row for every tick or imported sample.
 
-    A row holds the state at its time, and the hook commands that act from then on. Everything is in the
+    A row holds the state at its time, and the commands that act from then on. Everything is in the
     world's frame: metres, +Y up, `xyzw` quaternions, looking along −Z. An axis of two is left, then right.
     A channel that the source did not have is None.
     """
@@ -109,6 +116,10 @@ class Recording:
     """Zero where the hook is not hooked."""
     path: Path | None = None
     """The file that this was read from, for messages."""
+    move: np.ndarray | None = None
+    """A walker's wished velocity, to its right and ahead, as shares of the running speed."""
+    jump: np.ndarray | None = None
+    """Whether a walker's jump button is down."""
 
     def __post_init__(self) -> None:
         rows = len(self.time)
@@ -151,10 +162,36 @@ class Recording:
     def path_m(self) -> float:
         return float(np.linalg.norm(np.diff(self.position, axis=0), axis=1).sum())
 
+    @property
+    def travel(self) -> Travel | None:
+        """How the player travelled. A log of positions alone does not say."""
+        if self.info.physics:
+            return self.info.physics.travel
+        if self.button is not None or self.hooked is not None:
+            return "hooks"
+        return None if self.move is None else "walk"
+
+    @property
+    def succeeded(self) -> bool:
+        """Whether the run ended at its flag or its goal."""
+        return self.info.outcome in ("flag", "goal")
+
+    @property
+    def match_mode(self) -> str | None:
+        """`ctf` or `deathmatch` for a life in a match, and None for a lone run."""
+        return None
+
+    def need_match(self, purpose: str = "This") -> "MatchRun":
+        """Itself as a life in a match, or an error which says that `purpose` needs one."""
+        raise InputError(
+            f"{self.name} is a lone run. {purpose} needs matches: record them with `vrena match`."
+        )
+
     @cached_property
     def fingerprint(self) -> str:
         """Tells the same play apart from other play, whatever its file is called."""
-        time, position = self.time + 0.0, self.position + 0.0  # −0 becomes 0
+        time = self.time + 0.0  # −0 becomes 0
+        position = self.position + 0.0
         return hashlib.sha256(time.tobytes() + position.tobytes()).hexdigest()[:16]
 
     def channels(self) -> dict[str, np.ndarray]:

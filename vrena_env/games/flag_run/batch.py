@@ -64,6 +64,23 @@ class RunBatch:
     def __len__(self) -> int:
         return len(self.worlds)
 
+    @property
+    def ticks_per_step(self) -> int:
+        return self.task.ticks_per_step
+
+    def ticks(self) -> np.ndarray:
+        """How many ticks each world's run has lasted."""
+        return self.worlds["ticks"].copy()
+
+    def player_states(self) -> np.ndarray:
+        """A copy of each world's player record."""
+        return self.players[:, 0].copy()
+
+    def step_only(self, chosen: np.ndarray, actions: ArrayLike) -> None:
+        """Play one step in the chosen worlds, while the others stand still."""
+        self.worlds["outcome"] = np.where(chosen, rules.RUNNING, rules.TIMEOUT)
+        self.step(actions)
+
     def watch(self) -> None:
         """From now on, pose heads and hands and keep each tick of the last step in `state.trace`."""
         trace = np.zeros((len(self), self.task.ticks_per_step + 1, 1), PLAYER)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,6 +39,19 @@ def check_mode(mode: str) -> str:
     if not isinstance(mode, str) or mode.strip().lower() not in ARENAS:
         raise InputError(f"There is no mode {mode!r}. Choose ctf or deathmatch.")
     return mode.strip().lower()
+
+
+class MatchView(NamedTuple):
+    """A copy of one world of a match, as it is now."""
+
+    tick: int
+    players: np.ndarray
+    """A `PLAYER` record for each slot."""
+    status: np.ndarray
+    """A `STATUS` record for each slot."""
+    flags: np.ndarray
+    """Blue's `FLAG` record, then red's."""
+    winner: int | None
 
 
 class MatchBatch:
@@ -94,6 +108,41 @@ class MatchBatch:
     @property
     def slots(self) -> int:
         return self.players.shape[1]
+
+    @property
+    def ticks_per_step(self) -> int:
+        return self.setting.ticks_per_step
+
+    @property
+    def most_ticks(self) -> int:
+        return self.setting.most_ticks
+
+    @property
+    def score_limit(self) -> int:
+        return self.setting.score_limit
+
+    def is_over(self) -> np.ndarray:
+        """For each world, whether its match has ended."""
+        return self.worlds["outcome"] != state.RUNNING
+
+    def view(self, world: int = 0) -> MatchView:
+        winner = int(self.worlds["winner"][world])
+        return MatchView(
+            tick=int(self.worlds["ticks"][world]),
+            players=self.players[world].copy(),
+            status=self.status[world].copy(),
+            flags=self.flags[world].copy(),
+            winner=None if winner == NOBODY else winner,
+        )
+
+    def status_of(self, slot: int) -> np.ndarray:
+        """A copy of one slot's `STATUS` record in every world."""
+        return self.status[:, slot].copy()
+
+    def amend_status(self, slot: int, worlds: ArrayLike, **values: ArrayLike) -> None:
+        """Set fields of one slot's `STATUS` in some worlds, as in `amend_status(0, [2], health=50)`."""
+        for name, value in values.items():
+            self.status[name][np.asarray(worlds), slot] = value
 
     def watch(self) -> None:
         """From now on, pose heads and hands, and keep the last step's events and its ticks in `trace`."""
