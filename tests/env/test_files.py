@@ -91,19 +91,14 @@ def die():
 EARLIER, LATER = {"data.txt": "earlier"}, {"data.txt": "later", "more.txt": "more"}
 
 
-def test_a_folder_is_swapped_in_one_step(earlier, monkeypatch):
-    (earlier.parent / "probe").mkdir()
-    if not drafts.exchange(earlier.parent / "probe", earlier.parent / "probe"):
-        pytest.skip("this file system cannot swap two names")
-    before_rename(1, lambda: pytest.fail("only the draft is renamed"), monkeypatch.setattr)
+def test_a_replaced_folder_keeps_its_permissions(earlier):
     earlier.chmod(0o700)
     write_later(earlier)
     assert (held(earlier), earlier.stat().st_mode & 0o777) == (LATER, 0o700)
 
 
 @pytest.mark.parametrize("step", range(4))
-def test_without_that_swap_a_kill_at_any_step_leaves_a_whole_result_in_sight(earlier, monkeypatch, step):
-    monkeypatch.setattr(drafts, "exchange", lambda *names: False)
+def test_a_kill_at_any_step_leaves_a_whole_result_in_sight(earlier, step):
     assert in_a_child(lambda: (before_rename(step, die), write_later(earlier))) == -signal.SIGKILL
     found = [held(folder) for folder in sorted(earlier.parent.glob("result*"))]
     assert found == ([EARLIER] if step < 3 else [LATER, EARLIER])
@@ -111,7 +106,6 @@ def test_without_that_swap_a_kill_at_any_step_leaves_a_whole_result_in_sight(ear
 
 @pytest.mark.parametrize(("inside", "step"), [(False, 1), (False, 2), (True, 1), (True, 2), (True, 3)])
 def test_ctrl_c_in_the_midst_of_the_renames_undoes_them(earlier, monkeypatch, inside, step):
-    monkeypatch.setattr(drafts, "exchange", lambda *names: False)
     monkeypatch.chdir(earlier if inside else earlier.parent)
     before_rename(step, lambda: signal.default_int_handler(signal.SIGINT, None), monkeypatch.setattr)
     with pytest.raises(KeyboardInterrupt):

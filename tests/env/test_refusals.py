@@ -180,7 +180,8 @@ def test_our_own_parquet_files_are_checked_before_they_are_unpacked(
     header = json.loads(good.schema.metadata[key])
     for columns, text, message in [
         ({"time": pa.nulls(2_000_001, pa.float64())}, json.dumps(header), "over 2,000,000 rows"),
-        ({"time": long_text(4000)}, json.dumps(header), "column time: it holds text"),
+        ({"time": long_text(4)}, json.dumps(header), "column time: it holds text"),
+        ({"time": long_text(4000)}, json.dumps(header), "unpacked, it is over the limit"),
         ({"time": long_lists(4, 3)}, json.dumps(header), "column time: give one value"),
         (good, DEEP, "metadata.*nested too deeply"),
         (good, "[1]", "no format version"),
@@ -198,8 +199,9 @@ def test_our_own_parquet_files_are_checked_before_they_are_unpacked(
 def test_a_parquet_log_is_checked_before_it_is_unpacked(tmp_path, refused):
     for columns, message in [
         ({"time": pa.nulls(4_000_001, pa.float64())}, "4,000,000 rows"),
-        ({"pos": long_lists(3, 7_000_000)}, "20,000,000 cells"),
-        ({"time": long_text(4000)}, "no columns hold a position"),
+        ({"pos": long_lists(3, 7_000_000)}, "no columns hold a position"),
+        ({f"c{n}": pa.nulls(3_000_000, pa.int8()) for n in range(7)}, "20,000,000 cells"),
+        ({"time": long_text(4000)}, "unpacked, it is over the limit"),
     ]:
         pq.write_table(pa.table(columns), tmp_path / "a.parquet", store_schema=False)
         with refused(f"a.parquet.*{message}"):

@@ -38,6 +38,30 @@ def test_every_way_of_saving_reads_alike(saved, text, pack, encoding):
     assert [row.cells for row in read_rows(saved(pack(text.encode(encoding))))] == TABLE
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("Altundaş", "cp1254"),
+        ("Altundaş", "utf-8"),
+        *((name, "cp1252") for name in ["Peña", "Hélène", "Åsa", "Größe", "Sigurður", "it’s", "45°", "£5"]),
+    ],
+)
+@pytest.mark.parametrize("rows_before", [0, 50])
+def test_a_name_reads_right_in_a_windows_code_page(saved, name, encoding, rows_before):
+    text = "clip,comment\n" + "1,it moves like a person\n" * rows_before + f"2,{name}"
+    assert read_rows(saved(text.encode(encoding)))[-1].cells == ["2", name]
+
+
+def test_utf8_is_told_by_the_whole_file(saved):
+    assert read_rows(saved("clip,comment\n" + f"1,{'a' * 999}\n" * 300 + "2,Zoë"))[-1].cells == ["2", "Zoë"]
+
+
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_the_commas_in_a_printed_vector_are_no_delimiters(saved, delimiter):
+    text = "time;position;rotation\n" + "0.5;(1.0, 2.0, 3.0);(0.0, 90.0, 0.0)\n" * 3
+    assert read_rows(saved(text.replace(";", delimiter)))[1].cell(1) == "(1.0, 2.0, 3.0)"
+
+
 def test_spaces_delimit_only_a_regular_table(saved):
     assert read_rows(saved("t  x  y\n0 1.5  2\n1 2.5  3\n"))[1].cells == ["0", "1.5", "2"]
     assert read_rows(saved("clip\nMost likely a bot\nA bot\n"))[1].cells == ["Most likely a bot"]

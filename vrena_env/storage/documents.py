@@ -1,6 +1,5 @@
 """Reading text, JSON and TOML as people save them, and checking them against a schema."""
 
-import codecs
 import json
 import os
 import re
@@ -9,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
+import chardet
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from vrena_env.storage.errors import InputError
@@ -21,12 +21,14 @@ Many = Annotated[list[Item], Field(fail_fast=True)]
 """A list whose check stops at the first fault. A million bad items would otherwise make a million errors."""
 ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
-_KINDS: dict[type, str] = {list: "a list", dict: "a table", type(None): "null"}
+# With more candidates, short Western names such as Peña and Hélène are taken for other languages.
+_ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1254"
+_TYPE_NAMES: dict[type, str] = {list: "a list", dict: "a table", type(None): "null"}
 _MOST_KEYS = 1000
 _JSON_VALUES_PER_MB = 100_000
-# Python's TOML reader takes quadratic memory for a dotted key, and reads numbers that it cannot print.
+# tomllib's memory grows with the square of a dotted key's length, so a limit on size does not bound it.
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
-_ENDLESS_TOML = re.compile(rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}\.){{32}}|\b0[xob][\da-fA-F_]{{1000}}")
+_LONG_DOTTED_KEY = re.compile(rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}\.){{32}}")
 
 
 class Schema(BaseModel):
@@ -69,39 +71,42 @@ def check_size(path: PathLike, limit_mb: int) -> None:
 
 
 def decode(data: bytes, path: PathLike) -> str:
-    """Text from UTF-8, UTF-16 or Windows-1252, with or without a byte order mark, with plain newlines."""
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ["utf-16"] if utf16 else ["utf-8-sig", "cp1252"]:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError(f"{path}: this is not a text file. Save it as UTF-8 text.")
+    """A file's bytes as text, with plain newlines."""
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    try:
+        text = data.decode(encoding or "utf-8")
+    except UnicodeDecodeError:
+        text = None
+    if text is None or "\0" in text:
+        raise InputError(f"{path}: this is not a text file. Save it as UTF-8 text.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def lines_of(text: str) -> Iterator[str]:
-    """Each line with its newline. A list of them all can take many times the text's memory."""
+    """Yield each line with its newline, without the memory that a list of them all would take."""
     return (line[0] for line in re.finditer(r".*\n|.+", text))
 
 
 def read_text(path: PathLike, limit_mb: int = 16) -> str:
+    """The text of a file that is within the limit on size."""
     check_size(path, limit_mb)
     return decode(Path(path).read_bytes(), path)
 
 
 def read_json(path: PathLike, limit_mb: int = 16) -> Any:
+    """The value in a JSON file that is within the limit on size."""
     return parse_json(read_text(path, limit_mb), path, limit_mb)
 
 
 def check_json_values(text: str, path: PathLike, limit_mb: int) -> None:
-    """Refuse text that is dense with values, each of which takes some fifty bytes once it is read."""
-    if sum(map(text.count, ",[{")) > (most := limit_mb * _JSON_VALUES_PER_MB):
+    """Refuse JSON with too many values. Each takes some 50 bytes once it is read, however short it is."""
+    most = limit_mb * _JSON_VALUES_PER_MB
+    if sum(map(text.count, ",[{")) > most:
         raise InputError(f"{path}: the JSON has over {most:,} values. Split the file.")
 
 
 def parse_json(text: str, path: PathLike, limit_mb: int = 16) -> Any:
+    """The value in JSON text. Errors name `path` as the text's origin."""
     check_json_values(text, path, limit_mb)
     try:
         return json.loads(text)
@@ -115,16 +120,19 @@ def parse_json(text: str, path: PathLike, limit_mb: int = 16) -> Any:
 
 
 def read_toml(path: PathLike, limit_mb: int = 4) -> dict[str, Any]:
+    """The table in a TOML file that is within the limit on size."""
     text = read_text(path, limit_mb)
-    if endless := _ENDLESS_TOML.search(text):
-        line = text.count("\n", 0, endless.end()) + 1
-        raise InputError(f"{path}, line {line}: a key is nested too deeply, or a number is too long to read.")
+    if key := _LONG_DOTTED_KEY.search(text):
+        line = text.count("\n", 0, key.end()) + 1
+        raise InputError(f"{path}, line {line}: a key is nested too deeply. Give it at most 32 parts.")
     try:
-        return tomllib.loads(text)
-    except RecursionError:
-        raise InputError(f"{path}: the TOML is nested too deeply to read.") from None
-    except ValueError as error:
+        table = tomllib.loads(text)
+        str(table)  # This fails on a number that is too long for a later message to show.
+    except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: {error}. Mend the TOML there.") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{path}: the TOML is nested too deeply, or a number is too long to read.") from None
+    return table
 
 
 def check_version(found: object, newest: int, path: PathLike) -> None:
@@ -141,13 +149,15 @@ def validate(model: type[Model], data: object, path: PathLike) -> Model:
         return model.model_validate(data)
     except ValidationError as error:
         fault = error.errors(include_url=False)[0]
-        place = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in fault["loc"])
-        mends = {
-            "missing": "this is missing. Add it",
-            "extra_forbidden": "this key is unknown. Check its spelling, or remove it",
-            "value_error": fault["msg"].removeprefix("Value error, ").rstrip("."),
-        }
-        given = fault["input"]
-        shown = _KINDS.get(type(given)) or repr(str(given)[:40])
-        problem = mends.get(fault["type"], f"{fault['msg']}, but it is {shown}")
-        raise InputError(f"{path}, at {place.lstrip('.') or 'the top level'}: {problem}.") from None
+    path_in_file = "".join(f"[{key}]" if isinstance(key, int) else f".{key[:80]}" for key in fault["loc"])
+    place = path_in_file.lstrip(".") or "the top level"
+    if fault["type"] == "missing":
+        problem = "this is missing. Add it"
+    elif fault["type"] == "extra_forbidden":
+        problem = "this key is unknown. Check its spelling, or remove it"
+    elif fault["type"] == "value_error":
+        problem = fault["msg"].removeprefix("Value error, ").rstrip(".")
+    else:
+        given = _TYPE_NAMES.get(type(fault["input"])) or repr(str(fault["input"])[:40])
+        problem = f"{fault['msg']}, but it is {given}"
+    raise InputError(f"{path}, at {place}: {problem}.")

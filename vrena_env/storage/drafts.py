@@ -1,6 +1,5 @@
-"""Where a result is written before it takes its place: a hidden folder, on the same file system."""
+"""Hidden folders in which results are written before they are renamed into place."""
 
-import ctypes
 import os
 import platform
 import secrets
@@ -8,64 +7,59 @@ import shutil
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 PREFIX = ".vrena-draft-"
 # Locks may not be seen across machines that share a disk, so each machine sweeps up only its own drafts.
-_OURS = f"{PREFIX}{zlib.crc32(platform.node().encode()):08x}-"
+_THIS_MACHINE = f"{PREFIX}{zlib.crc32(platform.node().encode()):08x}-"
 
 
 @contextmanager
-def drafting(folder: Path) -> Iterator[Path]:
-    """Yield a new, hidden folder in `folder`. It is locked for as long as this process works in it."""
+def drafting(parent: Path) -> Iterator[Path]:
+    """Yield a new, hidden folder in `parent`, and remove it afterwards. It is locked meanwhile."""
     token = secrets.token_hex(4)
-    unlocked, desk = folder / f"{PREFIX}{token}", folder / f"{_OURS}{token}"
+    # The folder gets the name that `sweep` looks for only once it is locked.
+    unlocked = parent / f"{PREFIX}{token}"
+    locked = parent / f"{_THIS_MACHINE}{token}"
     try:
         unlocked.mkdir()
-        with _locked(unlocked):
-            yield unlocked.rename(desk)
+        with _lock(unlocked):
+            yield unlocked.rename(locked)
     finally:
-        for each in unlocked, desk:
-            shutil.rmtree(each, ignore_errors=True)
+        shutil.rmtree(unlocked, ignore_errors=True)
+        shutil.rmtree(locked, ignore_errors=True)
 
 
-def sweep(folder: Path) -> None:
+def sweep(parent: Path) -> None:
     """Remove the drafts of processes that were killed, and whose locks are therefore gone."""
-    for desk in folder.glob(f"{_OURS}*"):
-        with _locked(desk) as abandoned:
+    for draft in parent.glob(f"{_THIS_MACHINE}*"):
+        with _lock(draft) as abandoned:
             if abandoned:
-                shutil.rmtree(desk, ignore_errors=True)
+                shutil.rmtree(draft, ignore_errors=True)
 
 
 def is_draft(path: Path) -> bool:
+    """Whether a path lies in a draft."""
     return any(part.startswith(PREFIX) for part in path.parts)
 
 
 def sync(path: Path) -> None:
     """Get a file, or a folder's list of names, onto the disk, so that it outlasts a power cut."""
-    is_folder = path.is_dir()
-    # Windows and some network file systems cannot sync a folder.
-    with suppress(*[OSError] * is_folder), ExitStack() as stack:
+    try:
         descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
-        stack.callback(os.close, descriptor)
-        os.fsync(descriptor)
-
-
-def exchange(first: Path, second: Path) -> bool:
-    """Swap two names in one step. False where the system or the file system cannot."""
-    if sys.platform == "win32":
-        return False
-    system, names = ctypes.CDLL(None), [os.fsencode(first), os.fsencode(second)]
-    swap, from_here = 2, -100  # RENAME_EXCHANGE or RENAME_SWAP, and AT_FDCWD
-    if hasattr(system, "renameat2"):
-        return not system.renameat2(from_here, names[0], from_here, names[1], swap)
-    return hasattr(system, "renamex_np") and not system.renamex_np(*names, swap)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        if not path.is_dir():  # Windows and some network file systems cannot sync a folder.
+            raise
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[bool]:
-    """Yield whether the lock was got."""
+def _lock(folder: Path) -> Iterator[bool]:
+    """Try to lock a folder, and yield whether that worked. It never does on Windows."""
     with ExitStack() as stack:
         try:
             import fcntl
@@ -73,7 +67,7 @@ def _locked(folder: Path) -> Iterator[bool]:
             descriptor = os.open(folder, os.O_RDONLY)
             stack.callback(os.close, descriptor)
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            got = True
+            is_locked = True
         except (ImportError, OSError):
-            got = False
-        yield got
+            is_locked = False
+        yield is_locked

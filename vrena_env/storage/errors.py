@@ -14,12 +14,13 @@ def require_extra(module: str, extra: str, purpose: str) -> None:
     """Stop with the install command if an optional dependency is missing."""
     if importlib.util.find_spec(module) is None:
         raise InputError(
-            f"{purpose} needs {module}, from Vrena's extra [{extra}]. To install it, run: {_install(extra)}"
+            f"{purpose} needs {module}, from Vrena's extra [{extra}]. To install it, run: "
+            f"{_install_command(extra)}"
         )
 
 
-def _install(extra: str) -> str:
-    """Names the extra's own packages. There may be no checkout, and `vrena` on PyPI is not this project."""
+def _install_command(extra: str) -> str:
+    """The command that installs an extra's packages by name, since `vrena` on PyPI is not this project."""
     try:
         requirements = importlib.metadata.requires("vrena") or []
     except importlib.metadata.PackageNotFoundError:  # It is run from its source, and was never installed.

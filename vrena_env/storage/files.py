@@ -56,18 +56,18 @@ def writing_file(path: PathLike, *, force: bool = False) -> Iterator[Path]:
     """Yield a hidden path with the same name. It becomes `path` when the block ends without an error."""
     check_file(path, force=force)
     target = _real(path)
-    is_part = drafts.is_draft(target)  # of a folder that is synced as a whole
-    with _naming(path):
+    must_sync = not drafts.is_draft(target)  # A folder's draft is synced as a whole.
+    with _naming_a_full_disk(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         _sweep_once(target.parent)
-        with drafts.drafting(target.parent) as desk:
-            draft = desk / target.name
+        with drafts.drafting(target.parent) as hidden:
+            draft = hidden / target.name
             yield draft
-            if not is_part:
+            if must_sync:
                 drafts.sync(draft)
             check_file(path, force=force)  # Another process may have written it meanwhile.
             draft.replace(target)
-        if not is_part:
+        if must_sync:
             drafts.sync(target.parent)
 
 
@@ -76,19 +76,23 @@ def writing_folder(path: PathLike, *, marker: str, force: bool = False) -> Itera
     """Yield a hidden, empty folder. It becomes `path` when the block ends without an error."""
     check_folder(path, force=force, marker=marker)
     target = _real(path)
-    home = target if _must_stay(target) else target.parent
-    with _naming(path):
-        home.mkdir(parents=True, exist_ok=True)
-        drafts.sweep(home)
-        with drafts.drafting(home) as desk:
-            draft = desk / (target.name or "root")
+    in_place = _must_stay(target)
+    parent = target if in_place else target.parent
+    with _naming_a_full_disk(path):
+        parent.mkdir(parents=True, exist_ok=True)
+        drafts.sweep(parent)
+        with drafts.drafting(parent) as hidden:
+            draft = hidden / (target.name or "root")
             draft.mkdir()
             yield draft
             for written in [*draft.rglob("*"), draft]:
                 drafts.sync(written)
-            check_folder(path, force=force, marker=marker)
-            (_refill if home == target else _replace)(target, draft)
-            drafts.sync(home)
+            check_folder(path, force=force, marker=marker)  # Another process may have written it meanwhile.
+            if in_place:
+                _replace_contents(target, draft)
+            else:
+                _replace_folder(target, draft)
+            drafts.sync(parent)
 
 
 def contents(folder: Path) -> list[Path]:
@@ -97,11 +101,12 @@ def contents(folder: Path) -> list[Path]:
 
 
 def is_file(path: PathLike) -> bool:
-    """Unlike `Path.is_file`, it also answers for a name that is too long to be a file's."""
+    """Whether a path is a file. Unlike `Path.is_file`, it does not raise for a name that is too long."""
     return os.path.isfile(path)  # noqa: PTH113
 
 
 def is_folder(path: PathLike) -> bool:
+    """Whether a path is a folder. Unlike `Path.is_dir`, it does not raise for a name that is too long."""
     return os.path.isdir(path)  # noqa: PTH112
 
 
@@ -110,7 +115,7 @@ def _real(path: PathLike) -> Path:
 
 
 def _check_place(path: Path, folder: Path) -> None:
-    """`folder` has to take new files, or to be one that can be made."""
+    """Refuse `path` unless `folder` can be written to, or can be made."""
     if any(len(os.fsencode(part)) > _LONGEST_NAME for part in path.parts):
         raise InputError(f"{str(path)[:80]}…: this name is too long for a file. Choose a shorter one.")
     nearest = next((each for each in (folder, *folder.parents) if os.path.lexists(each)), folder)
@@ -121,8 +126,8 @@ def _check_place(path: Path, folder: Path) -> None:
 
 
 @contextmanager
-def _naming(path: PathLike) -> Iterator[None]:
-    """A full disk's error names the result, where libraries name the draft or nothing."""
+def _naming_a_full_disk(path: PathLike) -> Iterator[None]:
+    """Make the error of a full disk name the result. Libraries would name the draft, or nothing."""
     try:
         yield
     except OSError as error:
@@ -138,25 +143,25 @@ def _must_stay(folder: Path) -> bool:
     )
 
 
-def _replace(folder: Path, draft: Path) -> None:
+def _replace_folder(folder: Path, draft: Path) -> None:
+    """Rename the draft to `folder`. A kill between the renames leaves the old one as `NAME.earlier-…`."""
     if not folder.exists():
         draft.rename(folder)
         return
     shutil.copymode(folder, draft)
-    if not drafts.exchange(draft, folder):
-        # The name is in plain sight, in case a kill comes between the two renames.
-        earlier = folder.with_name(f"{folder.name[:50]}.earlier-{secrets.token_hex(4)}")
-        _rename_all([(folder, earlier), (draft, folder)])
-        earlier.rename(draft)
+    earlier = folder.with_name(f"{folder.name[:50]}.earlier-{secrets.token_hex(4)}")
+    _rename_all([(folder, earlier), (draft, folder)])
+    earlier.rename(draft)  # It is removed with the draft's hidden folder.
 
 
-def _refill(folder: Path, draft: Path) -> None:
-    """Swap what a folder holds. A kill meanwhile loses no file, but leaves some in `earlier-…`."""
-    old, earlier = contents(folder), folder / f"earlier-{secrets.token_hex(4)}"
-    new = [(each, folder / each.name) for each in draft.iterdir()]
+def _replace_contents(folder: Path, draft: Path) -> None:
+    """Move the draft's files into `folder`. A kill meanwhile leaves some old ones in `earlier-…`."""
+    earlier = folder / f"earlier-{secrets.token_hex(4)}"
+    moves_out = [(each, earlier / each.name) for each in contents(folder)]
+    moves_in = [(each, folder / each.name) for each in draft.iterdir()]
     earlier.mkdir()
     try:
-        _rename_all([(each, earlier / each.name) for each in old] + new)
+        _rename_all(moves_out + moves_in)
     except BaseException:
         earlier.rmdir()
         raise
@@ -164,7 +169,7 @@ def _refill(folder: Path, draft: Path) -> None:
 
 
 def _rename_all(moves: list[tuple[Path, Path]]) -> None:
-    """All of them, or after an error none."""
+    """Make each move in turn. After an error or Ctrl-C, undo those that were made."""
 
     def undo(old: Path, new: Path) -> None:
         if not os.path.lexists(old):

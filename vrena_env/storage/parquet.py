@@ -1,8 +1,9 @@
-"""Parquet files: reading those that may be damaged or unpack to any size, and writing our own."""
+"""Writing our own Parquet files, and reading any within a limit on their size."""
 
 import json
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +19,16 @@ from vrena_env.storage.files import PathLike, is_file, writing_file
 MAX_MB = 512
 MAX_ROWS = 2_000_000
 _HEADER_MB = 16
-_WARY_ROWS = 128
+_MEASURED_ROWS = 128
 _DAMAGE = pa.ArrowException, OSError, UnicodeDecodeError
 
 
 def save_table(
     columns: Mapping[str, Any], key: bytes, version: int, info: BaseModel, path: PathLike, *, force: bool
 ) -> None:
-    """The version and `info` go into the file's metadata, as JSON under `key`."""
-    table, header = pa.table(columns), {"version": version} | info.model_dump(mode="json")
+    """Write columns as Parquet. The version and `info` go into its metadata, as JSON under `key`."""
+    table = pa.table(columns)
+    header = {"version": version} | info.model_dump(mode="json")
     if len(table) > MAX_ROWS:
         raise InputError(f"{path}: {len(table):,} rows are over the limit of {MAX_ROWS:,}. Split the play.")
     # Arrow's own schema would repeat the header, and says nothing more about plain columns.
@@ -45,17 +47,18 @@ def keys_of(path: Path) -> Collection[bytes] | None:
         return None
     try:
         with pa.OSFile(str(path)) as source:
-            return (_footer_of(source).metadata or {}).keys()
+            return (pq.read_metadata(source).metadata or {}).keys()
     except _DAMAGE:
         return None
 
 
 @contextmanager
-def opened(path: Path, limit_mb: int = MAX_MB) -> Iterator["GuardedFile"]:
+def opened(path: Path, limit_mb: int = MAX_MB) -> Iterator["ParquetInput"]:
+    """Open a Parquet file. Damage that shows within the block becomes an `InputError`."""
     check_size(path, limit_mb)
     try:
         with pa.OSFile(str(path)) as source:
-            yield GuardedFile(source, path, limit_mb)
+            yield ParquetInput(source, path, limit_mb)
     except PermissionError:
         raise
     except _DAMAGE as error:
@@ -63,27 +66,22 @@ def opened(path: Path, limit_mb: int = MAX_MB) -> Iterator["GuardedFile"]:
         raise InputError(f"{path}: this is not a whole Parquet file ({cause}). Copy it again.") from None
 
 
-def _footer_of(source: pa.NativeFile) -> pq.FileMetaData:
-    """In half the time of `pq.read_metadata`, which also indexes the columns."""
-    reader = pq.ParquetReader()
-    reader.open(source)
-    return reader.metadata
-
-
-class GuardedFile:
-    """It goes by what the file's footer claims, before anything is unpacked."""
+class ParquetInput:
+    """An open Parquet file, which may unpack to twice the limit on its size."""
 
     def __init__(self, source: pa.NativeFile, path: Path, limit_mb: int) -> None:
-        self._source, self._path, self._unpacked_mb = source, path, 2 * limit_mb
-        self._footer = footer = _footer_of(source)
-        self._groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
+        self._file = pq.ParquetFile(source, page_checksum_verification=True)
+        self._path = path
+        self._unpacked_limit_mb = 2 * limit_mb
+        footer = self._file.metadata
+        groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
         self.metadata: dict[bytes, bytes] = footer.metadata or {}
-        self.rows: int = max(footer.num_rows, sum(abs(group.num_rows) for group in self._groups))
+        self.rows: int = max(footer.num_rows, sum(abs(group.num_rows) for group in groups))
         self.columns: int = footer.num_columns
-        self._check_unpacked(sum(abs(group.total_byte_size) for group in self._groups))
+        self._check_unpacked(sum(abs(group.total_byte_size) for group in groups))
 
     def header(self, key: bytes, newest: int) -> dict[str, object]:
-        """What `save_table` stored, less its version, which must be one that we read."""
+        """The info that `save_table` stored under `key`. Its version must be `newest` or earlier."""
         place = f"{self._path}, in its metadata"
         header = parse_json(self.metadata[key].decode(), place, _HEADER_MB)
         version = header.pop("version", None) if isinstance(header, dict) else None
@@ -92,58 +90,41 @@ class GuardedFile:
             raise InputError(f"{place}: there is no format version that Vrena knows. Copy the file again.")
         return header
 
-    def cells(self) -> int:
-        """Each value in a list counts."""
-        lists = [number for number, leaf in enumerate(self._leaves()) if leaf.max_repetition_level]
-        in_lists = sum(abs(chunk.num_values) for chunk in self._chunks(lists))
-        return self.rows * (self.columns - len(lists)) + in_lists
-
     def read_plain(self, names: Collection[str]) -> pa.Table:
-        """Those of the columns that the file has. None of them may hold lists."""
+        """Read those of the named columns that the file has. Each must hold one value a row."""
         if self.rows > MAX_ROWS:
             raise InputError(f"{self._path}: there are over {MAX_ROWS:,} rows. Split the recording.")
-        fields = [field for field in self._footer.schema.to_arrow_schema() if field.name in names]
+        fields = [field for field in self._file.schema_arrow if field.name in names]
         for field in fields:
             if pa.types.is_nested(field.type):
                 raise InputError(f"{self._path}, column {field.name}: give one value in every row.")
-        return self.read([field.name for field in fields])
+        return self._read(fields)
 
-    def read(self, names: list[str] | None = None) -> pa.Table:
-        """Text comes as codes into a dictionary, since a long text may stand in every row."""
-        leaves = self._leaves()
-        self._check_unpacked(sum(max(leaf.length, 0) for leaf in leaves) * self.rows)
-        texts = [number for number, leaf in enumerate(leaves) if leaf.physical_type == "BYTE_ARRAY"]
-        # Arrow cannot make a dictionary of text that is stored as differences.
-        differences = any("DELTA" in "".join(chunk.encodings) for chunk in self._chunks(texts))
-        file = pq.ParquetFile(
-            self._source,
-            metadata=self._footer,
-            read_dictionary=None if differences else texts,
-            page_checksum_verification=True,
-        )
-        parts, size = [], 0
-        for group in range(len(self._groups)):
-            for part in file.iter_batches(_WARY_ROWS if differences else MAX_ROWS, [group], names, False):
-                self._check_unpacked(size := size + part.get_total_buffer_size())
-                part.validate(full=True)
-                parts.append(part)
-        return pa.Table.from_batches(parts) if parts else file.read(names, use_threads=False)
+    def read_all(self) -> pa.Table:
+        """Read every column, lists and structs included."""
+        return self._read(list(self._file.schema_arrow))
 
-    def _leaves(self) -> list[pq.ColumnSchema]:
-        return [self._footer.schema.column(number) for number in range(self.columns)]
-
-    def _chunks(self, columns: list[int]) -> list[pq.ColumnChunkMetaData]:
-        """PyArrow aborts the process when it describes a damaged chunk. A scan meets the damage safely."""
-        if columns:
-            paths = [self._footer.schema.column(number).path for number in columns]
-            pq.ParquetFile(self._source, metadata=self._footer).scan_contents(paths, _WARY_ROWS)
-        return [group.column(number) for group in self._groups for number in columns]
+    def _read(self, fields: list[pa.Field]) -> pa.Table:
+        # The footer counts a text once, however many rows repeat it. So texts and lists are measured first.
+        unsized = [field.name for field in fields if not _has_fixed_width(field.type)]
+        if unsized:
+            batches = self._file.iter_batches(_MEASURED_ROWS, columns=unsized, use_threads=False)
+            for size in accumulate(batch.nbytes for batch in batches):
+                self._check_unpacked(size)
+        table = self._file.read([field.name for field in fields], use_threads=False)
+        table.validate(full=True)
+        return table
 
     def _check_unpacked(self, size: int) -> None:
-        if size > self._unpacked_mb * MEGABYTE:
+        limit_mb = self._unpacked_limit_mb
+        if size > limit_mb * MEGABYTE:
             raise InputError(
-                f"{self._path}: unpacked, it is over the limit of {self._unpacked_mb:,} MB. Split the file."
+                f"{self._path}: unpacked, it is over the limit of {limit_mb:,} MB. Split the file."
             )
+
+
+def _has_fixed_width(kind: pa.DataType) -> bool:
+    return pa.types.is_primitive(kind) or pa.types.is_dictionary(kind)
 
 
 def named_columns(
@@ -156,14 +137,19 @@ def named_columns(
 
 
 def column_in(table: pa.Table, name: str, path: Path) -> pa.ChunkedArray:
-    if (number := table.schema.get_field_index(name)) < 0:
+    """The column of that name, which must be there exactly once."""
+    number = table.schema.get_field_index(name)
+    if number < 0:
         raise InputError(f"{path}: the column {name} is missing or repeated. It must be there once.")
     return table.column(number)
 
 
 def numbers_in(table: pa.Table, name: str, path: Path) -> np.ndarray:
+    """The column of that name, which must hold a number in every row."""
     column = column_in(table, name, path)
     kinds = pa.types.is_floating, pa.types.is_boolean, pa.types.is_integer
     if column.null_count or not any(is_kind(column.type) for is_kind in kinds):
         raise InputError(f"{path}, column {name}: it holds text or gaps. Give a number in every row.")
-    return (column.cast(pa.float32()) if pa.types.is_float16(column.type) else column).to_numpy()
+    if pa.types.is_float16(column.type):
+        column = column.cast(pa.float32())
+    return column.to_numpy()

@@ -8,7 +8,6 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from datetime import date, time
@@ -22,25 +21,33 @@ from vrena_env.storage.files import PathLike, writing_file
 
 Cell = str | int | float | bool | None
 
-MOST_CELLS, MOST_ROWS, MOST_COLUMNS = 20_000_000, 4_000_000, 16_384
-_STYLES_MB = 16
+MOST_CELLS = 20_000_000
+MOST_ROWS = 4_000_000
+MOST_COLUMNS = 16_384
 XLSX_ROWS = 1_048_576
-# In a tie the earlier one wins: a file of semicolons may hold a decimal comma in every cell.
-_DELIMITERS = "\t;|,"
+_STYLES_MB = 16
+_DELIMITERS = ["\t", ";", "|", ","]
 _SAMPLE_LINES = 200
+_SAMPLE_CHARACTERS = 1 << 16
+_PRINTED_VECTOR = re.compile(r"[(\[][-+\d.,eE ]+[)\]]")
+_SPACED_CELLS = re.compile(r'[\d"] +[-\d"]')
 # A spreadsheet that expects semicolons ignores our quotes, so a cell can also start in the midst of a text.
-_CELL_START, _FORMULA = r"(^|[;\t\n\r])", r"(?=[^\S\t\n\r]*[=+\-@＝＋－＠])"
+_CELL_START = r"(^|[;\t\n\r])"
+_FORMULA = r"(?=[^\S\t\n\r]*[=+\-@＝＋－＠])"
 _FORMULA_START = re.compile(_CELL_START + _FORMULA)
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Row(NamedTuple):
+    """One row of a table, as text."""
+
     line: int
     """Where the row starts in its file or sheet, counted from 1."""
     cells: list[str]
     """Without spaces round them. Empty cells at the end are left off, so rows can differ in length."""
 
     def cell(self, column: int) -> str:
+        """The cell in a column, or "" beyond the row's end."""
         return self.cells[column] if column < len(self.cells) else ""
 
 
@@ -49,13 +56,17 @@ def read_sheets(path: PathLike, limit_mb: int = 128) -> dict[str, list[Row]]:
 
     The content tells the format, whatever the file is called. The limit also holds for the unpacked size.
     """
-    data = read_unpacked(path, limit_mb)
+    return parse_sheets(read_unpacked(path, limit_mb), path, limit_mb)
+
+
+def parse_sheets(data: bytes, path: PathLike, limit_mb: int) -> dict[str, list[Row]]:
+    """As `read_sheets`, from a file's bytes. Errors name `path` as their origin."""
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path}: this is an old .xls file, or has a password. Save it as XLSX or CSV.")
     if data.startswith(b"PK\x03\x04"):
         sheets = _read_workbook(data, path, limit_mb)
     else:
-        sheets = {"": list(_tidy(_split(decode(data, path), path), path))}
+        sheets = {"": list(_trimmed_rows(_split_text(decode(data, path), path), path))}
     if not any(sheets.values()):
         raise InputError(f"{path}: every row is empty. Save or export it again.")
     return {name: rows for name, rows in sheets.items() if rows}
@@ -63,11 +74,16 @@ def read_sheets(path: PathLike, limit_mb: int = 128) -> dict[str, list[Row]]:
 
 def read_rows(path: PathLike, limit_mb: int = 128) -> list[Row]:
     """The rows of a text file, or of a workbook's fullest sheet, since a cover sheet often comes first."""
-    return max(read_sheets(path, limit_mb).values(), key=lambda rows: sum(len(row.cells) for row in rows))
+    return fullest_sheet(read_sheets(path, limit_mb))
+
+
+def fullest_sheet(sheets: dict[str, list[Row]]) -> list[Row]:
+    """The rows of the sheet that has the most cells."""
+    return max(sheets.values(), key=lambda rows: sum(len(row.cells) for row in rows))
 
 
 def write_csv(path: PathLike, rows: Iterable[Sequence[Cell]], *, force: bool = False) -> None:
-    """Write UTF-8 with the mark that Excel needs. Text is escaped."""
+    """Write rows as UTF-8, with the byte order mark that Excel needs. Text is escaped against formulas."""
     with (
         writing_file(path, force=force) as draft,
         draft.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
@@ -109,17 +125,18 @@ def write_xlsx(
 
 
 def _close(sheet: Any) -> None:
-    """A sheet that an error left open would print a traceback when it is collected."""
+    """Close a sheet. One that an error left open would print a traceback when it is collected."""
     with suppress(Exception):
         sheet.close()
 
 
 def escaped(text: str) -> str:
-    """With an apostrophe before whatever could start a formula."""
+    """The text with an apostrophe before whatever could start a formula."""
     return _FORMULA_START.sub(r"\1'", text)
 
 
 def unescaped(text: str) -> str:
+    """The inverse of `escaped`."""
     return re.sub(f"{_CELL_START}'{_FORMULA}", r"\1", text)
 
 
@@ -134,7 +151,11 @@ def _too_large(path: PathLike, limit_mb: int) -> InputError:
 def read_unpacked(path: PathLike, limit_mb: int) -> bytes:
     """A file's bytes, or what it holds if it is gzipped. The limit holds for both."""
     check_size(path, limit_mb)
-    data = Path(path).read_bytes()
+    return gunzipped(Path(path).read_bytes(), path, limit_mb)
+
+
+def gunzipped(data: bytes, path: PathLike, limit_mb: int) -> bytes:
+    """What gzipped bytes hold, within the limit. Other bytes are returned as they are."""
     if not data.startswith(b"\x1f\x8b"):
         return data
     try:
@@ -147,13 +168,15 @@ def read_unpacked(path: PathLike, limit_mb: int) -> bytes:
 
 
 def check_shape(rows: int, columns: int, cells: int, path: PathLike) -> None:
+    """Refuse a table with too many rows, columns or cells."""
     counts = (rows, MOST_ROWS, "rows"), (columns, MOST_COLUMNS, "columns"), (cells, MOST_CELLS, "cells")
     for count, most, what in counts:
         if count > most:
             raise InputError(f"{path}: there are over {most:,} {what}. Split the file.")
 
 
-def _tidy(numbered: Iterable[tuple[int, Sequence[str]]], path: PathLike) -> Iterator[Row]:
+def _trimmed_rows(numbered: Iterable[tuple[int, Sequence[str]]], path: PathLike) -> Iterator[Row]:
+    """Yield the rows that are not empty, without spaces round their cells or empty cells at their ends."""
     for line, raw in numbered:
         check_shape(0, len(raw), 0, path)
         cells = list(map(str.strip, raw))
@@ -163,54 +186,50 @@ def _tidy(numbered: Iterable[tuple[int, Sequence[str]]], path: PathLike) -> Iter
             yield Row(line, cells)
 
 
-def _split(text: str, path: PathLike) -> Iterator[tuple[int, list[str]]]:
+def _split_text(text: str, path: PathLike) -> Iterator[tuple[int, list[str]]]:
+    """Yield the line number and the cells of each row."""
     text = text.lstrip("\ufeff").rstrip("\x1a")
     if declared := re.match(r'\s*"?sep=(.)"?[,;\t ]*\n', text, re.IGNORECASE):
-        text, delimiter = "\n" * declared[0].count("\n") + text[declared.end() :], declared[1]
+        delimiter = declared[1]
+        text = "\n" * declared[0].count("\n") + text[declared.end() :]
     else:
-        delimiter = _guess_delimiter(text[:MEGABYTE])
+        delimiter = _find_delimiter(text, path)
+
     # Counting is quick, and splitting is not. A run of spaces is one delimiter.
     lines = text.count("\n")
     cuts = text.count(delimiter) - (text.count("  ") * 2 if delimiter == " " else 0)
     check_shape(lines, 0, lines + cuts, path)
-    # A quote that never closes would swallow the rest of the file in silence. It swallows this last line too.
-    last = "\0"
-    line, cells = 1, []
-    try:
-        reader = csv.reader(chain(lines_of(text + "\n"), last), delimiter=delimiter, skipinitialspace=True)
+
+    # A quote that never closes would swallow the rest of the file in silence. It swallows the sentinel too.
+    sentinel = "\0"
+    line = 1
+    with suppress(csv.Error, ValueError):
+        reader = csv.reader(
+            chain(lines_of(text + "\n"), sentinel), delimiter=delimiter, skipinitialspace=True
+        )
         for cells in reader:
-            if cells and cells[-1].endswith(last):
+            if cells == [sentinel]:
+                return
+            if cells and cells[-1].endswith(sentinel):
                 break
             yield line, cells
             line = reader.line_num + 1
-    except (csv.Error, ValueError):
-        cells = []
-    if cells != [last]:
-        raise InputError(
-            f"{path}, line {line}: a quote opens here and does not close, or a cell is over "
-            f"{csv.field_size_limit():,} characters. Mend that line."
-        )
+    raise InputError(
+        f"{path}, line {line}: a quote opens here and does not close, or a cell is over "
+        f"{csv.field_size_limit():,} characters. Mend that line."
+    )
 
 
-def _guess_delimiter(sample: str) -> str:
-    """The delimiter that cuts the most lines into one same number of cells."""
-    lines = list(islice(filter(str.strip, lines_of(sample)), _SAMPLE_LINES))
+def _find_delimiter(text: str, path: PathLike) -> str:
+    """The delimiter of the first lines, as CleverCSV finds it."""
+    from clevercsv import Detector
 
-    def agreeing(delimiter: str, least_cells: int = 2) -> int:
-        widths: Counter[int] = Counter()
-        reader, read = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
-        with suppress(csv.Error):
-            for cells in reader:
-                # A quote that is left in a cell shows a cut through quoted text.
-                if len(cells) >= least_cells and not cells[-1].endswith('"'):
-                    widths[len(cells)] += reader.line_num - read
-                read = reader.line_num
-        return max(widths.values(), default=0)
-
-    best = max(_DELIMITERS, key=agreeing)
-    if agreeing(best) <= 0.1 * len(lines) and agreeing(" ", least_cells=3) >= max(0.9 * len(lines), 2):
-        return " "
-    return best
+    sample = "".join(islice(lines_of(text[:_SAMPLE_CHARACTERS]), _SAMPLE_LINES))
+    # Game engines print a vector as (1, 2, 3), without quotes, and its commas part no cells.
+    dialect = Detector().detect(_PRINTED_VECTOR.sub("0", sample), delimiters=_DELIMITERS)
+    if dialect is None:
+        raise InputError(f"{path}: the delimiter is unclear. Name it in a first line, such as sep=;")
+    return dialect.delimiter or (" " if _SPACED_CELLS.search(sample) else ",")
 
 
 def _read_workbook(data: bytes, path: PathLike, limit_mb: int) -> dict[str, list[Row]]:
@@ -218,20 +237,23 @@ def _read_workbook(data: bytes, path: PathLike, limit_mb: int) -> dict[str, list
 
     try:
         _check_workbook(zipfile.ZipFile(io.BytesIO(data)), path, limit_mb)
-        sheets, rows, cells = {}, 0, 0
+        sheets = {}
+        rows = cells = 0
 
         def counted(sheet: Any) -> Iterator[list[str]]:
-            """Gaps count too, since one cell far out stands for any number of empty ones."""
+            """Yield a sheet's rows. Gaps count towards the limits, since one far cell implies many."""
             nonlocal rows, cells
             sheet.reset_dimensions()  # exporters often declare a wrong size
             for row in sheet.iter_rows(values_only=True):
-                check_shape(rows := rows + 1, len(row), cells := cells + len(row), path)
+                rows += 1
+                cells += len(row)
+                check_shape(rows, len(row), cells, path)
                 yield list(map(_text, row))
 
         with warnings.catch_warnings(action="ignore"):  # they are about styles, which we do not read
             for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
                 if sheet.sheet_state == "visible":
-                    sheets[sheet.title] = list(_tidy(enumerate(counted(sheet), start=1), path))
+                    sheets[sheet.title] = list(_trimmed_rows(enumerate(counted(sheet), start=1), path))
         return sheets
     except InputError:
         raise
@@ -242,6 +264,7 @@ def _read_workbook(data: bytes, path: PathLike, limit_mb: int) -> dict[str, list
 
 
 def _check_workbook(archive: zipfile.ZipFile, path: PathLike, limit_mb: int) -> None:
+    """Refuse a workbook that would take too much memory to read."""
     parts = archive.infolist()
     if sum(part.file_size for part in parts) > limit_mb * MEGABYTE:
         raise _too_large(path, limit_mb)

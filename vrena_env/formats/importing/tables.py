@@ -173,9 +173,8 @@ def _printable(text: str) -> str:
 
 def _from_parquet(path: Path, order: str) -> Table:
     with opened(path, MAX_MB) as file:
-        check_shape(file.rows, file.columns, 0, path)
-        check_shape(0, 0, file.cells(), path)
-        table = file.read()
+        check_shape(file.rows, file.columns, file.rows * file.columns, path)
+        table = file.read_all()
         pairs = zip(table.column_names, table.columns, strict=True)
         columns = [each for name, column in pairs for each in _arrays(name, column.combine_chunks(), order)]
     rows = np.arange(1, len(table) + 1)
