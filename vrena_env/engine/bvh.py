@@ -1,6 +1,6 @@
-"""A bounding volume hierarchy over triangles, and rays through it.
+"""A bounding volume hierarchy over triangles, and casting rays through it.
 
-A node has eight children and a leaf eight faces, which are tested at once, as lanes.
+A node has eight children and a leaf has eight faces. All eight are tested at once, one in each lane.
 """
 
 import math
@@ -12,13 +12,13 @@ from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.lanes import Lanes, Mask, bits, least, lowest_bit, where
 from vrena_env.engine.vectors import Vec, cross, dot, greater, lesser, load_lanes, sub
 
-_EDGE = 1e-9  # Triangles overlap by this share of their size, so that no ray slips between two.
+_OVERLAP = 1e-9  # Triangles overlap by this share of their size, so that no ray slips between two.
 A, NORMAL, TO_U, TO_V, B, C, FACE_SIZE = range(0, 21, 3)
 """Where a face's vectors stand. TO_U and TO_V turn an offset from A into shares of the sides to B and C."""
-_ALL = -1
+_ALL_CHILDREN = -1
 Place = tuple[Any, Any]
-"""A place in a walk: a node, and a bit for each child that is still to be visited. It ends at node −1."""
-ROOT = 0, _ALL
+"""A point in a traversal: a node, and a bit for each child still to be visited. Node −1 is the end."""
+ROOT = 0, _ALL_CHILDREN
 
 
 class Bvh(NamedTuple):
@@ -27,7 +27,7 @@ class Bvh(NamedTuple):
     children: np.ndarray
     """(nodes, lanes): a node, or `~leaf`."""
     returns: np.ndarray
-    """(nodes, 2): the place where a walk goes on after each node, so that it needs no stack."""
+    """(nodes, 2): the place where a traversal goes on after each node, so that it needs no stack."""
     leaves: np.ndarray
     """(leaves, FACE_SIZE, lanes). A leaf with fewer faces than lanes repeats them."""
     triangles: np.ndarray
@@ -36,26 +36,35 @@ class Bvh(NamedTuple):
 
 @inline
 def walk(bvh: Bvh, place: Place, wanted: Mask) -> tuple[Place, Any]:
-    """Go on to the next of a node's wanted children. Returns the new place, and the leaf there or −1."""
-    node, waiting = place[0], place[1] & bits(wanted)
-    if not waiting:
+    """Take one step of a traversal, to the next of the node's `wanted` children.
+
+    Returns the new place, and the leaf that was reached, or −1 if the step reached none.
+    """
+    node = place[0]
+    unvisited = place[1] & bits(wanted)
+    if not unvisited:
         return (np.int64(bvh.returns[node, 0]), np.int64(bvh.returns[node, 1])), -1
-    child = np.int64(bvh.children[node, lowest_bit(waiting)])
-    return ((child, _ALL), -1) if child > 0 else ((node, waiting & waiting - 1), ~child)
+    child = np.int64(bvh.children[node, lowest_bit(unvisited)])
+    if child > 0:
+        return (child, _ALL_CHILDREN), -1
+    return (node, unvisited & (unvisited - 1)), ~child
 
 
 @subroutine
 def first_hit(bvh: Bvh, origin: Vec, direction: Vec, reach: float) -> tuple[float, int]:
     """The distance along a unit direction to the first triangle in reach, and its index; or inf and −1."""
     inverse = _inverse(direction[0]), _inverse(direction[1]), _inverse(direction[2])
-    nearest, found, place = reach, -1, ROOT
+    nearest = reach
+    found = -1
+    place = ROOT
     while place[0] >= 0:
-        place, leaf = walk(bvh, place, _enters(bvh.boxes[place[0]], origin, inverse, nearest))
+        place, leaf = walk(bvh, place, _boxes_entered(bvh.boxes[place[0]], origin, inverse, nearest))
         if leaf >= 0:
             distances = _distances_to_faces(bvh.leaves[leaf], origin, direction)
             distance = least(distances)
             if distance <= nearest and distance < math.inf:
-                nearest, found = distance, bvh.triangles[leaf, lowest_bit(bits(distances <= distance))]
+                nearest = distance
+                found = bvh.triangles[leaf, lowest_bit(bits(distances <= distance))]
     return (nearest if found >= 0 else math.inf), found
 
 
@@ -65,8 +74,10 @@ def _inverse(value: float) -> float:
 
 
 @inline
-def _enters(boxes: np.ndarray, origin: Vec, inverse: Vec, reach: float) -> Mask:
-    low, high = sub(load_lanes(boxes), origin), sub(load_lanes(boxes, 3), origin)
+def _boxes_entered(boxes: np.ndarray, origin: Vec, inverse: Vec, reach: float) -> Mask:
+    """Which of a node's boxes the ray enters within reach, by the slab test."""
+    low = sub(load_lanes(boxes), origin)
+    high = sub(load_lanes(boxes, 3), origin)
     a = low[0] * inverse[0], low[1] * inverse[1], low[2] * inverse[2]
     b = high[0] * inverse[0], high[1] * inverse[1], high[2] * inverse[2]
     near = greater(greater(lesser(a[0], b[0]), lesser(a[1], b[1])), greater(lesser(a[2], b[2]), 0.0))
@@ -78,10 +89,14 @@ def _enters(boxes: np.ndarray, origin: Vec, inverse: Vec, reach: float) -> Mask:
 def _distances_to_faces(faces: np.ndarray, origin: Vec, direction: Vec) -> Lanes:
     """Möller and Trumbore, "Fast, Minimum Storage Ray/Triangle Intersection". A miss is inf."""
     corner = load_lanes(faces, A)
-    side_u, side_v = sub(load_lanes(faces, B), corner), sub(load_lanes(faces, C), corner)
+    side_u = sub(load_lanes(faces, B), corner)
+    side_v = sub(load_lanes(faces, C), corner)
     offset = sub(origin, corner)
-    p, q = cross(direction, side_v), cross(offset, side_u)
+    p = cross(direction, side_v)
+    q = cross(offset, side_u)
     inverse = 1.0 / dot(side_u, p)
-    u, v, distance = dot(offset, p) * inverse, dot(direction, q) * inverse, dot(side_v, q) * inverse
-    hit = (u >= -_EDGE) & (v >= -_EDGE) & (u + v <= 1 + _EDGE) & (distance >= 0)
+    u = dot(offset, p) * inverse
+    v = dot(direction, q) * inverse
+    distance = dot(side_v, q) * inverse
+    hit = (u >= -_OVERLAP) & (v >= -_OVERLAP) & (u + v <= 1 + _OVERLAP) & (distance >= 0)
     return where(hit, distance, math.inf)

@@ -1,4 +1,7 @@
-"""The LLVM instructions behind those functions of `lanes.py` that take more than one."""
+"""The LLVM instructions for those functions of `lanes.py` that take more than one.
+
+Each public function here emits the compiled form of the function with the same name there.
+"""
 
 from llvmlite import ir
 from numba.core import cgutils
@@ -29,7 +32,7 @@ def least_of_each(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     for size in 1, 2, 4:  # The first round leaves `a` in the even lanes and `b` in the odd.
         one, other = _swap_runs(builder, a, b, size)
         a = b = builder.select(builder.fcmp_ordered("<", one, other), one, other)
-    return cgutils.pack_array(builder, _each(builder, a)[:2])
+    return cgutils.pack_array(builder, _elements(builder, a)[:2])
 
 
 def row_of(builder: ir.IRBuilder, table: ir.Value, row: ir.Value) -> ir.Value:
@@ -60,9 +63,8 @@ def columns(builder: ir.IRBuilder, table: ir.Value, row: ir.Value) -> ir.Value:
 
 def fours(builder: ir.IRBuilder, values: ir.Value, index: ir.Value, offset: ir.Value) -> ir.Value:
     rows = [_load(builder, values, builder.add(at, offset), 4) for at in _indices(builder, index)]
-    return cgutils.pack_array(
-        builder, [builder.fpext(each, index.type) for each in _transposed(builder, rows)]
-    )
+    as_float64 = [builder.fpext(column, index.type) for column in _transposed(builder, rows)]
+    return cgutils.pack_array(builder, as_float64)
 
 
 def _address(builder: ir.IRBuilder, values: ir.Value, at: ir.Value) -> ir.Value:
@@ -71,25 +73,24 @@ def _address(builder: ir.IRBuilder, values: ir.Value, at: ir.Value) -> ir.Value:
 
 def _load(builder: ir.IRBuilder, values: ir.Value, at: ir.Value, count: int) -> ir.Value:
     start = _address(builder, values, at)
-    return builder.load(
-        builder.bitcast(start, ir.VectorType(start.type.pointee, count).as_pointer()), align=4
-    )
+    vector = ir.VectorType(start.type.pointee, count)
+    return builder.load(builder.bitcast(start, vector.as_pointer()), align=4)
 
 
-def _each(builder: ir.IRBuilder, values: ir.Value) -> list[ir.Value]:
+def _elements(builder: ir.IRBuilder, values: ir.Value) -> list[ir.Value]:
     return [builder.extract_element(values, I64(slot)) for slot in range(values.type.count)]
 
 
 def _indices(builder: ir.IRBuilder, index: ir.Value) -> list[ir.Value]:
     if not isinstance(index.type, ir.VectorType):
         return [builder.fptosi(index, I64)]
-    return _each(builder, builder.fptosi(index, ir.VectorType(I64, index.type.count)))
+    return _elements(builder, builder.fptosi(index, ir.VectorType(I64, index.type.count)))
 
 
 def _transposed(builder: ir.IRBuilder, rows: list[ir.Value]) -> list[ir.Value]:
-    """The rows are laid side by side as squares, whose off-diagonal parts of each size trade places."""
+    """Turn rows into columns. They are laid side by side as squares, whose off-diagonal parts then swap."""
     if len(rows) == 1:
-        return _each(builder, rows[0])
+        return _elements(builder, rows[0])
     side = rows[0].type.count
     while len(rows) > side:
         order = list(range(2 * rows[0].type.count))

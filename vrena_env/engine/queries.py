@@ -1,4 +1,4 @@
-"""Questions about an arena's shape, for many points at once. Policies, cameras and metrics ask these."""
+"""Ray casts and distances in an arena, for many points at once. Policies, cameras and metrics use them."""
 
 from functools import lru_cache
 
@@ -8,17 +8,18 @@ from numpy.typing import ArrayLike
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import GROUND_SLOPE_COS
 from vrena_env.engine.bvh import Bvh, first_hit
+from vrena_env.engine.bvh_building import build_bvh
 from vrena_env.engine.capsule import nearest_surface
 from vrena_env.engine.compiled import kernel
-from vrena_env.engine.hierarchy import build_bvh
 from vrena_env.engine.threads import in_threads
 from vrena_env.engine.vectors import length, load, store, unit
 
-_LEAST_SHARE = 2048
+_LEAST_PER_THREAD = 2048
 
 
 @lru_cache(maxsize=4)
 def bvh_of(arena: Arena) -> Bvh:
+    """The arena's bounding volume hierarchy, built once."""
     return build_bvh(arena.triangles)
 
 
@@ -29,9 +30,10 @@ def cast_rays(
     rays = np.concatenate(np.broadcast_arrays(origins, directions), axis=-1, dtype=np.float64)
     shape = rays.shape[:-1]
     reaches = np.broadcast_to(reach_m, shape).astype(np.float64).ravel()
-    distances, triangles = np.empty(len(reaches)), np.empty(len(reaches), np.int64)
+    distances = np.empty(len(reaches))
+    triangles = np.empty(len(reaches), np.int64)
     arguments = bvh_of(arena), np.ascontiguousarray(rays.reshape(-1, 6)), reaches, distances, triangles
-    in_threads(_cast, len(reaches), *arguments, least=_LEAST_SHARE)
+    in_threads(_cast_rays, len(reaches), *arguments, least=_LEAST_PER_THREAD)
     return distances.reshape(shape), triangles.reshape(shape)
 
 
@@ -49,9 +51,10 @@ def clearance(
     With `half_axis_m`, it is measured from a vertical segment around each point.
     """
     flat = np.array(points, dtype=np.float64, order="C").reshape(-1, 3)
-    gaps, ways_out = np.empty(len(flat)), np.empty_like(flat)
+    gaps = np.empty(len(flat))
+    ways_out = np.empty_like(flat)
     arguments = bvh_of(arena), flat, float(half_axis_m), float(within_m), gaps, ways_out
-    in_threads(_clear, len(flat), *arguments, least=_LEAST_SHARE)
+    in_threads(_find_clearances, len(flat), *arguments, least=_LEAST_PER_THREAD)
     return gaps.reshape(np.shape(points)[:-1]), ways_out.reshape(np.shape(points))
 
 
@@ -65,7 +68,7 @@ def on_ground(arena: Arena, positions: ArrayLike, tolerance_m: float = 0.05) -> 
 
 
 @kernel
-def _cast(
+def _cast_rays(
     bvh: Bvh,
     rays: np.ndarray,
     reaches: np.ndarray,
@@ -81,7 +84,7 @@ def _cast(
 
 
 @kernel
-def _clear(
+def _find_clearances(
     bvh: Bvh,
     points: np.ndarray,
     half_axis: float,

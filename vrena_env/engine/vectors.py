@@ -19,6 +19,7 @@ DOWN = (0.0, -1.0, 0.0)
 
 @inline
 def load(values: np.ndarray, at: int = 0) -> Vec:
+    """The vector that begins at an index of an array."""
     return np.float64(values[at]), np.float64(values[at + 1]), np.float64(values[at + 2])
 
 
@@ -44,6 +45,7 @@ def scale(a: Vec, factor: float) -> Vec:
 
 @inline
 def along(start: Vec, direction: Vec, distance: float) -> Vec:
+    """The point at a distance along a direction."""
     return add(start, scale(direction, distance))
 
 
@@ -64,23 +66,26 @@ def length(a: Vec) -> float:
 
 @inline
 def unit(a: Vec, otherwise: Vec = ZERO) -> Vec:
+    """The vector at length 1, or `otherwise` if it has no length."""
     size = length(a)
     return choose(size > 1e-9, scale(a, 1.0 / greater(size, 1e-9)), otherwise)
 
 
 @inline
 def choose(mask: Mask, a: Vec, b: Vec) -> Vec:
+    """`where` for vectors."""
     return where(mask, a[0], b[0]), where(mask, a[1], b[1]), where(mask, a[2], b[2])
 
 
 @inline
 def load_lanes(block: np.ndarray, at: int = 0) -> Vec:
+    """The vectors in three rows of a block from `as_blocks`."""
     return lanes_at(block, at), lanes_at(block, at + 1), lanes_at(block, at + 2)
 
 
 @inline
 def gather(rows: np.ndarray) -> Vec:
-    """The vector of each row, in a party's lanes. Spare lanes repeat the last."""
+    """The vector of each row, in `LANE_COUNT` lanes. Spare lanes repeat the last row."""
     vectors = choose(mask_of(0), ZERO, ZERO)
     for slot in range(lane_count()):
         vectors = with_vector(vectors, slot, load(rows[np.uint64(min(slot, len(rows) - 1))]))
@@ -95,6 +100,7 @@ def vector_in(a: Vec, index: int) -> Vec:
 
 @inline
 def with_vector(a: Vec, index: int, vector: Vec) -> Vec:
+    """The same lanes, with the vector in one replaced."""
     return (
         with_lane(a[0], index, vector[0]),
         with_lane(a[1], index, vector[1]),
@@ -104,12 +110,13 @@ def with_vector(a: Vec, index: int, vector: Vec) -> Vec:
 
 @inline
 def lesser(a: float, b: float) -> float:
-    """`min` as one instruction. The built-in also minds NaN, which costs a branch."""
+    """`min` as one instruction. The built-in also handles NaN, which costs a branch."""
     return where(a < b, a, b)
 
 
 @inline
 def greater(a: float, b: float) -> float:
+    """`max` as one instruction."""
     return where(a > b, a, b)
 
 
@@ -142,6 +149,7 @@ def unit_quat(q: Quat) -> Quat:
 
 @inline
 def rotate(q: Quat, a: Vec) -> Vec:
+    """The vector, turned by a unit quaternion."""
     axis = q[0], q[1], q[2]
     twice = scale(cross(axis, a), 2.0)
     return add(along(a, twice, q[3]), cross(axis, twice))
@@ -150,9 +158,12 @@ def rotate(q: Quat, a: Vec) -> Vec:
 @inline
 def looking_along(direction: Vec) -> Quat:
     """The rotation, without roll, that turns −Z to a unit direction."""
-    yaw = math.atan2(-direction[0], -direction[2]) / 2
-    pitch = math.asin(clamp(direction[1], -1.0, 1.0)) / 2
-    sin_yaw, cos_yaw, sin_pitch, cos_pitch = math.sin(yaw), math.cos(yaw), math.sin(pitch), math.cos(pitch)
+    half_yaw = math.atan2(-direction[0], -direction[2]) / 2
+    half_pitch = math.asin(clamp(direction[1], -1.0, 1.0)) / 2
+    sin_yaw = math.sin(half_yaw)
+    cos_yaw = math.cos(half_yaw)
+    sin_pitch = math.sin(half_pitch)
+    cos_pitch = math.cos(half_pitch)
     return cos_yaw * sin_pitch, sin_yaw * cos_pitch, -sin_yaw * sin_pitch, cos_yaw * cos_pitch
 
 
@@ -160,7 +171,8 @@ def looking_along(direction: Vec) -> Quat:
 def pointed_along(q: Quat, direction: Vec) -> Quat:
     """`q`, turned the shortest way until it looks along a unit direction."""
     forward = rotate(q, FORWARD)
-    axis, w = cross(forward, direction), 1.0 + dot(forward, direction)
+    axis = cross(forward, direction)
+    w = 1.0 + dot(forward, direction)
     if w < 1e-6:
         return looking_along(direction)
     own = q[0], q[1], q[2]
@@ -171,12 +183,10 @@ def pointed_along(q: Quat, direction: Vec) -> Quat:
 @inline
 def blend_quat(a: Quat, b: Quat, share: float) -> Quat:
     """A rotation part of the way from `a` to `b`."""
-    keep, take = 1.0 - share, math.copysign(share, quat_dot(a, b))
-    return unit_quat(
-        (
-            a[0] * keep + b[0] * take,
-            a[1] * keep + b[1] * take,
-            a[2] * keep + b[2] * take,
-            a[3] * keep + b[3] * take,
-        )
-    )
+    keep = 1.0 - share
+    take = math.copysign(share, quat_dot(a, b))
+    x = a[0] * keep + b[0] * take
+    y = a[1] * keep + b[1] * take
+    z = a[2] * keep + b[2] * take
+    w = a[3] * keep + b[3] * take
+    return unit_quat((x, y, z, w))

@@ -1,4 +1,4 @@
-"""Numba has no type for the processor's wide registers, so this adds one. `lanes.py` builds on it."""
+"""A Numba type for the processor's SIMD registers, which Numba lacks. `lanes.py` builds on it."""
 
 import math
 import operator
@@ -21,7 +21,8 @@ class Wide(types.Type):
     """Several floats or booleans. A single one converts to it."""
 
     def __init__(self, single: types.Type, lanes: int) -> None:
-        self.single, self.lanes = single, lanes
+        self.single = single
+        self.lanes = lanes
         super().__init__(f"{single}x{lanes}")
 
     def can_convert_from(self, context: Any, other: types.Type) -> Conversion | None:
@@ -33,23 +34,24 @@ class Wide(types.Type):
 
 
 @register_model(Wide)
-class _Model(models.PrimitiveModel):
+class _WideModel(models.PrimitiveModel):
     def __init__(self, manager: Any, wide: Wide) -> None:
         super().__init__(manager, wide, ir.VectorType(manager[wide.single].get_value_type(), wide.lanes))
 
 
 def define(function: Any, parameters: tuple[types.Type, ...], result: types.Type, emit: Emitter) -> None:
-    """Say how a call is compiled. A wide form applies only to calls with a wide argument."""
+    """Say how a call of `function` is compiled. A form with wide parameters needs a wide argument."""
 
     def is_wide(kinds: tuple[types.Type, ...]) -> bool:
         return any(isinstance(kind, Wide) for kind in kinds)
 
     @infer_global(function)
-    class Form(AbstractTemplate):
+    class CallTemplate(AbstractTemplate):
         def generic(self, given: tuple[types.Type, ...], keywords: dict[str, types.Type]) -> Any:
             if len(given) == len(parameters) and is_wide(given) == is_wide(parameters):
                 fits = all(map(self.context.can_convert, given, parameters))
                 return signature(result, *parameters) if fits else None
+            return None
 
     lower_builtin(function, *parameters)(lambda context, builder, _, values: emit(builder, *values))
 
@@ -66,10 +68,12 @@ def intrinsic(name: str, result: ir.Type | None = None, *flags: str) -> Emitter:
 
 
 def shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, order: list[int]) -> ir.Value:
+    """Pick lanes by their index in the concatenation of `a` and `b`."""
     return builder.shuffle_vector(a, b, ir.VectorType(cgutils.int32_t, len(order))(order))
 
 
 def broadcast(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:
+    """The same value in every lane."""
     one = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, cgutils.int32_t(0))
     return shuffle(builder, one, one, [0] * lanes)
 
@@ -82,8 +86,10 @@ def _widen(context: Any, builder: ir.IRBuilder, given: types.Type, wide: Wide, v
 
 def arithmetic(lanes: int) -> tuple[Wide, Wide]:
     """The types of this many floats and booleans, with their operators defined."""
-    floats, booleans = Wide(types.float64, lanes), Wide(types.boolean, lanes)
-    one, two = (floats,), (floats, floats)
+    floats = Wide(types.float64, lanes)
+    booleans = Wide(types.boolean, lanes)
+    one = (floats,)
+    two = floats, floats
     define(operator.add, two, floats, ir.IRBuilder.fadd)
     define(operator.sub, two, floats, ir.IRBuilder.fsub)
     define(operator.mul, two, floats, ir.IRBuilder.fmul)

@@ -8,7 +8,9 @@ from vrena_env.locomotion.player import AIM_COMMAND_SIZE, BODY_COMMAND_SIZE
 from vrena_env.storage.errors import InputError
 
 COMBAT_SIZE = 5
-GAZE, TRIGGERS = 0, 3
+GAZE = 0
+TRIGGERS = 3
+"""Where the gaze and the triggers begin, among the last `COMBAT_SIZE` values."""
 ACTION_SIZES = {"aim": AIM_COMMAND_SIZE + COMBAT_SIZE, "body": BODY_COMMAND_SIZE + COMBAT_SIZE}
 
 
@@ -19,16 +21,21 @@ def action_space(mode: str) -> spaces.Box:
 
 
 def match_action(movement: np.ndarray, trigger: ArrayLike = False, gaze: ArrayLike = 0) -> np.ndarray:
-    """Add triggers `(..., 2)` and a gaze `(..., 3)` of any length to an `aim_action` or a `body_action`.
+    """Turn an `aim_action` or a `body_action` into a match's action, by adding triggers and a gaze.
 
     A weapon shoots along its hand's aim. A commanded head looks its own way, whatever the gaze.
-    With neither, the player looks between its two aims.
+    With neither a head nor a gaze, the player looks between its two aims.
+
+    Args:
+        movement: An action of FlagRun, or an array of them.
+        trigger: Whether the left and the right hand pull their triggers, with the shape `(..., 2)`.
+        gaze: The direction to look in, of any length, with the shape `(..., 3)`. Zero gives none.
     """
     combat = np.empty((*movement.shape[:-1], COMBAT_SIZE), np.float32)
-    combat[..., :TRIGGERS], combat[..., TRIGGERS:] = gaze, np.where(trigger, 1, -1)
-    combat[..., :TRIGGERS] /= np.maximum(
-        np.linalg.norm(combat[..., :TRIGGERS], axis=-1, keepdims=True), 1e-12
-    )
+    combat[..., :TRIGGERS] = gaze
+    combat[..., TRIGGERS:] = np.where(trigger, 1, -1)
+    gaze_length = np.linalg.norm(combat[..., :TRIGGERS], axis=-1, keepdims=True)
+    combat[..., :TRIGGERS] /= np.maximum(gaze_length, 1e-12)
     return np.concatenate([movement, combat], axis=-1, dtype=np.float32)
 
 

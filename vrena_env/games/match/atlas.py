@@ -1,4 +1,4 @@
-"""The way to any place in an arena, by the paths to a few landmarks."""
+"""Finding the way to any place in an arena, from the shortest paths to a few landmarks."""
 
 import math
 from functools import lru_cache
@@ -21,6 +21,7 @@ from vrena_env.storage.errors import InputError
 
 MOST_LANDMARKS = 24
 _APART_M = 12.0
+_NO_PATH_M = 1e4  # Added where no path is known, so that any place with a path counts as nearer.
 
 
 class Atlas(NamedTuple):
@@ -33,13 +34,19 @@ class Atlas(NamedTuple):
 
 @lru_cache(maxsize=2)
 def atlas_of(arena: Arena) -> Atlas:
-    """Flags, pickups and spawns are landmarks, unless an earlier one is near and in sight."""
-    space, landmarks, fields = free_space(arena), np.empty((0, 3)), []
+    """Choose an arena's landmarks, and find the paths to each.
+
+    Every flag, pickup and spawn is a landmark, unless an earlier one is near it and in sight.
+    """
+    space = free_space(arena)
+    landmarks = np.empty((0, 3))
+    fields = []
     markers: list[Flag | Pickup | Spawn] = [*arena.flags, *arena.pickups, *(arena.spawns or arena.starts)]
     for marker in markers:
         place = arena.standing_at(marker.position)
         near = np.linalg.norm(landmarks - place, axis=1) < _APART_M
-        if len(landmarks) < MOST_LANDMARKS and not (near & can_see(arena, place, landmarks)).any():
+        covered = (near & can_see(arena, place, landmarks)).any()
+        if len(landmarks) < MOST_LANDMARKS and not covered:
             try:
                 fields.append(space.field_to(place))
             except InputError:  # A pickup in a nook is still reached from where it can be seen.
@@ -52,17 +59,20 @@ def atlas_of(arena: Arena) -> Atlas:
 
 @inline
 def field_of(atlas: Atlas, landmark: int) -> PathField:
+    """The paths to one landmark."""
     return PathField(atlas.values[landmark], atlas.origin, atlas.cell_m)
 
 
 @subroutine
 def landmark_for(atlas: Atlas, goal: Vec) -> int:
     """The landmark with the shortest path to a goal."""
-    best, best_m = 0, math.inf
+    best = 0
+    best_m = math.inf
     for landmark in range(len(atlas.landmarks)):
         distance_m = look_up(field_of(atlas, landmark), goal)[0]
         if distance_m < best_m:
-            best, best_m = landmark, distance_m
+            best = landmark
+            best_m = distance_m
     return best
 
 
@@ -73,18 +83,24 @@ def way_to(scene: Scene, atlas: Atlas, position: Vec, goal: Vec, landmark: int) 
     if in_line(scene, position, goal):
         return length(sub(goal, position)), goal
     if distance_m == math.inf:
-        return 1e4 + length(sub(goal, position)), goal
+        return _NO_PATH_M + length(sub(goal, position)), goal
     return distance_m + length(sub(goal, load(atlas.landmarks[landmark]))), waypoint
 
 
 def run_observations(observations: np.ndarray, arena: Arena, goals: ArrayLike) -> np.ndarray:
-    """FlagRun's observations for rows of a match's, as if each player's flag stood at its own goal."""
+    """Turn a match's observations into FlagRun's, as if each player's flag stood at a goal of its own.
+
+    This lets a policy that was made for FlagRun travel in a match.
+
+    Args:
+        observations: A match's observations, one in each row.
+        arena: The arena of the match.
+        goals: Where each row's player wants its centre to be, in metres. One goal may serve all rows.
+    """
     runs = np.array(observations[:, MATCH_OBSERVATION_SLICES["run"]], np.float32)
     positions = np.ascontiguousarray(running.Senses.read(runs, arena).position)
-    goals, ways = (
-        np.broadcast_to(goals, positions.shape).astype(np.float64, order="C"),
-        np.empty((len(runs), 4)),
-    )
+    goals = np.broadcast_to(goals, positions.shape).astype(np.float64, order="C")
+    ways = np.empty((len(runs), 4))
     NumbaEngine(arena).run(_find_ways, len(runs), atlas_of(arena), positions, goals, ways)
     diagonal_m = running.scales_of(arena).diagonal_m
     toward = np.column_stack([(goals - positions) / diagonal_m, ways[:, 0] / diagonal_m, ways[:, 1:]])
@@ -101,7 +117,9 @@ def _find_ways(
     start: int,
     stop: int,
 ) -> None:
+    """Fill each row of `ways` with the distance to its goal, and the unit direction to set off in."""
     for row in range(start, stop):
-        position, goal = load(positions[row]), load(goals[row])
+        position = load(positions[row])
+        goal = load(goals[row])
         ways[row, 0], waypoint = way_to(scene, atlas, position, goal, landmark_for(atlas, goal))
         store(ways[row], unit(sub(waypoint, position)), 1)

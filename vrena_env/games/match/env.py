@@ -11,12 +11,12 @@ from vrena_env.arena.physics import TICK_S
 from vrena_env.games.batching import BatchedEnv, Info, Seeds
 from vrena_env.games.flag_run.picture import prepare_pictures
 from vrena_env.games.match.batch import TIME_LIMIT_S
-from vrena_env.games.match.learner import Learner, facts_of
+from vrena_env.games.match.learner import Learner, info_of
 from vrena_env.games.match.picture import picture
 from vrena_env.games.match.senses import observation_space
 from vrena_env.games.match.state import RUNNING
 
-_THE_WORLD = np.ones(1, bool)
+_ONLY_WORLD = np.ones(1, bool)
 
 
 class MatchEnv(gym.Env):
@@ -31,7 +31,7 @@ class MatchEnv(gym.Env):
         What the player could see or hear. `MatchSenses.read` gives it by name, in metres.
     Reward
         1 for each point of its own score: a kill or a capture, and −1 for a suicide. In capture the flag,
-        also 5 for its team's capture, −5 for the enemy's, and 0.02 for each metre less to its next capture.
+        also 5 for its team's capture, −5 for the enemy's, and 0.02 for each metre gained toward a capture.
     Endings
         It terminates at the score limit, and is truncated at the time limit. A death ends nothing.
     Info
@@ -42,20 +42,23 @@ class MatchEnv(gym.Env):
 
     def __init__(self, mode: str, render_mode: str | None = None, **options: Any) -> None:
         self._learner = Learner(1, mode, **options)
-        self.batch, self.render_mode = self._learner.batch, render_mode
+        self.batch = self._learner.batch
+        self.render_mode = render_mode
         self.arena = self.batch.arena
-        self.action_space, self.observation_space = self.batch.action_space, observation_space()
+        self.action_space = self.batch.action_space
+        self.observation_space = observation_space()
         self.metadata = self.metadata | prepare_pictures(self.batch, render_mode)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
         super().reset(seed=seed)
-        self._learner.reset(_THE_WORLD, [seed])
+        self._learner.reset(_ONLY_WORLD, [seed])
         return self._learner.observations()[0], self._info()
 
     def step(self, action: ArrayLike) -> tuple[np.ndarray, float, bool, bool, Info]:
         self._learner.step([action])  # type: ignore[arg-type]
-        reward, terminated, truncated = (values.item() for values in self._learner.results())
-        return self._learner.observations()[0], reward, terminated, truncated, self._info()
+        reward, terminated, truncated = self._learner.results()
+        observation = self._learner.observations()[0]
+        return observation, reward.item(), terminated.item(), truncated.item(), self._info()
 
     def render(self) -> Any:
         return picture(self.batch, 0, self._learner.slot) if self.render_mode else None
@@ -64,7 +67,7 @@ class MatchEnv(gym.Env):
         self.batch.engine.close()
 
     def _info(self) -> Info:
-        return {name: values.item() for name, values in facts_of(self.batch, self._learner.slot).items()}
+        return {name: values.item() for name, values in info_of(self.batch, self._learner.slot).items()}
 
 
 class MatchVectorEnv(BatchedEnv):
@@ -83,7 +86,8 @@ class MatchVectorEnv(BatchedEnv):
             most_s = max_episode_steps * options.get("ticks_per_step", 5) * TICK_S
             options["time_limit_s"] = min(options.get("time_limit_s", TIME_LIMIT_S), most_s)
         self._learner = Learner(num_envs, mode, **options)
-        self.batch, self.render_mode = self._learner.batch, render_mode
+        self.batch = self._learner.batch
+        self.render_mode = render_mode
         self.arena = self.batch.arena
         metadata = MatchEnv.metadata | prepare_pictures(self.batch, render_mode)
         super().__init__(num_envs, self.batch.action_space, observation_space(), metadata, autoreset_mode)
@@ -111,4 +115,4 @@ class MatchVectorEnv(BatchedEnv):
         return self._learner.observations()
 
     def _facts(self) -> dict[str, np.ndarray]:
-        return facts_of(self.batch, self._learner.slot)
+        return info_of(self.batch, self._learner.slot)

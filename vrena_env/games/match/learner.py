@@ -1,4 +1,4 @@
-"""One learner among bots, in each world of a batch. The Gymnasium environments are shells around it."""
+"""One learner among bots, in each world of a batch. The Gymnasium environments wrap it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,7 @@ from vrena_env.arena.physics import TICK_S
 from vrena_env.games.batching import Seeds, check_count
 from vrena_env.games.match.actions import ACTION_SIZES
 from vrena_env.games.match.batch import MatchBatch
-from vrena_env.games.match.duellist.duellist import Duellist
+from vrena_env.games.match.duellist.duellist import ScriptedDuellist
 from vrena_env.games.match.lineup import Lineup, Opponent
 from vrena_env.games.match.state import SCORE_LIMIT, TIME_LIMIT
 from vrena_env.locomotion.hooks.actions import checked_actions
@@ -20,8 +20,8 @@ Bots = str | Callable[[Arena], Opponent]
 """A duellist's skill, or a function that makes a fighter for the arena."""
 
 
-def facts_of(batch: MatchBatch, slot: int) -> dict[str, np.ndarray]:
-    """A slot's info, for all worlds."""
+def info_of(batch: MatchBatch, slot: int) -> dict[str, np.ndarray]:
+    """The `info` of the player in a slot, as an array over all worlds for each key."""
     status = batch.status[:, slot]
     return {name: status[name].astype(np.int64) for name in ("score", "kills", "deaths")} | {
         "side_score": batch.side_scores()[:, status["side"][0]],
@@ -31,15 +31,17 @@ def facts_of(batch: MatchBatch, slot: int) -> dict[str, np.ndarray]:
 
 
 class Learner:
+    """A batch of matches in which the caller plays one slot and bots play the others."""
+
     def __init__(self, worlds: int, mode: str, bots: Bots = "casual", slot: int = 0, **setting: Any) -> None:
         self.batch = batch = MatchBatch(worlds, mode, **setting)
         check_count("slot", slot, batch.slots - 1, least=0)
-        bot = (
-            Duellist(batch.arena, bots, batch.setting.ticks_per_step)
-            if isinstance(bots, str)
-            else bots(batch.arena)
-        )
-        self.slot, self._lineup = slot, Lineup(batch, np.random.default_rng(0))
+        if isinstance(bots, str):
+            bot: Opponent = ScriptedDuellist(batch.arena, bots, batch.setting.ticks_per_step)
+        else:
+            bot = bots(batch.arena)
+        self.slot = slot
+        self._lineup = Lineup(batch, np.random.default_rng(0))
         self._lineup.seat(bot, [other for other in range(batch.slots) if other != slot])
 
     def reset(self, chosen: np.ndarray, seeds: Seeds | None = None) -> None:
@@ -48,16 +50,18 @@ class Learner:
             self._lineup.rng = np.random.default_rng(self.batch.worlds["generator"][0])
         self._lineup.restart(chosen)
 
-    def step(self, own: ArrayLike) -> None:
+    def step(self, own_actions: ArrayLike) -> None:
         mode = self.batch.actions
-        own = checked_actions(mode, own, (len(self.batch), ACTION_SIZES[mode]))
+        own_actions = checked_actions(mode, own_actions, (len(self.batch), ACTION_SIZES[mode]))
         actions = self._lineup.actions()
-        actions[:, self.slot] = own
+        actions[:, self.slot] = own_actions
         self.batch.step(actions)
 
     def observations(self) -> np.ndarray:
         return self.batch.observations[:, self.slot].copy()
 
     def results(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The last step's reward, and whether each match is terminated and truncated."""
         outcome = self.batch.worlds["outcome"]
-        return self.batch.status["reward"][:, self.slot].copy(), outcome == SCORE_LIMIT, outcome == TIME_LIMIT
+        reward = self.batch.status["reward"][:, self.slot].copy()
+        return reward, outcome == SCORE_LIMIT, outcome == TIME_LIMIT

@@ -13,40 +13,48 @@ from vrena_env.storage.errors import InputError
 
 
 class Opponent(Protocol):
-    """What a match needs of a bot. Every `vrena_policies.Fighter` is one. A row is a player in a world."""
+    """What a match needs of a bot. Every `vrena_policies.Fighter` is one.
+
+    A bot plays many rows at once, and each row is one player in one world.
+    """
 
     actions: ActionMode
     ticks_per_step: int
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
-        """It is to play this many rows."""
+        """Prepare to play this many rows."""
 
     def restart(self, rows: np.ndarray, rng: np.random.Generator) -> None:
-        """A new match begins for these rows, while the others play on."""
+        """Begin a new match in these rows, while the others play on."""
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray: ...
 
 
 @dataclass
-class _Squad:
+class _SeatedBot:
+    """A bot and the slots that it was given."""
+
     bot: Opponent
     slots: np.ndarray
     playing: np.ndarray
     """Which of the slots are still its own."""
-    held: np.ndarray | None = None
+    held_actions: np.ndarray | None = None
+    """Its last actions, which are repeated until it next decides."""
 
 
 class Lineup:
     """Asks bots for their actions, each at its own rate and from its own players' observations alone."""
 
     def __init__(self, batch: MatchBatch, rng: np.random.Generator) -> None:
-        self._batch, self.rng = batch, rng
-        self._squads: list[_Squad] = []
+        self._batch = batch
+        self.rng = rng
+        self._seated: list[_SeatedBot] = []
         self._ticks = 0
 
     def seat(self, bot: Opponent, slots: Sequence[int]) -> None:
-        """Hand slots to a bot, in every world, at any time. It has to be an instance that has no others."""
-        batch, name = self._batch, getattr(bot, "name", "") or type(bot).__name__
+        """Hand slots to a bot, in every world, at any time. The instance must not be playing other slots."""
+        batch = self._batch
+        name = getattr(bot, "name", "") or type(bot).__name__
         if bot.ticks_per_step % batch.setting.ticks_per_step:
             raise InputError(
                 f"{name} decides every {bot.ticks_per_step} ticks. "
@@ -54,27 +62,31 @@ class Lineup:
             )
         if bot.actions not in ("aim", batch.actions):
             raise InputError(f"{name} gives {bot.actions} actions. Give the match actions='body'.")
-        if any(
-            squad.bot is bot and not set(squad.slots[squad.playing]) <= set(slots) for squad in self._squads
-        ):
-            raise InputError(f"{name} is playing already. Load it again for these slots.")
+        for seated in self._seated:
+            if seated.bot is bot and not set(seated.slots[seated.playing]) <= set(slots):
+                raise InputError(f"{name} is playing already. Load it again for these slots.")
         self.unseat(slots)
         bot.reset(len(batch) * len(slots), self.rng)
-        self._squads.append(_Squad(bot, np.array(slots, np.intp), np.ones(len(slots), bool)))
+        self._seated.append(_SeatedBot(bot, np.array(slots, np.intp), np.ones(len(slots), bool)))
 
     def unseat(self, slots: Sequence[int]) -> None:
-        for squad in self._squads:
-            squad.playing &= ~np.isin(squad.slots, slots)
-        self._squads = [squad for squad in self._squads if squad.playing.any()]
+        """Take slots away from their bots."""
+        for seated in self._seated:
+            seated.playing &= ~np.isin(seated.slots, slots)
+        self._seated = [seated for seated in self._seated if seated.playing.any()]
 
     def restart(self, chosen: np.ndarray) -> None:
-        """Call it after a reset. Each world's own generator seeds its bots, whatever else is in the batch."""
+        """Restart the bots in worlds that were just reset.
+
+        Each world's own generator seeds its bots, so a match does not depend on the rest of the batch.
+        """
         for world in np.flatnonzero(chosen).tolist():
             rng = np.random.default_rng(self._batch.worlds["generator"][world])
-            for squad in self._squads:
-                squad.bot.restart(world * len(squad.slots) + np.arange(len(squad.slots)), rng)
-                if squad.held is not None:
-                    squad.held[world] = 0
+            for seated in self._seated:
+                rows = world * len(seated.slots) + np.arange(len(seated.slots))
+                seated.bot.restart(rows, rng)
+                if seated.held_actions is not None:
+                    seated.held_actions[world] = 0
         if chosen.all():
             self._ticks = 0
 
@@ -82,13 +94,15 @@ class Lineup:
         """A new array for the batch's next step. The slots without a bot are zero, for the caller to fill."""
         batch = self._batch
         actions = np.zeros((len(batch), batch.slots, ACTION_SIZES[batch.actions]), np.float32)
-        for squad in self._squads:
-            bot, rows = squad.bot, len(batch) * len(squad.slots)
-            if squad.held is None or self._ticks % bot.ticks_per_step == 0:
-                given = bot.act(batch.observations[:, squad.slots].reshape(rows, -1), self.rng)
+        for seated in self._seated:
+            bot = seated.bot
+            rows = len(batch) * len(seated.slots)
+            if seated.held_actions is None or self._ticks % bot.ticks_per_step == 0:
+                observations = batch.observations[:, seated.slots].reshape(rows, -1)
+                given = bot.act(observations, self.rng)
                 given = checked_actions(bot.actions, given, (rows, ACTION_SIZES[bot.actions]))
                 given = given if bot.actions == batch.actions else as_body(given)
-                squad.held = given.reshape(len(batch), len(squad.slots), -1)
-            actions[:, squad.slots[squad.playing]] = squad.held[:, squad.playing]
+                seated.held_actions = given.reshape(len(batch), len(seated.slots), -1)
+            actions[:, seated.slots[seated.playing]] = seated.held_actions[:, seated.playing]
         self._ticks += batch.setting.ticks_per_step
         return actions

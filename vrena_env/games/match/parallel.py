@@ -11,7 +11,7 @@ from vrena_env.games.batching import Info
 from vrena_env.games.flag_run.picture import prepare_pictures
 from vrena_env.games.match.actions import action_space
 from vrena_env.games.match.batch import MatchBatch
-from vrena_env.games.match.learner import facts_of
+from vrena_env.games.match.learner import info_of
 from vrena_env.games.match.picture import picture
 from vrena_env.games.match.senses import observation_space
 from vrena_env.games.match.state import RUNNING, SCORE_LIMIT, TIME_LIMIT
@@ -19,16 +19,18 @@ from vrena_env.storage.errors import InputError
 
 
 class ParallelMatch(ParallelEnv):
-    """Each agent has the actions, observations, reward and info of `MatchEnv`. All of them end together.
+    """A match in which each agent has the actions, observations, reward and info of `MatchEnv`.
 
-    They are `blue_0`, `red_0`, `blue_1`… in capture the flag, and `player_0`, `player_1`… in a deathmatch.
+    The agents are `blue_0`, `red_0`, `blue_1`… in capture the flag, and `player_0`, `player_1`… in a
+    deathmatch. All of them end together.
     """
 
     metadata = {"name": "vrena_match_v0", "render_modes": ["rgb_array"], "is_parallelizable": True}  # noqa: RUF012
 
     def __init__(self, mode: str, players: int, render_mode: str | None = None, **options: Any) -> None:
         self.batch = batch = MatchBatch(1, mode, players, **options)
-        self.arena, self.render_mode = batch.arena, render_mode
+        self.arena = batch.arena
+        self.render_mode = render_mode
         self.metadata = self.metadata | prepare_pictures(batch, render_mode)
         self.possible_agents = [
             f"{TEAMS[slot % 2]}_{slot // 2}" if batch.setting.ctf else f"player_{slot}"
@@ -47,7 +49,7 @@ class ParallelMatch(ParallelEnv):
     def reset(self, seed: int | None = None, options: Info | None = None) -> tuple[Info, Info]:
         self.batch.reset(True, [seed])
         self.agents = list(self.possible_agents)
-        return self._each(self.batch.observations[0]), self._infos()
+        return self._by_agent(self.batch.observations[0]), self._infos()
 
     def step(self, actions: dict[str, np.ndarray]) -> tuple[Info, Info, Info, Info, Info]:
         if not self.agents:
@@ -58,12 +60,12 @@ class ParallelMatch(ParallelEnv):
             )
         self.batch.step([[actions[agent] for agent in self.agents]])
         outcome = int(self.batch.worlds["outcome"][0])
-        terminated, truncated = (
-            dict.fromkeys(self.agents, outcome == each) for each in (SCORE_LIMIT, TIME_LIMIT)
-        )
-        self.agents = self.agents if outcome == RUNNING else []
-        rewards = self._each(self.batch.status["reward"][0].tolist())
-        return self._each(self.batch.observations[0]), rewards, terminated, truncated, self._infos()
+        terminated = dict.fromkeys(self.agents, outcome == SCORE_LIMIT)
+        truncated = dict.fromkeys(self.agents, outcome == TIME_LIMIT)
+        if outcome != RUNNING:
+            self.agents = []
+        rewards = self._by_agent(self.batch.status["reward"][0].tolist())
+        return self._by_agent(self.batch.observations[0]), rewards, terminated, truncated, self._infos()
 
     def render(self) -> np.ndarray | None:
         return picture(self.batch, 0, 0) if self.render_mode else None
@@ -71,18 +73,21 @@ class ParallelMatch(ParallelEnv):
     def close(self) -> None:
         self.batch.engine.close()
 
-    def _each(self, values: Any) -> Info:
+    def _by_agent(self, values: Any) -> Info:
         return dict(zip(self.possible_agents, values, strict=True))
 
     def _infos(self) -> Info:
-        facts = (facts_of(self.batch, slot) for slot in range(self.batch.slots))
-        return self._each({name: values.item() for name, values in own.items()} for own in facts)
+        facts = (info_of(self.batch, slot) for slot in range(self.batch.slots))
+        return self._by_agent({name: values.item() for name, values in own.items()} for own in facts)
 
 
 def parallel_env(mode: str = "ctf", players: int = 4, **options: Any) -> ParallelMatch:
-    """A match of `ctf` or `deathmatch` for 2 to 8 players, as a PettingZoo environment.
+    """Make a match as a PettingZoo parallel environment, in which every player is an agent.
 
-    The options are `arena`, `engine`, `actions`, `ticks_per_step`, `time_limit_s`, `score_limit`
-    and `render_mode`.
+    Args:
+        mode: `ctf` for capture the flag, or `deathmatch`.
+        players: The number of players, from 2 to 8.
+        options: `arena`, `engine`, `actions`, `ticks_per_step`, `time_limit_s`, `score_limit` and
+            `render_mode`, as for the Gymnasium environments.
     """
     return ParallelMatch(mode, players, **options)

@@ -16,42 +16,44 @@ FIELD_OF_VIEW_DEG = 110.0
 GUNFIRE, HOOK = range(2)
 EARSHOT_M = 40.0, 15.0
 """Of gunfire and of a hook. Sound goes through walls."""
-ECHO_S = 0.5
+AUDIBLE_S = 0.5
 """How long a sound is heard."""
 _EDGE_OF_VIEW = math.cos(math.radians(FIELD_OF_VIEW_DEG / 2))
-_ECHO_TICKS = round(ECHO_S / TICK_S)
+_AUDIBLE_TICKS = round(AUDIBLE_S / TICK_S)
 
 
 @inline
 def in_line(scene: Scene, start: Vec, end: Vec) -> bool:
-    distance = length(sub(end, start))
-    return (
-        distance < 1e-6 or cast_ray(scene, start, scale(sub(end, start), 1 / distance), distance) == math.inf
-    )
+    """Whether no surface lies between two points."""
+    offset = sub(end, start)
+    distance = length(offset)
+    return distance < 1e-6 or cast_ray(scene, start, scale(offset, 1 / distance), distance) == math.inf
 
 
 @inline
 def in_sight(scene: Scene, eyes: Vec, gaze: Vec, point: Vec) -> bool:
+    """Whether a point is within the field of view, with no surface before it."""
     offset = sub(point, eyes)
     return dot(offset, gaze) >= _EDGE_OF_VIEW * length(offset) and in_line(scene, eyes, point)
 
 
 @inline
 def eyes_of(scene: Scene, physics: Constants, match: Match, slot: int) -> Vec:
-    """A head that is stuck through a wall sees from the body's centre."""
+    """Where a player sees from. If its head is stuck through a wall, that is the body's centre."""
     centre = load(match.players[slot]["position"])
     return clear_of_walls(scene, physics, centre, load(match.status[slot]["eyes"]))
 
 
 @inline
-def roughly(direction: Vec) -> Vec:
-    """The nearest of 26 directions, which is as well as an ear or a wound can tell."""
+def rough_direction(direction: Vec) -> Vec:
+    """The nearest of 26 directions. Sounds and hits are observed no more exactly than that."""
     x, y, z = scale(unit(direction), 1.3)
     return unit((np.rint(x), np.rint(y), np.rint(z)))
 
 
 @inline
 def make_noise(match: Match, slot: int, noise: int) -> None:
+    """Note that a player makes a noise, which is `GUNFIRE` or `HOOK`, here and now."""
     match.status[slot]["noise_tick"][noise] = match.world["ticks"]
     store(match.status[slot]["noise_at"][noise], load(match.players[slot]["position"]))
 
@@ -61,31 +63,32 @@ def sound_of(match: Match, other: int, ears: Vec) -> Vec:
     """The rough direction of a player's latest noise that is within earshot, or zero."""
     status = match.status[other]
     for noise in range(2):
-        if match.world["ticks"] - status["noise_tick"][noise] <= _ECHO_TICKS:
+        if match.world["ticks"] - status["noise_tick"][noise] <= _AUDIBLE_TICKS:
             offset = sub(load(status["noise_at"][noise]), ears)
             if length(offset) <= EARSHOT_M[noise]:
-                return roughly(offset)
+                return rough_direction(offset)
     return ZERO
 
 
 @subroutine
 def perceive(scene: Scene, physics: Constants, match: Match) -> None:
-    """Bring `sees` and `hears` up to date. A player is seen by its middle, or by its head."""
+    """Update whom each player `sees` and `hears`. A player is seen if its centre or its head is in sight."""
     for slot in range(len(match.status)):
-        status, sees, hears = match.status[slot], 0, 0
+        status = match.status[slot]
+        sees = 0
+        hears = 0
         if status["alive"]:
-            eyes, gaze = eyes_of(scene, physics, match, slot), load(status["gaze"])
+            eyes = eyes_of(scene, physics, match, slot)
+            gaze = load(status["gaze"])
             for other in range(len(match.status)):
                 if other == slot:
                     continue
                 centre = load(match.players[other]["position"])
-                if match.status[other]["alive"] and (
-                    in_sight(scene, eyes, gaze, centre)
-                    or in_sight(
-                        scene, eyes, gaze, add(centre, (0.0, physics.half_axis_m + physics.radius_m / 2, 0.0))
-                    )
-                ):
+                head = add(centre, (0.0, physics.half_axis_m + physics.radius_m / 2, 0.0))
+                alive = match.status[other]["alive"]
+                if alive and (in_sight(scene, eyes, gaze, centre) or in_sight(scene, eyes, gaze, head)):
                     sees |= 1 << other
                 if sound_of(match, other, eyes) != ZERO:
                     hears |= 1 << other
-        status["sees"], status["hears"] = sees, hears
+        status["sees"] = sees
+        status["hears"] = hears

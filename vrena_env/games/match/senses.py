@@ -12,10 +12,14 @@ from vrena_env.games.flag_run import observation as running
 from vrena_env.games.match.pickups import PICKUP_KINDS
 from vrena_env.storage.errors import InputError
 
-OTHERS, PROJECTILES_SEEN = MOST_PLAYERS - 1, 2
+OTHERS = MOST_PLAYERS - 1
+PROJECTILES_SEEN = 2
 _LIMIT = np.float32(10)
 MEMORY_S = 10.0
-_DISTANCE_M, _SPEED_MPS, _CLOCK_S, _POINTS = 50.0, 20.0, 600.0, 20.0
+_DISTANCE_M = 50.0
+_SPEED_MPS = 20.0
+_CLOCK_S = 600.0
+_POINTS = 20.0
 
 # A name, a shape, what an observed 1 stands for, and the type that it is read as.
 _LAYOUT: list[tuple[str, tuple[int, ...], float, type]] = [
@@ -59,10 +63,11 @@ _SIZES = [int(np.prod(shape)) for _, shape, _, _ in _LAYOUT]
 SIZE = sum(_SIZES)
 _UNITS = np.repeat([unit for _, _, unit, _ in _LAYOUT], _SIZES).astype(np.float32)
 _PER_UNIT = 1 / _UNITS
+_ENDS = np.cumsum(_SIZES).tolist()
 MATCH_OBSERVATION_SLICES = {
-    name: slice(end - size, end)
-    for (name, *_), size, end in zip(_LAYOUT, _SIZES, np.cumsum(_SIZES).tolist(), strict=True)
+    name: slice(end - size, end) for (name, *_), size, end in zip(_LAYOUT, _SIZES, _ENDS, strict=True)
 }
+"""Where each named part lies in an observation."""
 
 
 def observation_space() -> spaces.Box:
@@ -70,8 +75,8 @@ def observation_space() -> spaces.Box:
 
 
 @inline
-def to_units(values: np.ndarray) -> None:
-    """Bring one observation from metres and seconds to about ±1."""
+def normalise(values: np.ndarray) -> None:
+    """Scale one observation in place from metres and seconds to about ±1, and clip it to its space."""
     for at in range(SIZE):
         value = values[at] * _PER_UNIT[at]
         value = value if value < _LIMIT else _LIMIT
@@ -110,7 +115,7 @@ class MatchSenses:
     """Since it last hurt an enemy, up to 10 s."""
     since_hurt_s: np.ndarray
     hurt_from: np.ndarray
-    """The rough direction that the last blow came from."""
+    """The rough direction that the last hit came from."""
     ctf: np.ndarray
     slot: np.ndarray
     team: np.ndarray
@@ -144,13 +149,20 @@ class MatchSenses:
 
     @classmethod
     def read(cls, observations: np.ndarray, arena: Arena) -> "MatchSenses":
+        """Read observations by name, in metres and seconds.
+
+        Args:
+            observations: One observation of a match, or an array of them with any leading axes.
+            arena: The arena of the match, whose size the positions are scaled by.
+        """
         records = as_records(observations)
-        parts: dict[str, np.ndarray] = {
-            name: (records[name] if kind is float else np.rint(records[name])).astype(kind)
-            for name, _, _, kind in _LAYOUT[1:]
-        }
+        parts: dict[str, np.ndarray] = {}
+        for name, _, _, kind in _LAYOUT[1:]:
+            values = records[name] if kind is float else np.rint(records[name])
+            parts[name] = values.astype(kind)
         return cls(running.Senses.read(records["run"], arena), **parts)
 
     @property
     def other_heard(self) -> np.ndarray:
+        """Whether each of the other players is heard."""
         return np.asarray(self.other_sound.any(axis=-1))

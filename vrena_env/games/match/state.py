@@ -105,10 +105,12 @@ EVENT = np.dtype(
 | take, drop, return, capture | the flag's team | the flag's | No `player` if it returns by itself. |
 """
 Record = Any
-"""One record of any of these."""
+"""One element of an array of any of these types."""
 
 
 class Setting(NamedTuple):
+    """What stays the same throughout a match."""
+
     physics: Constants
     scales: Scales
     ctf: bool
@@ -127,7 +129,7 @@ class Setting(NamedTuple):
 
 
 class Match(NamedTuple):
-    """One world. In the batch's own, each array has a leading axis of worlds."""
+    """The state of one world. The batch has one too, in which each array has a leading axis of worlds."""
 
     world: Record
     players: np.ndarray
@@ -138,11 +140,11 @@ class Match(NamedTuple):
     pickup_ticks: np.ndarray
     """When each pickup is there again."""
     events: np.ndarray
-    """It has no room unless someone is watching."""
+    """Those of the last step. The array is empty unless the batch is watched."""
 
 
 class Trace(NamedTuple):
-    """(worlds, ticks, …): each tick of the last step. Without ticks, no one is watching."""
+    """The state at each tick of the last step, as (worlds, ticks, …). It is empty unless it is watched."""
 
     players: np.ndarray
     status: np.ndarray
@@ -150,14 +152,14 @@ class Trace(NamedTuple):
 
 
 @inline
-def in_turn(match: Match, turn: int) -> int:
+def slot_in_turn(match: Match, turn: int) -> int:
     """The slot whose turn it is. The first is drawn at each step, so that ties favour no slot."""
     slot = match.world["first"] + turn
     return slot if slot < len(match.status) else slot - len(match.status)
 
 
 @inline
-def tell(
+def add_event(
     match: Match,
     kind: int,
     player: int,
@@ -168,10 +170,16 @@ def tell(
     weapon: int = NOBODY,
     fired_tick: int = NOBODY,
 ) -> None:
+    """Add an `EVENT` to those of this step, if the batch keeps events."""
     if match.world["events"] < len(match.events):
         event = match.events[match.world["events"]]
         match.world["events"] += 1
-        event["tick"], event["kind"], event["amount"] = match.world["ticks"], kind, amount
-        event["player"], event["other"] = player, other
-        event["hand"], event["weapon"], event["fired_tick"] = hand, weapon, fired_tick
+        event["tick"] = match.world["ticks"]
+        event["kind"] = kind
+        event["amount"] = amount
+        event["player"] = player
+        event["other"] = other
+        event["hand"] = hand
+        event["weapon"] = weapon
+        event["fired_tick"] = fired_tick
         store(event["position"], position)

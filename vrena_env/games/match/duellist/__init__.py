@@ -1,1 +1,1 @@
-"""Synthetic players of matches. They are here, below the policies, because the environments seat them."""
+"""A scripted, synthetic player of matches. It is not with the policies, because the environments use it."""

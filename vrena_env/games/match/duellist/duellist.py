@@ -1,4 +1,4 @@
-"""The synthetic duellist: it watches, picks an errand, swings toward it and shoots."""
+"""The scripted duellist: it tracks enemies, chooses a goal, swings toward it and shoots."""
 
 import numpy as np
 
@@ -13,7 +13,13 @@ from vrena_env.games.flag_run.observation import OBSERVATION_SLICES, Scales, sca
 from vrena_env.games.match.actions import ACTION_SIZES, GAZE, TRIGGERS
 from vrena_env.games.match.atlas import Atlas, atlas_of, way_to
 from vrena_env.games.match.duellist.errands import PATROL, WORTH, choose_errand
-from vrena_env.games.match.duellist.gunnery import aim_gun, alarm_of, is_fighting, watch, waver
+from vrena_env.games.match.duellist.gunnery import (
+    aim_gun,
+    aim_with_error,
+    alarm_direction,
+    is_fighting,
+    watch,
+)
 from vrena_env.games.match.duellist.mind import MIND, NEVER, SKILLS, Skill, chance, normals, turned
 from vrena_env.games.match.duellist.swinging import RAISE_S, keep_time, plan_hook
 from vrena_env.games.match.senses import as_records
@@ -22,14 +28,15 @@ from vrena_env.locomotion.hooks.actions import ActionMode
 from vrena_env.locomotion.player import AIM_COMMAND_SIZE, HOOK_SIZE, PLAYER, Player
 from vrena_env.storage.errors import InputError
 
-_POSITION, _VELOCITY, _HOOKS, _GOAL = (
-    OBSERVATION_SLICES[name].start for name in ("position", "velocity", "hooks", "goal")
-)
-_DUE_S = 1e-6
+_POSITION = OBSERVATION_SLICES["position"].start
+_VELOCITY = OBSERVATION_SLICES["velocity"].start
+_HOOKS = OBSERVATION_SLICES["hooks"].start
+_GOAL = OBSERVATION_SLICES["goal"].start
+_DUE_S = 1e-6  # A countdown below this has run out.
 
 
-class Duellist:
-    """Plays both modes from its observations and the map. Each row has a generator of its own."""
+class ScriptedDuellist:
+    """Plays both modes from its observations and the map. Each row has a random generator of its own."""
 
     actions: ActionMode = "aim"
 
@@ -37,12 +44,14 @@ class Duellist:
         if isinstance(skill, str) and skill.lower() not in SKILLS:
             raise InputError(f"There is no skill {skill!r}. Choose one of: {', '.join(SKILLS)}.")
         *traits, trials = SKILLS[skill.lower()] if isinstance(skill, str) else skill
-        self.skill, self.ticks_per_step = Skill._make([*map(float, traits), int(trials)]), ticks_per_step
+        self.skill = Skill._make([*map(float, traits), int(trials)])
+        self.ticks_per_step = ticks_per_step
         self._engine = NumbaEngine(arena)
         self._map = arena.physics.constants(), scales_of(arena), atlas_of(arena)
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
-        self.minds, self._bodies = np.zeros(worlds, MIND), np.zeros((worlds, 2), PLAYER)
+        self.minds = np.zeros(worlds, MIND)
+        self._bodies = np.zeros((worlds, 2), PLAYER)
         self.restart(np.arange(worlds), rng)
 
     def restart(self, rows: np.ndarray, rng: np.random.Generator) -> None:
@@ -56,9 +65,12 @@ class Duellist:
             raise InputError(
                 f"The duellist was reset for {len(self.minds)} rows, and is given {sensed.shape}."
             )
-        own = self.skill, self.ticks_per_step * TICK_S, self.minds, self._bodies
-        self._engine.run(_decide, len(actions), *self._map, *own, sensed, actions)
+        state = self.skill, self.ticks_per_step * TICK_S, self.minds, self._bodies
+        self._engine.run(_decide, len(actions), *self._map, *state, sensed, actions)
         return actions
+
+
+Duellist = ScriptedDuellist
 
 
 def _decide(
@@ -75,8 +87,11 @@ def _decide(
     start: int,
     stop: int,
 ) -> None:
+    """Update each row's state from its observation, and fill in its action."""
     for row in range(start, stop):
-        mind, sensed, body = minds[row], observations[row], bodies[row, 0]
+        mind = minds[row]
+        sensed = observations[row]
+        body = bodies[row, 0]
         if mind["retired"] or not sensed["alive"]:
             mind["awake"] = False
             continue
@@ -89,11 +104,11 @@ def _decide(
         choose_errand(atlas, step_s, mind, sensed, position, base)
         keep_time(step_s, mind, position)
         if mind["thinks_in_s"] <= 0:
-            plan_hook(
-                scene, physics, atlas, skill, mind, body, bodies[row, 1], hooking_hand(mind, sensed, body)
-            )
+            next_hand = hooking_hand(mind, sensed, body)
+            plan_hook(scene, physics, atlas, skill, mind, body, bodies[row, 1], next_hand)
         eyes = add(position, (0.0, physics.eye_m, 0.0))
-        way = unit(sub(way_to(scene, atlas, position, load(mind["goal"]), mind["landmark"])[1], position))
+        _, waypoint = way_to(scene, atlas, position, load(mind["goal"]), mind["landmark"])
+        way = unit(sub(waypoint, position))
         store(actions[row], turn_gaze(skill, step_s, mind, eyes, way), AIM_COMMAND_SIZE + GAZE)
         for hand in range(2):
             use_hand(skill, step_s, mind, sensed, eyes, hand, actions[row])
@@ -101,7 +116,7 @@ def _decide(
 
 @inline
 def feel_blows(physics: Constants, scales: Scales, run: np.ndarray, body: Player) -> None:
-    """Its own body, read back from the observation."""
+    """Read the player's position, velocity and hooks from its observation into `body`."""
     for axis in range(3):
         body["position"][axis] = run[_POSITION + axis] * scales.half_size[axis] + scales.centre[axis]
     store(body["velocity"], scale(load(run, _VELOCITY), physics.hook_speed_mps))
@@ -113,8 +128,13 @@ def feel_blows(physics: Constants, scales: Scales, run: np.ndarray, body: Player
 
 @inline
 def wake(skill: Skill, mind: Record, sensed: Record) -> None:
-    mind["awake"], mind["enemy"], mind["alarm_age_s"] = True, NOBODY, NEVER
-    mind["errand"], mind["patience_s"], mind["still_s"] = PATROL, 0.0, 0.0
+    """Reset the state at the start of a life."""
+    mind["awake"] = True
+    mind["enemy"] = NOBODY
+    mind["alarm_age_s"] = NEVER
+    mind["errand"] = PATROL
+    mind["patience_s"] = 0.0
+    mind["still_s"] = 0.0
     mind["thinks_in_s"] = skill.reaction_s * (1 + chance(mind))
     store(mind["gaze"], load(sensed["gaze"]))
     for hand in range(2):
@@ -125,7 +145,7 @@ def wake(skill: Skill, mind: Record, sensed: Record) -> None:
 
 @inline
 def hooking_hand(mind: Record, sensed: Record, body: Player) -> int:
-    """In a fight, the hand with the worse weapon. Otherwise the hands take turns."""
+    """The hand for the next hook. In a fight it has the worse weapon, and otherwise they take turns."""
     if not is_fighting(mind) and body["hooked"][0] != body["hooked"][1]:
         return int(body["hooked"][0] != 0)
     return int(WORTH[round(sensed["weapon"][1])] < WORTH[round(sensed["weapon"][0])])
@@ -133,11 +153,15 @@ def hooking_hand(mind: Record, sensed: Record, body: Player) -> int:
 
 @inline
 def turn_gaze(skill: Skill, step_s: float, mind: Record, eyes: Vec, way: Vec) -> Vec:
-    gaze, interest, settle_s = load(mind["gaze"]), alarm_of(skill, mind), skill.aiming_s
+    """Turn the gaze toward the enemy, or else toward a sound or a hit, or else along the way. Returns it."""
+    gaze = load(mind["gaze"])
+    interest = alarm_direction(skill, mind)
+    settle_s = skill.aiming_s
     if is_fighting(mind):
         interest = sub(load(mind["enemy_at"]), eyes)
     elif interest == ZERO:
-        interest, settle_s = (way[0], 0.5 * way[1], way[2]), 3 * skill.aiming_s
+        interest = way[0], 0.5 * way[1], way[2]
+        settle_s = 3 * skill.aiming_s
     store(mind["gaze"], turned(gaze, unit(interest, gaze), settle_s, step_s))
     return load(mind["gaze"])
 
@@ -146,14 +170,18 @@ def turn_gaze(skill: Skill, step_s: float, mind: Record, eyes: Vec, way: Vec) ->
 def use_hand(
     skill: Skill, step_s: float, mind: Record, sensed: Record, eyes: Vec, hand: int, action: np.ndarray
 ) -> None:
-    """A hand raises its hook, holds it, fights, or rests along the gaze."""
-    planned, pointing, shoots = mind["release_in_s"][hand] > _DUE_S, load(mind["hand"][hand]), False
+    """Fill in one hand's action. It aims and holds a planned hook, aims its gun, or rests along the gaze."""
+    planned = mind["release_in_s"][hand] > _DUE_S
+    pointing = load(mind["hand"][hand])
+    shoots = False
     if planned or not is_fighting(mind):
         goal = unit(sub(load(mind["target"][hand]), eyes), pointing) if planned else load(mind["gaze"])
-        store(mind["hand"][hand], turned(pointing, goal, 0.6 * RAISE_S if planned else 0.5, step_s))
+        settle_s = 0.6 * RAISE_S if planned else 0.5
+        store(mind["hand"][hand], turned(pointing, goal, settle_s, step_s))
         store(mind["sight_line"][hand], ZERO)
     else:
         shoots = aim_gun(skill, step_s, mind, sensed, eyes, hand)
-    store(action, waver(skill, step_s, mind, hand), hand * HOOK_SIZE)
-    action[hand * HOOK_SIZE + 3] = 1.0 if planned and mind["press_in_s"][hand] <= _DUE_S else -1.0
+    store(action, aim_with_error(skill, step_s, mind, hand), hand * HOOK_SIZE)
+    pressed = planned and mind["press_in_s"][hand] <= _DUE_S
+    action[hand * HOOK_SIZE + 3] = 1.0 if pressed else -1.0
     action[AIM_COMMAND_SIZE + TRIGGERS + hand] = 1.0 if shoots else -1.0

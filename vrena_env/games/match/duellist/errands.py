@@ -1,4 +1,4 @@
-"""Where a duellist wants to go."""
+"""Choosing where a duellist goes: on patrol, after an enemy, to a pickup, or to a flag."""
 
 from vrena_env.arena.combat import DROPPED, HOME
 from vrena_env.engine.compiled import inline, subroutine
@@ -12,9 +12,9 @@ from vrena_env.games.match.state import Record
 # An errand gives way to any that is later in this list.
 PATROL, HUNT, RAID, FETCH, RECOVER, CARRY = range(6)
 WORTH = 0, 3, 2, 1
-"""Of each weapon."""
-_PATIENCE_S = 12.0, 4.0, 0.5, 4.0, 8.0, 0.1
-_ARRIVED_M = 3.0, 6.0, 0.0, 0.8, 1.0, 0.0
+"""How much it likes each weapon."""
+_PATIENCE_S = 12.0, 4.0, 0.5, 4.0, 8.0, 0.1  # For each errand, how long it is kept up.
+_ARRIVED_M = 3.0, 6.0, 0.0, 0.8, 1.0, 0.0  # For each errand, how near to its goal it ends.
 _LOW_HEALTH = 60
 _DETOUR_M = 25.0, 10.0  # For a pickup, in a deathmatch and in ctf.
 _HUNTS_BEYOND_M = 14.0
@@ -24,9 +24,13 @@ _HUNTS_BEYOND_M = 14.0
 def choose_errand(
     atlas: Atlas, step_s: float, mind: Record, sensed: Record, position: Vec, base: Vec
 ) -> None:
-    """`base` is the goal of the observation's run: the enemy's base, or its own for a carrier."""
+    """Keep to the errand, or change to a more urgent one, or choose anew when it is done.
+
+    `base` is the goal of the observation's run: the enemy's base, or its own for a carrier.
+    """
     mind["patience_s"] -= step_s
-    done = mind["patience_s"] <= 0 or length(sub(load(mind["goal"]), position)) < _ARRIVED_M[mind["errand"]]
+    arrived = length(sub(load(mind["goal"]), position)) < _ARRIVED_M[mind["errand"]]
+    done = arrived or mind["patience_s"] <= 0
     errand, goal = _most_urgent(mind, sensed, position, base)
     if errand == PATROL and done:
         goal = load(atlas.landmarks[int(chance(mind) * len(atlas.landmarks))])
@@ -34,11 +38,13 @@ def choose_errand(
         if length(sub(goal, load(mind["goal"]))) > 0.5:
             mind["landmark"] = landmark_for(atlas, goal)
             store(mind["goal"], goal)
-        mind["errand"], mind["patience_s"] = errand, _PATIENCE_S[errand]
+        mind["errand"] = errand
+        mind["patience_s"] = _PATIENCE_S[errand]
 
 
 @inline
 def _most_urgent(mind: Record, sensed: Record, position: Vec, base: Vec) -> tuple[int, Vec]:
+    """The most urgent errand that there is now, and its goal."""
     if sensed["carrying"]:
         return CARRY, base
     for flag in range(2):
@@ -47,8 +53,9 @@ def _most_urgent(mind: Record, sensed: Record, position: Vec, base: Vec) -> tupl
     pickup = _wanted_pickup(sensed)
     if pickup != ZERO:
         return FETCH, add(position, pickup)
-    # A thief heads for the same base, so a raid also chases it.
-    if sensed["ctf"] and (round(sensed["flag_state"][1]) == HOME or round(sensed["flag_state"][0]) != HOME):
+    enemy_flag_home = round(sensed["flag_state"][1]) == HOME
+    own_flag_gone = round(sensed["flag_state"][0]) != HOME  # Its carrier heads for the enemy's base too.
+    if sensed["ctf"] and (enemy_flag_home or own_flag_gone):
         return RAID, base
     if is_fighting(mind):
         enemy = load(mind["enemy_at"])
@@ -61,10 +68,12 @@ def _most_urgent(mind: Record, sensed: Record, position: Vec, base: Vec) -> tupl
 def _wanted_pickup(sensed: Record) -> Vec:
     """The offset of the nearest pickup in sight that is worth the detour, or zero."""
     worst = min(WORTH[round(sensed["weapon"][0])], WORTH[round(sensed["weapon"][1])])
-    nearest, nearest_m = ZERO, _DETOUR_M[round(sensed["ctf"])]
+    nearest = ZERO
+    nearest_m = _DETOUR_M[round(sensed["ctf"])]
     for kind in range(HEALTH + 1):
         wanted = sensed["health"] < _LOW_HEALTH if kind == HEALTH else WORTH[kind] > worst
         offset = load(sensed["pickup_offset"][kind])
         if wanted and sensed["pickup_seen"][kind] and length(offset) < nearest_m:
-            nearest, nearest_m = offset, length(offset)
+            nearest = offset
+            nearest_m = length(offset)
     return nearest

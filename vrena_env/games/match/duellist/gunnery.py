@@ -19,61 +19,69 @@ _ALARM_S = 1.2
 
 @inline
 def is_fighting(mind: Record) -> bool:
+    """Whether it has an enemy, and has had time to react to it."""
     return mind["enemy"] != NOBODY and mind["reacts_in_s"] <= 0
 
 
 @subroutine
 def watch(skill: Skill, step_s: float, mind: Record, sensed: Record, position: Vec) -> None:
-    """Stay with an enemy while it is in sight. Else take the nearest, and start to react to it."""
+    """Keep track of an enemy while it is in sight. Otherwise take the nearest, and start to react to it."""
     mind["reacts_in_s"] -= step_s
     mind["unseen_s"] += step_s
     enemy = mind["enemy"]
     if enemy == NOBODY or not sensed["other_seen"][enemy]:
         nearest = _nearest_enemy(sensed)
         if nearest != NOBODY:
-            enemy, mind["reacts_in_s"] = nearest, skill.reaction_s * math.exp(_REACTION_SPREAD * normal(mind))
+            enemy = nearest
+            mind["reacts_in_s"] = skill.reaction_s * math.exp(_REACTION_SPREAD * normal(mind))
             store(mind["enemy_velocity"], load(sensed["other_velocity"][enemy]))
         elif mind["unseen_s"] > _FORGETS_S:
             enemy = NOBODY
     mind["enemy"] = enemy
-    believed = load(mind["enemy_velocity"])
+    believed_velocity = load(mind["enemy_velocity"])
     if enemy != NOBODY and sensed["other_seen"][enemy]:
-        # A change of course takes a reaction time to sink in, and until then the aim runs on.
-        surprise = sub(load(sensed["other_velocity"][enemy]), believed)
-        store(mind["enemy_velocity"], along(believed, surprise, 1 - math.exp(-step_s / skill.reaction_s)))
+        # A change of course is noticed over a reaction time, and until then the aim follows the old one.
+        velocity_error = sub(load(sensed["other_velocity"][enemy]), believed_velocity)
+        store(
+            mind["enemy_velocity"],
+            along(believed_velocity, velocity_error, 1 - math.exp(-step_s / skill.reaction_s)),
+        )
         place = add(position, load(sensed["other_offset"][enemy]))
-        store(mind["enemy_at"], along(place, surprise, -skill.reaction_s / 3))
+        store(mind["enemy_at"], along(place, velocity_error, -skill.reaction_s / 3))
         mind["unseen_s"] = 0.0
     elif enemy != NOBODY:
-        store(mind["enemy_at"], along(load(mind["enemy_at"]), believed, step_s / 2))
+        store(mind["enemy_at"], along(load(mind["enemy_at"]), believed_velocity, step_s / 2))
     _listen(step_s, mind, sensed)
 
 
 @inline
-def alarm_of(skill: Skill, mind: Record) -> Vec:
-    """The way to look after a sound or a wound, once it has had time to react; or zero."""
+def alarm_direction(skill: Skill, mind: Record) -> Vec:
+    """The direction of a recent sound or hit, once there has been time to react to it, or zero."""
     return load(mind["alarm"]) if skill.reaction_s < mind["alarm_age_s"] < _ALARM_S else ZERO
 
 
 @subroutine
 def aim_gun(skill: Skill, step_s: float, mind: Record, sensed: Record, eyes: Vec, hand: int) -> bool:
-    """Bring a hand toward the enemy and track it. Say whether to pull the trigger."""
-    kind, offset = round(sensed["weapon"][hand]), sub(load(mind["enemy_at"]), eyes)
+    """Turn a hand toward the enemy and track it. Returns whether to pull the trigger."""
+    kind = round(sensed["weapon"][hand])
+    offset = sub(load(mind["enemy_at"]), eyes)
     lead_s = skill.lead * flight_s(kind, length(offset))
     line = unit(along(offset, load(mind["enemy_velocity"]), lead_s), load(mind["gaze"]))
-    pointing, last = load(mind["hand"][hand]), load(mind["sight_line"][hand])
+    pointing = load(mind["hand"][hand])
+    last = load(mind["sight_line"][hand])
     if last != ZERO:  # Smooth pursuit: the hand keeps up with steady motion, and only the rest lags.
         pointing = unit(add(pointing, sub(line, last)), line)
     pointing = turned(pointing, line, skill.aiming_s, step_s)
     store(mind["hand"][hand], pointing)
     store(mind["sight_line"][hand], line)
-    safe = length(offset) > WEAPONS[kind].splash_m
-    return mind["unseen_s"] < skill.reaction_s and dot(pointing, line) > _ON_TARGET and safe
+    beyond_own_splash = length(offset) > WEAPONS[kind].splash_m
+    on_target = dot(pointing, line) > _ON_TARGET
+    return mind["unseen_s"] < skill.reaction_s and on_target and beyond_own_splash
 
 
 @inline
-def waver(skill: Skill, step_s: float, mind: Record, hand: int) -> Vec:
-    """A hand's aim: where it points, and an error that drifts."""
+def aim_with_error(skill: Skill, step_s: float, mind: Record, hand: int) -> Vec:
+    """A hand's aim, which is where it points plus an error that drifts as an Ornstein-Uhlenbeck process."""
     keep = math.exp(-step_s / _ERROR_MEMORY_S)
     error = along(scale(load(mind["error"][hand]), keep), normals(mind), math.sqrt(1 - keep * keep))
     store(mind["error"][hand], error)
@@ -82,17 +90,20 @@ def waver(skill: Skill, step_s: float, mind: Record, hand: int) -> Vec:
 
 @inline
 def _nearest_enemy(sensed: Record) -> int:
-    """One that carries the flag counts as nearer."""
-    nearest, nearest_m = NOBODY, NEVER
+    """The row of the nearest enemy in sight, or `NOBODY`. One that carries the flag counts as nearer."""
+    nearest = NOBODY
+    nearest_m = NEVER
     for row in range(OTHERS):
         distance = length(load(sensed["other_offset"][row])) / (1 + 3 * sensed["other_carrying"][row])
         if sensed["other_enemy"][row] and sensed["other_seen"][row] and distance < nearest_m:
-            nearest, nearest_m = row, distance
+            nearest = row
+            nearest_m = distance
     return nearest
 
 
 @inline
 def _listen(step_s: float, mind: Record, sensed: Record) -> None:
+    """Note the direction of a new hit or of an enemy's sound, unless the last one is still recent."""
     mind["alarm_age_s"] += step_s
     if mind["alarm_age_s"] < _ALARM_S:
         return

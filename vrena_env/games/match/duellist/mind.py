@@ -1,4 +1,4 @@
-"""A duellist's skill, and all that it keeps in mind."""
+"""A duellist's skill, and the state that it keeps between decisions."""
 
 import math
 from typing import NamedTuple
@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from vrena_env.engine.compiled import inline
-from vrena_env.engine.vectors import Vec, along, sub, unit
+from vrena_env.engine.vectors import Vec, along, dot, sub, unit
 from vrena_env.games.match.state import Record
 from vrena_env.locomotion.spawning import draw
 
 
 class Skill(NamedTuple):
-    """The levels are made up to be plausible, and are fitted to no one's play."""
+    """How well a duellist plays. The levels are made up to be plausible, and are fitted to no one's play."""
 
     reaction_s: float
     """The median time from first sight of an enemy until the hands start toward it."""
@@ -21,9 +21,9 @@ class Skill(NamedTuple):
     aiming_s: float
     """How long a hand takes to come within a twentieth of its way to a target."""
     lead: float
-    """The share of the lead that a projectile needs which it gives."""
+    """How far it aims ahead of a moving enemy, as a share of what the projectile needs."""
     trials: int
-    """How many hooks it pictures before it fires one."""
+    """How many hooks it simulates before it fires one."""
 
 
 SKILLS = {
@@ -49,7 +49,7 @@ MIND = np.dtype(
         ("sight_line", "f8", (2, 3)),  # Where each hand meant to point on the last step.
         ("hand", "f8", (2, 3)),  # Where it points, before the error.
         ("error", "f8", (2, 3)),
-        ("alarm", "f8", 3),  # The direction of a sound or a wound.
+        ("alarm", "f8", 3),  # The direction of a sound or a hit.
         ("alarm_age_s", "f8"),
         # The errand
         ("goal", "f8", 3),
@@ -61,8 +61,8 @@ MIND = np.dtype(
         ("target", "f8", (2, 3)),
         ("press_in_s", "f8", 2),
         ("release_in_s", "f8", 2),
-        ("mark", "f8", 3),
-        ("still_s", "f8"),
+        ("mark", "f8", 3),  # Where it was when it last made headway.
+        ("still_s", "f8"),  # How long ago that was.
     ],
     align=True,
 )
@@ -70,12 +70,15 @@ MIND = np.dtype(
 
 @inline
 def chance(mind: Record) -> float:
+    """A uniform draw from 0 to 1."""
     return draw(mind["generator"])
 
 
 @inline
 def normal(mind: Record) -> float:
-    return math.sqrt(-2 * math.log(1 - chance(mind))) * math.cos(2 * math.pi * chance(mind))
+    """A standard normal draw, by the Box-Muller transform."""
+    radius = math.sqrt(-2 * math.log(1 - chance(mind)))
+    return radius * math.cos(2 * math.pi * chance(mind))
 
 
 @inline
@@ -85,8 +88,9 @@ def normals(mind: Record) -> Vec:
 
 @inline
 def turned(direction: Vec, goal: Vec, settle_s: float, step_s: float) -> Vec:
-    """A unit direction after a step of easing toward another. A turn right round goes by the side."""
-    if direction[0] * goal[0] + direction[1] * goal[1] + direction[2] * goal[2] < -0.5:
+    """A unit direction after one step of easing toward another. A turn right round goes by the side."""
+    if dot(direction, goal) < -0.5:
         side = math.copysign(1.0, direction[2] * goal[0] - direction[0] * goal[2])
         goal = unit((side * direction[2], 0.0, -side * direction[0]), (1.0, 0.0, 0.0))
-    return unit(along(direction, sub(goal, direction), 1 - math.exp(-3 * step_s / settle_s)), goal)
+    share = 1 - math.exp(-3 * step_s / settle_s)
+    return unit(along(direction, sub(goal, direction), share), goal)

@@ -1,4 +1,4 @@
-"""How a duellist travels: it pictures a few hooks, and fires the one that brings it nearest its goal."""
+"""How a duellist travels: it simulates a few hooks, and fires the one that brings it nearest to its goal."""
 
 import math
 
@@ -14,11 +14,17 @@ from vrena_env.locomotion.player import Player
 
 RAISE_S = 0.2
 """From choosing a hook until it is fired."""
-_HORIZON_TICKS, _JUDGED_EVERY_TICKS = 60, 20
+_HORIZON_TICKS = 60
+_JUDGED_EVERY_TICKS = 20
 _HOLDS_S = 0.2, 0.4, 0.7, 1.0, 1.0
+_KEEP_PLAN = -2
+_LET_GO = -1
+"""The two trials that come before those of new hooks."""
 _TOUCH_M = 1.0
-_NEW_HOOK_M, _OVER_NOTHING_M = 0.4, 50.0
-_STUCK_S, _STUCK_M = 2.0, 2.0
+_NEW_HOOK_COST_M = 0.4
+_ABYSS_COST_M = 50.0
+_STUCK_S = 2.0
+_STUCK_M = 2.0
 
 
 @subroutine
@@ -29,35 +35,46 @@ def plan_hook(
     skill: Skill,
     mind: Record,
     body: Player,
-    ghost: Player,
+    trial_body: Player,
     hand: int,
 ) -> None:
-    """Keep to the plan, let go, or have `hand` fire anew. `ghost` is a body to picture things with."""
-    position, goal = load(body["position"]), load(mind["goal"])
-    held = max(mind["release_in_s"][0], 0.0), max(mind["release_in_s"][1], 0.0)
+    """Choose the best of keeping to the plan, letting go, and firing a new hook with `hand`.
+
+    `trial_body` is a spare body for the simulations.
+    """
+    position = load(body["position"])
+    goal = load(mind["goal"])
+    held_s = max(mind["release_in_s"][0], 0.0), max(mind["release_in_s"][1], 0.0)
     stuck = mind["still_s"] > _STUCK_S
-    best_m, best_hold_s, best_target = NEVER, NEVER, position
-    way = unit(sub(way_to(scene, atlas, position, goal, mind["landmark"])[1], position))
-    other_s = min(held[1 - hand], RAISE_S)
-    for trial in range(-2, skill.trials):
-        target, hold_s, releases_s = position, 0.0, held if trial == -2 else (0.0, 0.0)
-        if trial >= 0:
+    best_m = NEVER
+    best_hold_s = NEVER
+    best_target = position
+    _, waypoint = way_to(scene, atlas, position, goal, mind["landmark"])
+    way = unit(sub(waypoint, position))
+    other_s = min(held_s[1 - hand], RAISE_S)
+    for trial in range(_KEEP_PLAN, skill.trials):
+        target = position
+        hold_s = 0.0
+        releases_s = held_s if trial == _KEEP_PLAN else (0.0, 0.0)
+        if trial > _LET_GO:
             spread = 3.0 if stuck else 0.12 + 0.9 * trial / skill.trials
             aim = unit(along(way, add(normals(mind), (0.0, 0.6, 0.0)), spread))
             eyes = along(add(position, (0.0, physics.eye_m, 0.0)), load(body["velocity"]), RAISE_S / 2)
             distance = cast_ray(scene, eyes, aim, 0.92 * physics.reach_m)
             if distance == math.inf:
                 continue
-            target, hold_s = along(eyes, aim, distance), _HOLDS_S[int(chance(mind) * len(_HOLDS_S))]
+            target = along(eyes, aim, distance)
+            hold_s = _HOLDS_S[int(chance(mind) * len(_HOLDS_S))]
             releases_s = (0.0, other_s) if hand == 0 else (other_s, 0.0)
-        cost_m = _picture(scene, physics, atlas, mind, body, ghost, releases_s, hand, target, hold_s)
-        if stuck:  # Greed can leave a player in a corner for good. Any long move gets it out.
-            cost_m = _over_nothing_m(scene, ghost) - chance(mind) * length(
-                sub(load(ghost["position"]), position)
-            )
-        cost_m += _NEW_HOOK_M * (trial >= 0)
+        cost_m = _simulate(scene, physics, atlas, mind, body, trial_body, releases_s, hand, target, hold_s)
+        if stuck:  # Greedy choices can keep a player in a corner for good. Any long move gets it out.
+            moved_m = length(sub(load(trial_body["position"]), position))
+            cost_m = _abyss_cost_m(scene, trial_body) - chance(mind) * moved_m
+        cost_m += _NEW_HOOK_COST_M * (trial > _LET_GO)
         if cost_m < best_m:
-            best_m, best_hold_s, best_target = cost_m, (NEVER if trial == -2 else hold_s), target
+            best_m = cost_m
+            best_hold_s = NEVER if trial == _KEEP_PLAN else hold_s
+            best_target = target
     mind["thinks_in_s"] = 0.9 if stuck else 0.1 + skill.reaction_s * chance(mind)
     if stuck:
         mind["still_s"] = 0.0
@@ -65,13 +82,15 @@ def plan_hook(
         mind["release_in_s"][0] = mind["release_in_s"][1] = 0.0
     elif best_hold_s < NEVER:
         store(mind["target"][hand], best_target)
-        mind["press_in_s"][hand], mind["release_in_s"][hand] = RAISE_S, RAISE_S + best_hold_s
+        mind["press_in_s"][hand] = RAISE_S
+        mind["release_in_s"][hand] = RAISE_S + best_hold_s
         mind["release_in_s"][1 - hand] = other_s
         mind["thinks_in_s"] += RAISE_S + 0.1
 
 
 @inline
 def keep_time(step_s: float, mind: Record, position: Vec) -> None:
+    """Count the timers down, and count how long the player has stayed in one place."""
     mind["thinks_in_s"] -= step_s
     for hand in range(2):
         mind["press_in_s"][hand] -= step_s
@@ -83,36 +102,39 @@ def keep_time(step_s: float, mind: Record, position: Vec) -> None:
 
 
 @subroutine
-def _picture(
+def _simulate(
     scene: Scene,
     physics: Constants,
     atlas: Atlas,
     mind: Record,
     body: Player,
-    ghost: Player,
+    trial_body: Player,
     releases_s: tuple[float, float],
     new_hand: int,
     target: Vec,
     hold_s: float,
 ) -> float:
-    """The mean way to go over the next second or so, which is nothing once the goal is touched."""
-    store(ghost["position"], load(body["position"]))
-    store(ghost["velocity"], load(body["velocity"]))
-    goal, total_m = load(mind["goal"]), 0.0
+    """Simulate a plan, and return its cost: the mean distance to go, or less if it touches the goal."""
+    store(trial_body["position"], load(body["position"]))
+    store(trial_body["velocity"], load(body["velocity"]))
+    goal = load(mind["goal"])
+    total_m = 0.0
     for tick in range(_HORIZON_TICKS):
         for hand in range(2):
             new = hand == new_hand and RAISE_S <= tick * TICK_S < RAISE_S + hold_s
-            ghost["hooked"][hand] = new or (body["hooked"][hand] != 0 and tick * TICK_S < releases_s[hand])
-            store(ghost["anchor"][hand], target if new else load(body["anchor"][hand]))
-        travel(scene, physics, ghost)
-        position = load(ghost["position"])
+            still_held = body["hooked"][hand] != 0 and tick * TICK_S < releases_s[hand]
+            trial_body["hooked"][hand] = new or still_held
+            store(trial_body["anchor"][hand], target if new else load(body["anchor"][hand]))
+        travel(scene, physics, trial_body)
+        position = load(trial_body["position"])
         if length(sub(position, goal)) < _TOUCH_M:
             return total_m * _JUDGED_EVERY_TICKS / _HORIZON_TICKS + tick * TICK_S - 3
         if (tick + 1) % _JUDGED_EVERY_TICKS == 0:
             total_m += way_to(scene, atlas, position, goal, mind["landmark"])[0]
-    return total_m * _JUDGED_EVERY_TICKS / _HORIZON_TICKS + _over_nothing_m(scene, ghost)
+    return total_m * _JUDGED_EVERY_TICKS / _HORIZON_TICKS + _abyss_cost_m(scene, trial_body)
 
 
 @inline
-def _over_nothing_m(scene: Scene, ghost: Player) -> float:
-    return _OVER_NOTHING_M if cast_ray(scene, load(ghost["position"]), DOWN, 1e3) == math.inf else 0.0
+def _abyss_cost_m(scene: Scene, trial_body: Player) -> float:
+    """The cost of ending with no ground below."""
+    return _ABYSS_COST_M if cast_ray(scene, load(trial_body["position"]), DOWN, 1e3) == math.inf else 0.0
