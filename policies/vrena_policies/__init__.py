@@ -1,8 +1,7 @@
-"""Policies: the interface, the built-in bots and their training.
+"""Policies: the interfaces, the built-in bots and their training.
 
-`training` hands recordings to a `learned` kind, which makes a `bot`. `catalogue` turns a bot or a name into a
-`policy`, which takes its arrays out through `stored`. `rollout` plays the policy, and gives recordings again.
-`catalogue` also lists the module of each algorithm.
+`training` makes a `Bot`, which is a manifest and some arrays. `catalogue` turns a bot or a name into a
+`Policy`, and lists the module of each algorithm. `rollout` plays a policy and returns recordings.
 """
 
 import lazy_loader

@@ -1,12 +1,12 @@
 from .bot import Bot as Bot
-from .bot import load_bot as load_bot
 from .catalogue import load_fighter as load_fighter
 from .catalogue import load_policy as load_policy
-from .fighters.fighter import Fighter as Fighter
 from .fighters.matches import MatchResult as MatchResult
 from .fighters.matches import play_matches as play_matches
-from .learning.onnx_export import export_onnx as export_onnx
 from .learning.sb3 import sb3_vec_env as sb3_vec_env
+from .loading import load_bot as load_bot
+from .onnx_export import export_onnx as export_onnx
+from .policy import Fighter as Fighter
 from .policy import Policy as Policy
 from .rollout import play as play
 from .training import refine as refine

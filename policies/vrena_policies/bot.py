@@ -1,6 +1,7 @@
 """A saved bot: a folder with a JSON manifest and plain arrays. Nothing in it is unpickled."""
 
 import json
+import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,13 +16,17 @@ from vrena_env.recording.recording import Recording, Source, played_in
 from vrena_env.storage.documents import ANY_CASE, Schema, check_version, read_json, validate
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike, is_file, writing_folder
+from vrena_policies import curve_files
 from vrena_policies.npz import read_arrays, write_arrays
 
 VERSION = 1
-MANIFEST, ARRAYS = "bot.json", "arrays.npz"
+MANIFEST = "bot.json"
+ARRAYS = "arrays.npz"
 
 
 class Manifest(Schema):
+    """The contents of `bot.json`: the kind of bot, its arena, and how it was trained."""
+
     version: int = Field(default=VERSION, ge=1, le=VERSION)
     kind: Annotated[str, ANY_CASE] = Field(max_length=100)
     arena: str = Field(max_length=1000)
@@ -37,13 +42,17 @@ class Manifest(Schema):
 
 @dataclass(frozen=True, eq=False)
 class Bot:
-    """What training makes, and `load_policy` or `load_fighter` plays."""
+    """The result of training, which `load_policy` or `load_fighter` plays.
+
+    Args:
+        manifest: The contents of `bot.json`.
+        arrays: What the bot learned, by name. All values must be finite.
+        path: Where it was read from, if it was.
+    """
 
     manifest: Manifest
-    """The contents of `bot.json`."""
     arrays: Mapping[str, np.ndarray]
     path: Path | None = None
-    """Where it was read from."""
 
     def __post_init__(self) -> None:
         for name, values in self.arrays.items():
@@ -52,28 +61,32 @@ class Bot:
 
     @property
     def label(self) -> str:
-        """What messages call it."""
+        """The bot's name in messages."""
         return str(self.path or f"The {self.manifest.kind} bot")
 
     def save(self, out: PathLike, *, force: bool = False) -> None:
-        """Write the folder `out`. A bot that learned from reward gets its learning curve there too."""
-        from vrena_policies.learning.learning_curve import write_learning_curve
+        """Write the bot as a folder. A bot that learned from rewards gets its learning curve there too.
 
+        Args:
+            out: The folder to write.
+            force: Whether to replace a bot that is already there.
+        """
         with writing_folder(out, marker=MANIFEST, force=force) as draft:
             (draft / MANIFEST).write_text(json.dumps(self.manifest.model_dump(mode="json"), indent=2) + "\n")
             write_arrays(draft / ARRAYS, self.arrays, self.label)
-            write_learning_curve(self, draft)
+            if curve_files.ARRAY in self.arrays:
+                self._write_learning_curve(draft)
+
+    def _write_learning_curve(self, folder: Path) -> None:
+        rows = self.arrays[curve_files.ARRAY]
+        if rows.shape[1:] != (len(curve_files.COLUMNS),):
+            raise damaged(self, f"the array {curve_files.ARRAY} has the wrong shape")
+        title = f"{self.manifest.kind} in {self.manifest.arena}, while it trained"
+        curve_files.write_learning_curve(rows, title, folder)
 
 
-def load_bot(path: PathLike) -> Bot:
-    """A bot's folder, or a lookup table of the Log AI tool."""
-    path = Path(path)
-    if path.name == MANIFEST and is_file(path):
-        path = path.parent
-    if path.suffix.lower() == ".json" and is_file(path):
-        from vrena_policies.navigators.lookup.logai import read_table
-
-        return read_table(path)
+def read_bot_folder(path: Path) -> Bot:
+    """Read the folder that `Bot.save` wrote."""
     if not is_file(path / MANIFEST):
         raise InputError(
             f"{path} is not a bot: it has no {MANIFEST}. Make one with `vrena refine` or `vrena train`."
@@ -90,6 +103,7 @@ def new_bot(
     settings: Schema | None = None,
     summary: Mapping[str, Any] | None = None,
 ) -> Bot:
+    """Make a bot of a kind for an arena, from the arrays that training found."""
     manifest = Manifest(
         kind=kind,
         **played_in(arena),
@@ -100,22 +114,22 @@ def new_bot(
 
 
 def amended(bot: Bot, **changes: Any) -> Bot:
-    """The same bot with other values in its manifest."""
+    """Return a copy of the bot with other values in its manifest."""
     return replace(bot, manifest=bot.manifest.model_copy(update=changes))
 
 
 def with_sources(learn: Callable[[Iterator[Recording]], Bot], recordings: Iterable[Recording]) -> Bot:
-    """The bot that `learn` makes in one pass over the recordings, with their sources and fingerprints."""
+    """Call `learn` on the recordings, and add their sources and fingerprints to the bot's manifest."""
     sources: set[Source] = set()
     fingerprints: list[str] = []
 
-    def noted() -> Iterator[Recording]:
+    def noting_sources() -> Iterator[Recording]:
         for run in recordings:
             sources.update((run.info.source, *run.info.learned_from))
             fingerprints.append(run.fingerprint)
             yield run
 
-    bot = learn(noted())
+    bot = learn(noting_sources())
     return amended(
         bot,
         learned_from=tuple(sorted(sources.union(bot.manifest.learned_from))),
@@ -124,8 +138,9 @@ def with_sources(learn: Callable[[Iterator[Recording]], Bot], recordings: Iterab
 
 
 def home_arena(bot: Bot) -> Arena:
-    """The arena that a bot was made for."""
-    name, file = bot.manifest.arena, bot.manifest.arena_file
+    """Load the arena that a bot was made for."""
+    name = bot.manifest.arena
+    file = bot.manifest.arena_file
     if file and is_file(file):
         return load_arena(Path(file))
     if file or name.lower() not in builtin_arenas():
@@ -134,10 +149,21 @@ def home_arena(bot: Bot) -> Arena:
 
 
 def is_made_for(bot: Bot, arena: Arena) -> bool:
-    """By its surfaces, so that a level can be renamed, or else by its name, so that it can be edited."""
+    """Whether the bot's arena has the same surfaces or the same name as this one.
+
+    Either is enough, so that a level can be renamed or edited.
+    """
     made = bot.manifest
     return made.arena_fingerprint == arena.fingerprint or made.arena.lower() == arena.name.lower()
 
 
 def damaged(bot: Bot, problem: str) -> InputError:
+    """Make the error for a bot whose contents are wrong."""
     return InputError(f"{bot.label}: {problem}. Make the bot again.")
+
+
+def __getattr__(name: str) -> Any:
+    """`load_bot` is in `loading`, and can still be imported from here."""
+    if name == "load_bot":
+        return pkgutil.resolve_name("vrena_policies.loading:load_bot")
+    raise AttributeError(name)

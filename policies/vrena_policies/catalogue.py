@@ -1,5 +1,10 @@
-"""From what a user calls a policy to the policy itself."""
+"""Turns a policy's name, or a saved bot, into a policy that can play.
 
+The built-in policies are registered by entry point, as Gymnasium's environments are, so only the one that is
+asked for is imported.
+"""
+
+import logging
 import os
 import pkgutil
 from collections.abc import Mapping
@@ -10,15 +15,16 @@ from typing import Any
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike, load_arena
 from vrena_env.storage.errors import InputError
-from vrena_policies.bot import Bot, home_arena, load_bot
-from vrena_policies.fighters.fighter import Fighter
-from vrena_policies.learned import LearnedPolicy
-from vrena_policies.policy import Policy
+from vrena_policies.bot import Bot, home_arena
+from vrena_policies.learned import LearnedPolicy, is_shipped
+from vrena_policies.loading import load_bot
+from vrena_policies.policy import Fighter, Policy
 from vrena_policies.specs import call_with_options, exists, split_options, users_factory
 
 PolicyLike = Policy | Bot | str | os.PathLike[str]
 
 SCRIPTED = {"random": "navigators.random_policy:RandomPolicy", "pilot": "navigators.pilot.pilot:Pilot"}
+"""The navigators that need no training."""
 KINDS = {
     "lookup": "navigators.lookup.navigator:Lookup",
     "casebased": "navigators.casebased.navigator:CaseBased",
@@ -44,49 +50,62 @@ MATCH_FORMS = {"casebased": "casebased-fighter"}
 _NAVIGATORS = SCRIPTED | KINDS
 _FIGHTERS = (
     {"random": "fighters.random_fighter:RandomFighter", "duellist": "fighters.duellist:Duellist"}
-    | {kind: place for kind, place in ALL_KINDS.items() if kind not in KINDS}
+    | {kind: entry_point for kind, entry_point in ALL_KINDS.items() if kind not in KINDS}
     | {name: ALL_KINDS[kind] for name, kind in MATCH_FORMS.items()}
 )
 
 
 def builtin_policies() -> list[str]:
+    """List the names of the built-in navigators."""
     return list(_NAVIGATORS)
 
 
 def load_policy(policy: PolicyLike, arena: ArenaLike | None = None) -> Policy:
-    """A built-in name, a saved bot, or a user's `module:factory`, which is called with the arena.
+    """Make a policy that travels through an arena.
 
-    Options follow an `@`, as in `lookup@difficulty=7..10`. The arena is by default a saved bot's own,
-    and otherwise Contrast.
+    Args:
+        policy: A built-in name, a bot or the path of one, or your own `module:factory`, which is called with
+            the arena. Options follow an `@`, as in `lookup@difficulty=7..10`. A `Policy` is returned as it
+            is.
+        arena: Where it plays. The default is a saved bot's own arena, and otherwise Contrast.
     """
-    made = _load(policy, arena, _NAVIGATORS)
-    if made is None or isinstance(made, Fighter):
-        name = getattr(made, "name", "") or policy
+    loaded = _load(policy, arena, _NAVIGATORS)
+    if loaded is None or isinstance(loaded, Fighter):
+        name = getattr(loaded, "name", "") or policy
         raise InputError(f"{name} is a fighter, and does not run to the flag. Use `vrena match`.")
-    return made
+    return loaded
 
 
 def load_fighter(fighter: PolicyLike, arena: ArenaLike | None = None) -> Fighter:
-    """Like `load_policy`, for a bot that plays matches."""
-    made = _load(fighter, arena, _FIGHTERS)
-    if not isinstance(made, Fighter):
+    """Make a fighter, which plays matches.
+
+    Args:
+        fighter: A name, a bot, a path or a `module:factory`, with options, as for `load_policy`.
+        arena: Where it plays. The default is a saved bot's own arena, and otherwise Contrast.
+    """
+    loaded = _load(fighter, arena, _FIGHTERS)
+    if not isinstance(loaded, Fighter):
         raise InputError(
-            f"{getattr(made, 'name', '') or fighter} runs to the flag, and cannot fight. "
+            f"{getattr(loaded, 'name', '') or fighter} runs to the flag, and cannot fight. "
             f"Give a vrena_policies.Fighter, such as: {', '.join(_FIGHTERS)}."
         )
-    return made
+    return loaded
 
 
 def kind_of(kind: str, where: str = "vrena train") -> type[LearnedPolicy]:
+    """Return the class that trains and plays a kind of bot. `where` begins the error message."""
     if kind.lower() not in ALL_KINDS:
         raise InputError(
             f"{where}: there is no kind of bot called {kind!r}. The kinds are: {', '.join(ALL_KINDS)}."
         )
-    return _own(ALL_KINDS[kind.lower()])
+    return _builtin_class(ALL_KINDS[kind.lower()])
 
 
 def _load(policy: PolicyLike, arena: ArenaLike | None, builtin: Mapping[str, str]) -> Policy | None:
-    """None for a name that is built in for the other game, since its default bot can take long to make."""
+    """Make the policy, or return None for a built-in name that is not in `builtin`.
+
+    Such a name belongs to the other game. It is not loaded, because its default bot can take long to make.
+    """
     if isinstance(policy, Policy):
         return policy
     if isinstance(policy, Bot):
@@ -97,18 +116,22 @@ def _load(policy: PolicyLike, arena: ArenaLike | None, builtin: Mapping[str, str
     target, options = split_options(spec)
     name = target.lower() if isinstance(policy, str) else ""
     if name in builtin:
-        factory = _own(builtin[name])
+        factory = _builtin_class(builtin[name])
     elif name in _NAVIGATORS | _FIGHTERS:
         return None
     elif exists(target):
-        return _from_bot(load_bot(target), arena, options, Path(target).resolve().name + spec[len(target) :])
+        options_text = spec[len(target) :]
+        return _from_bot(load_bot(target), arena, options, Path(target).resolve().name + options_text)
     elif not (factory := users_factory(target)):
         raise InputError(
             f"There is no policy {target[:200]!r}. Give a bot's folder, your own module:factory, "
             f"or one of: {', '.join(builtin)}."
         )
     arena = load_arena(arena or "contrast")
-    arguments = [arena, _default_bot(factory, arena)] if name in ALL_KINDS else [arena]
+    arguments: list[Any] = [arena]
+    if name in ALL_KINDS:
+        _warn_of_stand_in(name, arena)
+        arguments.append(_default_bot(factory, arena))
     return _named(call_with_options(factory, arguments, options, spec), spec)
 
 
@@ -118,8 +141,18 @@ def _from_bot(bot: Bot, arena: ArenaLike | None, options: dict[str, str], name: 
     return _named(call_with_options(kind, arguments, options, name), name)
 
 
-def _own(place: str) -> Any:
-    return pkgutil.resolve_name(f"vrena_policies.{place}")
+def _builtin_class(entry_point: str) -> Any:
+    return pkgutil.resolve_name(f"vrena_policies.{entry_point}")
+
+
+def _warn_of_stand_in(kind: str, arena: Arena) -> None:
+    """Warn if a kind's bare name plays this arena with a weaker bot than training would give."""
+    stand_in = kind_of(kind).stand_in
+    if stand_in and not is_shipped(kind, arena):
+        logging.getLogger("vrena").warning(
+            f"{kind} plays {arena.name} with {stand_in}. "
+            f"For its full strength, use `vrena train {kind} --arena`."
+        )
 
 
 @lru_cache(maxsize=16)
@@ -127,12 +160,13 @@ def _default_bot(kind: type[LearnedPolicy], arena: Arena) -> Bot:
     return kind.default_bot(arena)
 
 
-def _named(made: object, name: str) -> Policy:
-    if not isinstance(made, Policy):
+def _named(loaded: object, name: str) -> Policy:
+    """Check that a factory returned a usable policy, and give the policy its name."""
+    if not isinstance(loaded, Policy):
         raise InputError(
-            f"{name} gave a {type(made).__name__}. It must give an instance of vrena_policies.Policy."
+            f"{name} gave a {type(loaded).__name__}. It must give an instance of vrena_policies.Policy."
         )
-    if not hasattr(made, "arena"):
+    if not hasattr(loaded, "arena"):
         raise InputError(f"{name} has no arena. Call super().__init__(arena) in its constructor.")
-    made.name = name
-    return made
+    loaded.name = name
+    return loaded

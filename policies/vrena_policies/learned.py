@@ -1,4 +1,4 @@
-"""What the policies that are trained and saved have in common."""
+"""The base class of the policies that are trained and saved, and the bots that their bare names stand for."""
 
 import logging
 from abc import abstractmethod
@@ -16,7 +16,7 @@ from vrena_env.storage.documents import Schema
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.progress import Progress, silent
 from vrena_policies import stored
-from vrena_policies.bot import Bot, is_made_for, load_bot, with_sources
+from vrena_policies.bot import Bot, is_made_for, read_bot_folder, with_sources
 from vrena_policies.navigators.pilot.pilot import Pilot
 from vrena_policies.policy import Policy
 from vrena_policies.rollout import episode_seeds, play
@@ -27,15 +27,21 @@ SHIPPED = Path(__file__).parent / "shipped"
 
 
 class LearnedPolicy(Policy):
-    """A kind of `vrena train`. Arguments after `bot` are its options, as in `lookup@difficulty=7..10`."""
+    """A kind of bot that `vrena train` makes.
+
+    The constructor's arguments after `bot` are the kind's options, as in `lookup@difficulty=7..10`.
+    """
 
     needs_recordings: ClassVar[bool] = True
+    """Whether it learns from recordings, and not from the arena alone."""
     resumable: ClassVar[bool] = False
     """Whether `train` also takes `earlier`, a bot to carry on from, and `checkpoint`, to call with bots."""
     plays_anywhere: ClassVar[bool] = False
     """Whether what it learned holds in other arenas than its own."""
+    stand_in: ClassVar[str] = ""
+    """What the kind's bare name plays with where no bot is shipped, if that is weaker than a trained bot."""
     Settings: ClassVar[type[Schema]] = Schema
-    """What training can be told. Every field has a default."""
+    """The settings of training. Every field has a default."""
 
     def __init__(self, arena: Arena, bot: Bot) -> None:
         if not self.plays_anywhere and not is_made_for(bot, arena):
@@ -49,55 +55,52 @@ class LearnedPolicy(Policy):
             )
         super().__init__(arena)
         self.bot = bot
-        self.learned_from, self.trained_on = bot.manifest.learned_from, bot.manifest.trained_on
+        self.learned_from = bot.manifest.learned_from
+        self.trained_on = bot.manifest.trained_on
 
     @classmethod
     @abstractmethod
     def train(
         cls, arena: Arena, recordings: Iterable[Recording], settings: Any, seed: int, progress: Progress
     ) -> Bot:
-        """`settings` is an instance of `Settings`. The recordings can be gone through once."""
+        """Make a bot. `settings` is an instance of `Settings`, and `recordings` can be iterated only once."""
 
     @classmethod
     def default_bot(cls, arena: Arena) -> Bot:
-        """What the kind's bare name stands for."""
+        """Make the bot that the kind's bare name stands for."""
         recordings = default_recordings(arena) if cls.needs_recordings else ()
         return with_sources(lambda runs: cls.train(arena, runs, cls.Settings(), 0, silent), recordings)
 
 
 def check_within(arena: Arena, run: Recording) -> None:
-    """Refuse a recording that cannot have been played in the arena, as one in the wrong units."""
-    middle = np.median(run.position, axis=0)
-    if np.linalg.norm(middle - middle.clip(*arena.bounds)) > _OUTSIDE_M + arena.physics.reach_m:
+    """Refuse a recording that cannot have been played in the arena, such as one in the wrong units."""
+    median = np.median(run.position, axis=0)
+    if np.linalg.norm(median - median.clip(*arena.bounds)) > _OUTSIDE_M + arena.physics.reach_m:
         raise InputError(
             f"{run.name} lies far outside {arena.name}. Give its arena with --arena, "
             "or import it again with the right axes and units."
         )
     for name, values in run.channels().items():
         # Half the range, since a bot also stores differences.
-        if name != "time" and (wild := np.abs(values) > stored.USUAL[1] / 2).any():
+        if name != "time" and (too_large := np.abs(values) > stored.USUAL[1] / 2).any():
             raise InputError(
-                f"{run.name}, row {wild.nonzero()[0][0] + 1}: {name} is far too large. Mend that row."
+                f"{run.name}, row {too_large.nonzero()[0][0] + 1}: {name} is far too large. Mend that row."
             )
 
 
 def shipped_bot(kind: str, arena: Arena) -> Bot | None:
-    """The bot that comes with Vrena for a built-in arena, where training would keep the user waiting."""
-    folder = SHIPPED / f"{kind}-{arena.name}"
-    if arena.name not in builtin_arenas() or not folder.is_dir():
-        return None
+    """Return the trained bot that comes with Vrena for an unchanged built-in arena, if there is one."""
+    return read_bot_folder(SHIPPED / f"{kind}-{arena.name}") if is_shipped(kind, arena) else None
+
+
+def is_shipped(kind: str, arena: Arena) -> bool:
+    if arena.name not in builtin_arenas() or not (SHIPPED / f"{kind}-{arena.name}").is_dir():
+        return False
     builtin = load_arena(arena.name)
-    unchanged = (builtin.fingerprint, builtin.physics) == (arena.fingerprint, arena.physics)
-    return load_bot(folder) if unchanged else None
-
-
-def warn_of_stand_in(kind: str, arena: Arena, stand_in: str) -> None:
-    logging.getLogger("vrena").warning(
-        f"{kind} plays {arena.name} with {stand_in}. For its full strength, use `vrena train {kind} --arena`."
-    )
+    return (builtin.fingerprint, builtin.physics) == (arena.fingerprint, arena.physics)
 
 
 @lru_cache(maxsize=2)
 def default_recordings(arena: Arena) -> tuple[Recording, ...]:
-    """Synthetic runs, on seeds that no recording or comparison by a user shares."""
+    """Play the synthetic runs that default bots learn from, on seeds that nothing else uses."""
     return tuple(play(Pilot(arena), episode_seeds(0, DEFAULT_RECORDINGS, "default bots")))

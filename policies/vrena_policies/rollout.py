@@ -1,4 +1,4 @@
-"""Letting a policy play, and recording it. Every bot's run in Vrena comes through here."""
+"""Plays a policy and records its runs. Every run of a bot in Vrena comes through here."""
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -16,8 +16,7 @@ from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike, writing_folder
 from vrena_env.storage.progress import Progress, silent
-from vrena_policies.fighters.fighter import Fighter
-from vrena_policies.policy import Policy
+from vrena_policies.policy import Fighter, Policy
 
 BATCH_SIZE = 100
 EPISODES = "episode-*.parquet"
@@ -26,7 +25,10 @@ ActionPerturbation = Callable[[FlagRunVectorEnv, np.ndarray], np.ndarray]
 
 
 def episode_seeds(seed: int, episodes: int, purpose: str) -> list[int]:
-    """Seeds for episodes. Purposes share none, so that no bot is measured on the runs it learned from."""
+    """Derive a seed for each episode.
+
+    Different purposes get different seeds, so that no bot is measured on the runs that it learned from.
+    """
     sequence = np.random.SeedSequence([seed, zlib.crc32(purpose.encode())])
     return (sequence.generate_state(episodes, np.uint64) >> 12).tolist()  # 52 bits survive JSON and CSV.
 
@@ -39,7 +41,7 @@ def play_batch(
     time_limit_s: float = TIME_LIMIT_S,
     perturb: ActionPerturbation | None = None,
 ) -> list[Recording]:
-    """One whole run for each seed, all at once. The policy's own chance follows from the seeds too."""
+    """Play one whole run for each seed, all in one batch. The seeds also seed the policy's generator."""
     if not isinstance(policy, Policy) or isinstance(policy, Fighter):
         raise InputError(
             f"{policy!r} is no policy that runs to the flag. `load_policy` makes one from a name."
@@ -55,16 +57,21 @@ def play_batch(
     )
     finished: dict[int, Recording] = {}
     with closing(env):
-        origin = {"learned_from": policy.learned_from, "trained_on": policy.trained_on}
-        RunRecorder(env.batch, finished.__setitem__, source=policy.source, **origin)
+        RunRecorder(
+            env.batch,
+            finished.__setitem__,
+            source=policy.source,
+            learned_from=policy.learned_from,
+            trained_on=policy.trained_on,
+        )
         observations, _ = env.reset(seed=seeds)
         rng = np.random.default_rng(list(seeds))
         policy.reset(len(seeds), rng)
         while len(finished) < len(seeds):
             actions = policy.act(observations, rng)
-            observations, _, terminated, truncated, _ = env.step(
-                perturb(env, actions) if perturb else actions
-            )
+            if perturb:
+                actions = perturb(env, actions)
+            observations, _, terminated, truncated, _ = env.step(actions)
             policy.retire(terminated | truncated)
     return [
         replace(run, info=run.info.model_copy(update={"player": policy.player(world)}))
@@ -80,9 +87,15 @@ def play(
     time_limit_s: float = TIME_LIMIT_S,
     progress: Progress = silent,
 ) -> Iterator[Recording]:
-    """One whole run for each seed, in order, a batch at a time.
+    """Play one whole run for each seed, and yield the recordings in order.
 
-    A seed decides where its run starts. The policy's own chance follows from all the seeds of the batch.
+    Args:
+        policy: Who plays. `load_policy` makes one from a name.
+        seeds: Each seed decides where its run starts. Runs are played 100 at a time, and the policy's own
+            random choices follow from all the seeds of that batch.
+        engine: The physics engine, `numba` or `pybullet`.
+        time_limit_s: When an unfinished run is stopped.
+        progress: Called with the number of runs done and the total.
     """
     for start in range(0, len(seeds), BATCH_SIZE):
         progress(start, len(seeds))
@@ -103,8 +116,9 @@ def record_policy(
     force: bool = False,
     progress: Progress = silent,
 ) -> int:
-    """Save runs as a folder of recordings. Returns how many of them reached the flag."""
-    seeds, reached = episode_seeds(seed, episodes, "record"), 0
+    """Save runs as a folder of recordings, and return how many of them reached the flag."""
+    seeds = episode_seeds(seed, episodes, "record")
+    reached = 0
     digits = max(5, len(str(episodes - 1)))  # Folders are read in the order of their names.
     with writing_folder(out, marker=EPISODES, force=force) as draft:
         runs = play(policy, seeds, engine=engine, time_limit_s=time_limit_s, progress=progress)

@@ -1,4 +1,4 @@
-"""The text that names a policy: `target@option=value,...`, where the target may be `module:factory`."""
+"""Parses the text that names a policy: `target@option=value,...`, where a target may be `module:factory`."""
 
 import importlib
 import inspect
@@ -16,10 +16,12 @@ from vrena_env.storage.errors import InputError
 
 
 def exists(name: str) -> bool:
+    """Whether the text is the path of a file or a folder."""
     return os.path.exists(name)  # noqa: PTH110 (Path.exists raises on a name that is too long)
 
 
 def split_options(spec: str) -> tuple[str, dict[str, str]]:
+    """Split a policy's text into its target and its options. A path that contains an `@` stays whole."""
     target, _, listed = spec.rpartition("@")
     if not target or not re.match(r"\s*\w[\w-]*\s*=", listed) or exists(spec):
         return spec, {}
@@ -32,7 +34,7 @@ def split_options(spec: str) -> tuple[str, dict[str, str]]:
 
 
 def options_of(factory: Callable[..., Any], arguments: int) -> dict[str, Any]:
-    """The type of each option that a factory takes after this many arguments."""
+    """Return the type of each option that a factory takes after its first `arguments` parameters."""
     types: dict[str, Any] = {}
     for parameter in list(inspect.signature(factory).parameters.values())[arguments:]:
         if get_origin(parameter.annotation) is Unpack:
@@ -50,7 +52,8 @@ def call_with_options(
         signature = inspect.signature(factory)
     except ValueError:
         raise InputError(f"{spec} is built into Python. Name a class or a function of your own.") from None
-    types, keywords = options_of(factory, len(arguments)), {}
+    types = options_of(factory, len(arguments))
+    keywords = {}
     names = {fold(name): name for name in types}
     takes_any = any(
         each.kind is each.VAR_KEYWORD and get_origin(each.annotation) is not Unpack
@@ -71,7 +74,7 @@ def call_with_options(
 
 
 def users_factory(target: str) -> Callable[..., Any] | None:
-    """What `module:name` or `folder/file.py:name` stands for. Text of another form gives None."""
+    """Import what `module:name` or `folder/file.py:name` stands for. Return None for any other text."""
     place, _, name = target.rpartition(":")
     file = Path(place) if place.endswith(".py") else None
     module = file.stem if file else place
@@ -99,11 +102,10 @@ def users_factory(target: str) -> Callable[..., Any] | None:
 
 
 def _type_of(parameter: inspect.Parameter, factory: Callable[..., Any]) -> Any:
-    """Its annotation, or else its default's type."""
+    """Return a parameter's annotation, or else the type of its default."""
     annotation = parameter.annotation
-    if isinstance(
-        annotation, str
-    ):  # One at a time, since the others may name what only type checkers import.
+    if isinstance(annotation, str):
+        # Not `get_type_hints`, since the other annotations may name what only type checkers import.
         try:
             annotation = eval(annotation, vars(inspect.getmodule(factory)))
         except (NameError, AttributeError, TypeError, SyntaxError):
@@ -114,6 +116,7 @@ def _type_of(parameter: inspect.Parameter, factory: Callable[..., Any]) -> Any:
 
 
 def _converted(text: str, wanted: Any, place: str) -> Any:
+    """Convert an option's text to its type. `place` begins the error message."""
     try:
         return TypeAdapter(wanted, config={"allow_inf_nan": False}).validate_python(text)
     except ValidationError as error:

@@ -1,6 +1,7 @@
-"""A bot's arrays and settings, checked as they are taken out. Kernels trust them, so nothing goes round this.
+"""Reads a bot's arrays and settings, and checks their shapes, types and ranges.
 
-In a shape, None stands for any length but zero.
+Kernels trust these arrays, so every policy takes them out through this module. In a shape, None stands for
+any length but zero.
 """
 
 from collections.abc import Mapping
@@ -21,11 +22,12 @@ def settings(bot: Bot, model: type[Model]) -> Model:
 
 
 def length(bot: Bot, name: str) -> int:
-    """How many rows an array has, for one that may have none."""
+    """Count the rows of an array that may be empty or missing."""
     return (*np.shape(bot.arrays.get(name, ())), 0)[0]
 
 
 def numbers(bot: Bot, name: str, *shape: int | None, within: Range = USUAL) -> np.ndarray:
+    """Read an array of floats, in at least single precision."""
     values = _checked(bot, name, shape, "f", within)
     return values.astype(np.promote_types(values.dtype, np.float32), copy=False)
 
@@ -43,14 +45,17 @@ def flags(bot: Bot, name: str, *shape: int | None) -> np.ndarray:
 
 
 def ticks(bot: Bot, row: np.dtype, highest: Mapping[str, int]) -> np.ndarray:
-    """Recordings laid end to end, from an array for each field of `row`. `rows_left` counts down each.
+    """Read recordings that are laid end to end, as records of the type `row`.
 
-    A field of whole numbers is 0 or 1, unless it has a `highest` value.
+    The bot has an array for each field, and `rows_left` counts down to each recording's end. A field of whole
+    numbers must be 0 or 1, unless it has a `highest` value.
     """
     left = whole_numbers(bot, "rows_left", None, within=COUNTS)
-    if left[-1] or (left[:-1] != left[1:] + 1)[left[:-1] > 0].any():
+    counts_down = (left[:-1] == left[1:] + 1) | (left[:-1] == 0)
+    if left[-1] != 0 or not counts_down.all():
         raise damaged(bot, "its rows do not add up to recordings")
-    highest, columns = {**highest, "rows_left": len(left)}, {}
+    highest = {**highest, "rows_left": len(left)}
+    columns = {}
     for name in row.names or ():
         allowed = ("f", USUAL) if row[name].base.kind == "f" else ("biu", (0, highest.get(name, 1)))
         columns[name] = _checked(bot, name, (len(left), *row[name].shape), *allowed)
@@ -62,16 +67,17 @@ def ticks(bot: Bot, row: np.dtype, highest: Mapping[str, int]) -> np.ndarray:
 
 def _checked(bot: Bot, name: str, shape: tuple[int | None, ...], kinds: str, within: Range) -> np.ndarray:
     values = bot.arrays.get(name)
-    if (
-        values is None
-        or values.ndim != len(shape)
-        or not all(
-            has if need is None else has == need for need, has in zip(shape, values.shape, strict=True)
-        )
-    ):
+    if values is None or not _has_shape(values, shape):
         raise damaged(bot, f"the array {name} is missing or has the wrong shape")
     if values.dtype.kind not in kinds:
         raise damaged(bot, f"the array {name} has the wrong type, {values.dtype}")
     if values.size and not within[0] <= float(values.min()) <= float(values.max()) <= within[1]:
         raise damaged(bot, f"the array {name} is out of range")
     return values
+
+
+def _has_shape(values: np.ndarray, shape: tuple[int | None, ...]) -> bool:
+    return values.ndim == len(shape) and all(
+        actual > 0 if wanted is None else actual == wanted
+        for wanted, actual in zip(shape, values.shape, strict=True)
+    )

@@ -1,4 +1,4 @@
-"""From recordings, or from an arena alone, to a bot."""
+"""Trains a bot of any kind, from recordings or from an arena alone."""
 
 import logging
 import shutil
@@ -8,14 +8,14 @@ from typing import Any
 
 from vrena_env.arena.loading import ArenaLike, load_arena
 from vrena_env.recording.loading import RecordingsLike, arena_of, find_recordings, iter_recordings
-from vrena_env.recording.match import MatchRun
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.documents import Schema, fold, validate
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike, check_folder
 from vrena_env.storage.progress import Progress, silent
-from vrena_policies.bot import MANIFEST, Bot, home_arena, load_bot, with_sources
+from vrena_policies.bot import MANIFEST, Bot, home_arena, with_sources
 from vrena_policies.catalogue import ALL_KINDS, FIGHTER_KINDS, KINDS, MATCH_FORMS, kind_of
+from vrena_policies.loading import load_bot
 
 
 def train(
@@ -30,12 +30,21 @@ def train(
     checkpoint: Callable[[Bot], None] | None = None,
     progress: Progress = silent,
 ) -> Bot:
-    """Make a bot of a kind. With `player`, it learns from that player's recordings alone.
+    """Train a bot. `Bot.save` writes it, and `load_policy` or `load_fighter` plays it.
 
-    A kind that trains for long calls `checkpoint` with the bot so far. It can `resume` from such a bot or
-    from a finished one, whose arena and settings are then the defaults.
+    Args:
+        kind: The algorithm, such as `casebased` or `ppo`. `vrena train --help` lists the kinds.
+        recordings: What to learn from, for a kind that imitates: recordings, files or folders.
+        arena: The default is the recordings' own arena, and otherwise Contrast, or Foundry for a fighter.
+        player: Learn from this player's recordings alone.
+        settings: Values for the kind's settings, by name.
+        seed: Seeds all the random choices of training.
+        resume: A `ppo` bot or checkpoint to carry on from. Its arena and settings become the defaults.
+        checkpoint: Called now and then with the bot so far, by a kind that can resume.
+        progress: Called with the amount of work done and the total.
     """
-    learner, kind = kind_of(kind), kind.lower()
+    learner = kind_of(kind)
+    kind = kind.lower()
     if seed < 0:
         raise InputError(f"The seed is {seed}. Give a whole number from 0 up.")
     earlier = None if resume is None else _resumed(kind, resume)
@@ -59,7 +68,14 @@ def refine(
     unit_m: float | None = None,
     progress: Progress = silent,
 ) -> Bot:
-    """Make the thesis's `lookup` bot, with sectors of `unit_m` or the arena's own."""
+    """Make the thesis's `lookup` bot: cut recordings into jumps, and file them by sector.
+
+    Args:
+        recordings: What to learn from: recordings, files or folders.
+        arena: The default is the recordings' own arena.
+        unit_m: The edge of a sector. The default is the arena's own.
+        progress: Called with the number of files read and the total.
+    """
     return train("lookup", recordings, arena=arena, settings={"unit_m": unit_m}, progress=progress)
 
 
@@ -75,26 +91,27 @@ def train_into(
         bot = train(kind, resume=resume, **options)
         bot.save(out, force=force)
         return bot
-    latest = Path(f"{Path(out).resolve()}.checkpoint")
-    check_folder(latest, force=True, marker=MANIFEST)
-    if (latest / MANIFEST).exists() and not force and not (resume and Path(resume).resolve() == latest):
+    checkpoint = Path(f"{Path(out).resolve()}.checkpoint")
+    check_folder(checkpoint, force=True, marker=MANIFEST)
+    resumes_checkpoint = resume and Path(resume).resolve() == checkpoint
+    if (checkpoint / MANIFEST).exists() and not force and not resumes_checkpoint:
         raise InputError(
-            f"{latest} holds unfinished training. "
+            f"{checkpoint} holds unfinished training. "
             "Carry on by naming it with --resume, or pass --force to start again."
         )
     try:
-        bot = train(kind, resume=resume, checkpoint=lambda bot: bot.save(latest, force=True), **options)
+        bot = train(kind, resume=resume, checkpoint=lambda bot: bot.save(checkpoint, force=True), **options)
         bot.save(out, force=force)
     except KeyboardInterrupt:
-        if latest.exists():
-            logging.getLogger("vrena").warning("Stopped. To carry on, add: --resume %s", latest)
+        if checkpoint.exists():
+            logging.getLogger("vrena").warning("Stopped. To carry on, add: --resume %s", checkpoint)
         raise
-    shutil.rmtree(latest, ignore_errors=True)
+    shutil.rmtree(checkpoint, ignore_errors=True)
     return bot
 
 
 def describe_settings() -> dict[str, list[tuple[str, Any, str]]]:
-    """For each kind, the name, the default and the meaning of each of its settings."""
+    """List the name, the default and the meaning of each setting, for each kind."""
     return {
         kind: [
             (name, field.default, field.description or "")
@@ -113,28 +130,33 @@ def _from_recordings(
     seed: int,
     progress: Progress,
 ) -> Bot:
-    """The learner gets one file at a time, so that it holds no more than it keeps."""
+    """Train a kind that imitates.
+
+    Files are read one at a time, so memory holds only what the learner keeps.
+    """
     if not recordings:
         maker = "record pilot" if kind in KINDS else "match duellist --mode deathmatch --out duels"
         raise InputError(f"{kind} learns from recordings. Name some, or make some with `vrena {maker}`.")
     sources = find_recordings(recordings)
     first = next(_played_by(player, sources))
-    placed = first if arena else next((run for run in _played_by(player, sources) if run.info.arena), first)
-    home = arena_of([placed], arena)
-    learner = kind_of(MATCH_FORMS.get(kind, kind) if isinstance(first, MatchRun) else kind)
+    naming_an_arena = (run for run in _played_by(player, sources) if run.info.arena)
+    home = arena_of([first if arena else next(naming_an_arena, first)], arena)
+    learner = kind_of(MATCH_FORMS.get(kind, kind) if first.match_mode else kind)
 
-    def played_there() -> Iterator[Recording]:
+    def checked_recordings() -> Iterator[Recording]:
         for run in _played_by(player, sources, progress):
-            arena_of([run], home)
+            arena_of([run], home)  # This refuses a recording of another arena.
             yield run
 
-    return with_sources(lambda runs: learner.train(home, runs, settings, seed, progress), played_there())
+    return with_sources(
+        lambda runs: learner.train(home, runs, settings, seed, progress), checked_recordings()
+    )
 
 
 def _played_by(
     player: str | None, sources: Sequence[Path | Recording], progress: Progress = silent
 ) -> Iterator[Recording]:
-    """The recordings of one player or of all. There is at least one."""
+    """Yield the recordings of one player, or of all players. Finding none is an error."""
     players = set()
     for done, source in enumerate(sources, 1):
         for run in iter_recordings(source):
@@ -151,6 +173,7 @@ def _played_by(
 
 
 def _resumed(kind: str, resume: Bot | PathLike) -> Bot:
+    """Load the bot to resume from, and check that it is of the right kind."""
     if not kind_of(kind).resumable:
         raise InputError(f"{kind} cannot resume: it trains in one go. Leave out --resume.")
     earlier = resume if isinstance(resume, Bot) else load_bot(resume)
@@ -160,6 +183,7 @@ def _resumed(kind: str, resume: Bot | PathLike) -> Bot:
 
 
 def _settings(kind: str, given: Mapping[str, Any], earlier: Mapping[str, Any]) -> Schema:
+    """Check the given settings, and fill in the rest from the earlier bot's and from the defaults."""
     model = kind_of(kind).Settings
     names = {fold(name): name for name in model.model_fields}
     for name in given:

@@ -17,10 +17,10 @@ from vrena_env.formats.minari_export import export_minari
 from vrena_env.recording.loading import load_recording, load_recordings
 from vrena_env.storage.errors import InputError
 from vrena_policies import refine
-from vrena_policies.bot import load_bot
 from vrena_policies.catalogue import load_policy
+from vrena_policies.loading import load_bot
 from vrena_policies.navigators.lookup.logai import export_table
-from vrena_policies.navigators.lookup.table import Table
+from vrena_policies.navigators.lookup.table import LookupTable
 from vrena_policies.rollout import play
 
 LINE_KEYS = ["time", "state", "action", "playerPosition", "cameraPosition", "cameraRotation"]
@@ -148,7 +148,7 @@ def test_a_tables_grid_is_worked_out_from_its_sections(runs, tmp_path, caplog, s
         document = json.loads(export_table(bot, tmp_path, interval_s=0.2).read_text())
     assert "pivot to (-5, -5, -10) and the unit size to 4" in caplog.text
     (tmp_path / name).write_text(json.dumps({"mapName": scene, "table": document["table"]}))
-    table = Table.of(load_bot(tmp_path / name))
+    table = LookupTable.of(load_bot(tmp_path / name))
     heads = (table.lines.position + table.lines.offset[:, 2])[table.starts[:-1]]
     assert (table.grid.unit_m, table.grid.index(heads).tolist()) == (4, table.sector.tolist())
 
@@ -190,7 +190,7 @@ def test_a_csv_table_opens_in_pandas_and_imports_again(runs, stored, tmp_path):
             "logai-table-v1.json",
             lambda path: load_bot(path).manifest.learned_from[0],
             '"version":1',
-            '"version":2',
+            '"version":3',
         ),
         (
             "recordings-v1.csv",

@@ -11,9 +11,9 @@ from vrena_env.games.match.senses import MatchSenses
 from vrena_env.locomotion.hooks.actions import aim_action
 from vrena_env.storage.errors import InputError
 from vrena_policies.catalogue import load_fighter
-from vrena_policies.fighters.fighter import Fighter
 from vrena_policies.fighters.matches import play_matches
 from vrena_policies.navigators.steering import Steering
+from vrena_policies.policy import Fighter
 
 
 def face_a_dummy(spec, worlds=100, ticks=100):

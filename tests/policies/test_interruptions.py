@@ -1,6 +1,5 @@
 """An earlier result stays whole when writing its replacement is cut short."""
 
-import importlib.util
 import shutil
 import subprocess
 import sys
@@ -30,10 +29,10 @@ def interrupt(path):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_full_disk_or_ctrl_c_leaves_the_earlier_result_and_no_draft(
-    full_disk, name, vrena, tmp_path, monkeypatch, unavailable
+    full_disk, name, vrena, tmp_path, monkeypatch, request
 ):
-    if name == "onnx" and not importlib.util.find_spec("onnx"):
-        unavailable("onnx is not installed")
+    if name == "onnx":
+        request.getfixturevalue("torch")
     out = tmp_path / ("out.onnx" if name == "onnx" else "out")
     command = *COMMANDS[name], "--out", out, "--force"
     assert vrena(*command).code == 0

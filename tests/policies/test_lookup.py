@@ -7,12 +7,12 @@ from vrena_env.arena.loading import load_arena
 from vrena_env.recording.recording import Recording, RecordingInfo
 from vrena_env.storage.errors import InputError
 from vrena_evaluation.measuring.giveaways import giveaway_rates
-from vrena_policies.bot import load_bot
 from vrena_policies.catalogue import load_policy
+from vrena_policies.loading import load_bot
 from vrena_policies.navigators.directions import forward
 from vrena_policies.navigators.lookup.navigator import Lookup
 from vrena_policies.navigators.lookup.sections import section_bounds, success_value, worth_keeping
-from vrena_policies.navigators.lookup.table import Table
+from vrena_policies.navigators.lookup.table import LookupTable
 from vrena_policies.rollout import episode_seeds, play, play_batch
 from vrena_policies.training import train
 
@@ -58,11 +58,11 @@ def staged():
 
 
 def test_sections_are_filed_by_the_heads_sector_in_order_of_success(staged):
-    table = Table.of(staged)
+    table = LookupTable.of(staged)
     assert table.counts() == {(1, 0, 1): 11, (1, 0, 13): 1}
     assert table.success[:11].tolist() == list(range(10, 21))
     tall = train("lookup", [jump((-12, 4.5, 5), 10)], settings={"unit_m": 5})
-    assert Table.of(tall).counts() == {(3, 2, 2): 1}
+    assert LookupTable.of(tall).counts() == {(3, 2, 2): 1}
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_it_runs_from_the_two_real_logs(shared_data, vrena, tmp_path):
 
 
 def test_the_stored_bot_of_version_1_plays(stored):
-    table = Table.of(load_bot(stored / "bot-lookup-v1"))
+    table = LookupTable.of(load_bot(stored / "bot-lookup-v1"))
     assert table.grid == CONTRAST.sectors and len(table.success) == 1
     assert play_batch(load_policy(stored / "bot-lookup-v1"), [0], time_limit_s=3)[0].presses().any()
 

@@ -1,4 +1,3 @@
-import importlib.util
 import json
 
 import numpy as np
@@ -6,14 +5,10 @@ import pytest
 
 from vrena_env.storage.errors import InputError
 from vrena_policies.catalogue import load_policy
-from vrena_policies.learning.onnx_export import export_onnx
+from vrena_policies.onnx_export import export_onnx
 from vrena_policies.rollout import play_batch
 
-
-@pytest.fixture(autouse=True)
-def needs_onnx(unavailable):
-    if not all(map(importlib.util.find_spec, ["onnx", "onnxruntime"])):
-        unavailable("onnx or onnxruntime is not installed")
+pytestmark = pytest.mark.usefixtures("torch")
 
 
 def exported(bot, folder):

@@ -4,12 +4,15 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from vrena_env import load_arena
 from vrena_env.games.flag_run.env import FlagRunEnv
 from vrena_env.storage.errors import InputError
 from vrena_policies import sb3_vec_env
-from vrena_policies.bot import load_bot
+from vrena_policies.bot import new_bot
 from vrena_policies.catalogue import load_policy
+from vrena_policies.learning.learning_curve import LearningCurve
 from vrena_policies.learning.practice import practice_arena
+from vrena_policies.loading import load_bot
 from vrena_policies.navigators.tabular import QLearning, Sarsa
 from vrena_policies.rollout import episode_seeds, play_batch
 from vrena_policies.training import train, train_into
@@ -18,11 +21,9 @@ TINY = {"worlds": 16, "rollout_steps": 16, "width": 8, "epochs": 1, "minibatches
 
 
 @pytest.fixture(scope="module")
-def sb3(unavailable):
-    try:
-        import stable_baselines3
-    except ImportError:
-        unavailable("the extra rl is not installed")
+def sb3(torch):
+    import stable_baselines3
+
     return stable_baselines3
 
 
@@ -87,6 +88,35 @@ def test_ppo_resumes_from_where_it_was_stopped(sb3, vrena, tmp_path):
         train("ppo", resume=out)
     with pytest.raises(InputError, match="cannot change"):
         train("ppo", resume=out, settings={"steps": 4096, "width": 9})
+
+
+def test_a_resumed_curve_has_no_spike_although_successes_end_before_time_outs():
+    """Six runs in ten succeed after 40 steps, and the others time out after 300."""
+    rng = np.random.default_rng(0)
+    worlds = 1024
+    bot = None
+    for _ in range(2):
+        curve = LearningCurve(worlds, bot)
+        succeeds = rng.random(worlds) < 0.6
+        age = np.zeros(worlds, int)
+        for step in range(1, 1281):
+            age += 1
+            over = np.flatnonzero(age == np.where(succeeds, 40, 300))
+            curve.add_runs(over, succeeds[over], np.zeros(len(over)))
+            age[over] = 0
+            succeeds[over] = rng.random(len(over)) < 0.6
+            if step % 32 == 0:
+                curve.advance(32 * worlds)
+        bot = new_bot("ppo", load_arena(), curve.arrays())
+    steps, _, success_rate, _ = bot.arrays["learning_curve"].T
+    assert (np.diff(steps) > 0).all() and (steps > 1280 * worlds).sum() > 10
+    assert np.abs(success_rate - 0.6).max() < 0.12
+
+
+def test_a_stand_in_is_warned_of_at_every_load_and_a_shipped_bot_never(caplog):
+    for arena in "foundry", "foundry", "contrast":
+        load_policy("ppo", arena)
+    assert caplog.text.count("general weights") == 2
 
 
 def test_the_general_weights_play_arenas_that_they_never_saw(caplog):

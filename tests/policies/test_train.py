@@ -9,8 +9,8 @@ from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError
 from vrena_policies import training
-from vrena_policies.bot import load_bot
 from vrena_policies.catalogue import KINDS, kind_of, load_policy
+from vrena_policies.loading import load_bot
 from vrena_policies.navigators.imitation import bc_examples
 from vrena_policies.rollout import play_batch
 from vrena_policies.training import train

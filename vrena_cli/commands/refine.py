@@ -28,7 +28,8 @@ def command(
             force=force,
             progress=progress,
         )
-    found, sources = bot.manifest.summary, " and ".join(bot.manifest.learned_from)
+    found = bot.manifest.summary
+    sources = " and ".join(bot.manifest.learned_from)
     console.finish(
         as_json,
         found | {"learned_from": bot.manifest.learned_from, "out": out},

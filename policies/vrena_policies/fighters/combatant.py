@@ -23,10 +23,10 @@ from vrena_env.locomotion.player import PLAYER
 from vrena_env.storage.errors import InputError
 from vrena_policies.bot import Bot
 from vrena_policies.fighters import reflexes
-from vrena_policies.fighters.fighter import Fighter
 from vrena_policies.fighters.navigating import Navigating
 from vrena_policies.learned import LearnedPolicy
 from vrena_policies.navigators.directions import unit
+from vrena_policies.policy import Fighter
 
 _QUICKEST_S = 0.15
 _SPLASH_M = np.array([weapon.splash_m for weapon in WEAPONS])

@@ -9,8 +9,8 @@ from vrena_env.arena.arena import Arena
 from vrena_env.games.match.duellist import duellist
 from vrena_env.games.match.duellist.mind import SKILLS
 from vrena_env.recording.recording import Recording
-from vrena_policies.fighters.fighter import Fighter
 from vrena_policies.fighters.matches import play_matches
+from vrena_policies.policy import Fighter
 from vrena_policies.rollout import episode_seeds
 
 

@@ -14,7 +14,7 @@ from vrena_env.games.match.lineup import Lineup
 from vrena_env.games.match.recorder import MatchRecorder
 from vrena_env.recording.match import MatchRecording
 from vrena_policies.fighters.combatant import Combatant, View
-from vrena_policies.fighters.fighter import Fighter
+from vrena_policies.policy import Fighter
 
 _HUNGRY_HEALTH = 50
 _THINKS_TICKS, _PATIENCE_TICKS = 10, 600

@@ -15,7 +15,7 @@ from vrena_env.games.match.recorder import MatchRecorder
 from vrena_env.games.match.state import RUNNING
 from vrena_env.recording.match import MatchRecording
 from vrena_env.storage.errors import InputError
-from vrena_policies.fighters.fighter import Fighter
+from vrena_policies.policy import Fighter
 
 
 @dataclass(frozen=True)

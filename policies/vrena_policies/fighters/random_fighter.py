@@ -3,7 +3,7 @@
 import numpy as np
 
 from vrena_env.games.match.actions import ACTION_SIZES
-from vrena_policies.fighters.fighter import Fighter
+from vrena_policies.policy import Fighter
 
 
 class RandomFighter(Fighter):

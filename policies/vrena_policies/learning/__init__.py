@@ -1,1 +1,1 @@
-"""What learning bots share: networks, reinforcement learning and export to ONNX."""
+"""What the learning bots share: small networks, PPO's training, and graphs for ONNX."""

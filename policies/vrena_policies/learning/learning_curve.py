@@ -1,36 +1,49 @@
-"""How a reinforcement learner did while it trained."""
-
-from collections.abc import Iterable
-from pathlib import Path
+"""Tracks how well a reinforcement learner does while it trains."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import JsonValue
 
-from vrena_env.storage.spreadsheet import write_csv
 from vrena_policies import stored
 from vrena_policies.bot import Bot
+from vrena_policies.curve_files import ARRAY, COLUMNS
 
-ARRAY, TABLE, PICTURE = "learning_curve", "learning_curve.csv", "learning_curve.png"
-COLUMNS = "steps", "episodes", "success_rate", "mean_return"
 _LEAST_EPISODES = 200
 
 
 class LearningCurve:
-    """Has a row for each few hundred training runs. These explore, so the finished bot does better."""
+    """A row for each few hundred training runs. These runs explore, so the finished bot does better.
 
-    def __init__(self, earlier: Bot | None = None) -> None:
-        self.steps = int(stored.whole_numbers(earlier, "steps", within=stored.COUNTS)) if earlier else 0
-        self._rows = _rows_of(earlier).tolist() if earlier else []
-        self._endings: list[tuple[float, float]] = []
+    Runs are grouped by when they began, and a group counts only once all its runs have ended. Successes
+    end sooner than time-outs, so grouping by the end would show nothing but successes just after a resume.
+    """
 
-    def note(self, successes: Iterable[float], returns: Iterable[float]) -> None:
-        self._endings += zip(successes, returns, strict=True)
+    def __init__(self, worlds: int, earlier: Bot | None = None) -> None:
+        self.steps = steps_trained(earlier)
+        self._rows: list[list[float]] = []
+        if earlier:
+            shape = stored.length(earlier, ARRAY), len(COLUMNS)
+            self._rows = stored.numbers(earlier, ARRAY, *shape, within=(-1e15, 1e15)).tolist()
+        self._began_at = np.full(worlds, self.steps)
+        """For each world, the step count when its present run began."""
+        self._ended = np.empty((0, 3))
+        """The runs that are in no row yet: the step count at the start, the success and the return."""
+
+    def add_runs(self, worlds: np.ndarray, successes: ArrayLike, returns: ArrayLike) -> None:
+        """Record that the runs in these worlds have ended, and that new ones begin there."""
+        runs = np.column_stack([self._began_at[worlds], successes, returns])
+        self._ended = np.vstack([self._ended, runs])
+        self._began_at[worlds] = self.steps
 
     def advance(self, steps: int) -> None:
+        """Count the steps that were just played, and add a row if enough runs are ready for one."""
         self.steps += steps
-        if len(self._endings) >= _LEAST_EPISODES:
-            self._rows.append([self.steps, len(self._endings), *np.mean(self._endings, axis=0).tolist()])
-            self._endings = []
+        oldest_running = int(self._began_at.min())
+        ready = self._ended[:, 0] < oldest_running
+        if ready.sum() >= _LEAST_EPISODES:
+            success_rate, mean_return = self._ended[ready, 1:].mean(axis=0).tolist()
+            self._rows.append([oldest_running, int(ready.sum()), success_rate, mean_return])
+            self._ended = self._ended[~ready]
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"steps": np.array(self.steps), ARRAY: np.reshape(self._rows, (-1, len(COLUMNS)))}
@@ -40,29 +53,5 @@ class LearningCurve:
         return {"steps": self.steps, "training_success_rate": rate}
 
 
-def write_learning_curve(bot: Bot, folder: Path) -> None:
-    """Put the curve beside a bot's arrays, as a table and a picture, if it has one."""
-    if ARRAY not in bot.arrays:
-        return
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter, PercentFormatter
-
-    rows = _rows_of(bot)
-    table = [
-        [int(steps), int(runs), round(rate, 4), round(mean, 3)] for steps, runs, rate, mean in rows.tolist()
-    ]
-    write_csv(folder / TABLE, [COLUMNS, *table])
-    figure = Figure(figsize=(6, 4), layout="constrained")
-    success, returns = figure.subplots(2, sharex=True)
-    success.plot(rows[:, 0], rows[:, 2])
-    success.set_title(f"{bot.manifest.kind} in {bot.manifest.arena}, while it trained", parse_math=False)
-    success.set(ylabel="Reached the flag", ylim=(-0.03, 1.03))
-    success.yaxis.set_major_formatter(PercentFormatter(1))
-    returns.plot(rows[:, 0], rows[:, 3])
-    returns.set(xlabel="Steps", ylabel="Mean return")
-    returns.xaxis.set_major_formatter(EngFormatter())
-    figure.savefig(folder / PICTURE, dpi=90)
-
-
-def _rows_of(bot: Bot) -> np.ndarray:
-    return stored.numbers(bot, ARRAY, stored.length(bot, ARRAY), len(COLUMNS), within=(-1e15, 1e15))
+def steps_trained(bot: Bot | None) -> int:
+    return int(stored.whole_numbers(bot, "steps", within=stored.COUNTS)) if bot else 0

@@ -37,19 +37,19 @@ class Network:
         return {key: values.astype(np.float32) for key, values in arrays.items()}
 
     def activations(self, observations: np.ndarray) -> list[np.ndarray]:
-        """What goes into each layer, and then what comes out of the last."""
+        """Return the input of each layer, followed by the output of the last."""
         values = [np.clip((observations - self.input_mean) * self.input_scale, -INPUT_LIMIT, INPUT_LIMIT)]
         for weights, biases in self.layers[:-1]:
             values.append(np.tanh(values[-1] @ weights + biases))
         weights, biases = self.layers[-1]
         return [*values, values[-1] @ weights + biases]
 
-    def gradients(self, activations: list[np.ndarray], by_output: np.ndarray) -> list[np.ndarray]:
-        """Backpropagation: a loss's gradient by each layer's weights and biases, in turn."""
+    def gradients(self, activations: list[np.ndarray], output_gradient: np.ndarray) -> list[np.ndarray]:
+        """Backpropagate, and return the gradient of each layer's weights and biases, in turn."""
         gradients: list[np.ndarray] = []
         for (weights, _), inputs in zip(self.layers[::-1], activations[-2::-1], strict=True):
-            gradients[:0] = inputs.T @ by_output, by_output.sum(axis=0)
-            by_output = (by_output @ weights.T) * (1 - inputs**2)
+            gradients[:0] = inputs.T @ output_gradient, output_gradient.sum(axis=0)
+            output_gradient = (output_gradient @ weights.T) * (1 - inputs**2)
         return gradients
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
@@ -57,12 +57,13 @@ class Network:
 
 
 def read_layers(bot: Bot, name: str, inputs: int, outputs: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Read the weights and biases that a bot stores under `name`. Hidden layers may have any width."""
     parts = sum(key.startswith((f"{name}_weights_", f"{name}_biases_")) for key in bot.arrays)
-    depth, layers = max(1, (parts + 1) // 2), []  # Rounded up, so that half a layer is refused.
+    depth = max(1, (parts + 1) // 2)  # Rounded up, so that half a layer is refused.
+    layers = []
     for layer in range(depth):
-        weights = stored.numbers(
-            bot, f"{name}_weights_{layer}", inputs, outputs if layer == depth - 1 else None
-        )
+        width = outputs if layer == depth - 1 else None
+        weights = stored.numbers(bot, f"{name}_weights_{layer}", inputs, width)
         inputs = weights.shape[1]
         layers.append((weights, stored.numbers(bot, f"{name}_biases_{layer}", inputs)))
     return layers
@@ -80,12 +81,12 @@ class NeuralPolicy(LearnedPolicy):
 
     @abstractmethod
     def decide(self, observations: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        """Written with the few numpy functions that `onnx_graph` can follow."""
+        """Compute the actions. Use only the few numpy functions that `onnx_graph` can trace."""
 
     def respond(
         self, observations: np.ndarray, draws: np.ndarray, noise: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The actions and the new noise, from fresh standard normal draws and the last step's noise."""
+        """Return the actions and the new noise, given standard normal draws and the last step's noise."""
         noise = self.noise_memory * noise + np.sqrt(1 - self.noise_memory**2) * draws
         return self.decide(observations, self.temperature * noise), noise
 

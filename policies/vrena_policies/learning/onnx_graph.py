@@ -1,4 +1,4 @@
-"""Builds an ONNX graph by following numpy code, so that an exported policy is the one that plays here."""
+"""Builds an ONNX graph by tracing numpy code, so that an exported policy is the one that plays here."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,9 +9,10 @@ import onnx
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from onnx import helper, numpy_helper
 
-OPSET, IR_VERSION = 15, 8
+OPSET = 15
+IR_VERSION = 8
 """Old enough for the runtimes of game engines."""
-_PLAIN = {
+_OPERATORS = {
     np.add: "Add",
     np.subtract: "Sub",
     np.multiply: "Mul",
@@ -34,7 +35,7 @@ _PLAIN = {
 
 
 class Graph:
-    """Its inputs and outputs are float32 tables, with a row for each player."""
+    """An ONNX graph being built. Its inputs and outputs are float32 tables, with a row for each player."""
 
     def __init__(self) -> None:
         self._inputs: list[Any] = []
@@ -42,18 +43,19 @@ class Graph:
         self._constants: list[Any] = []
 
     def input(self, name: str, columns: int) -> Any:
-        self._inputs.append(_table(name, columns))
-        return _Value(self, name)
+        self._inputs.append(_table_type(name, columns))
+        return _TracedArray(self, name)
 
     def node(self, operator: str, *inputs: Any, **attributes: Any) -> Any:
-        names, name = [self._name(each) for each in inputs], f"{operator.lower()}_{len(self._nodes)}"
+        names = [self._name(each) for each in inputs]
+        name = f"{operator.lower()}_{len(self._nodes)}"
         self._nodes.append(helper.make_node(operator, names, [name], **attributes))
-        return _Value(self, name)
+        return _TracedArray(self, name)
 
     def model(self, title: str, outputs: dict[str, tuple[Any, int]], metadata: dict[str, str]) -> bytes:
-        """The file's contents. `outputs` has the value and the number of columns of each."""
+        """Serialise the graph. `outputs` gives each output's traced value and its number of columns."""
         ends = [helper.make_node("Identity", [value.name], [name]) for name, (value, _) in outputs.items()]
-        tables = [_table(name, columns) for name, (_, columns) in outputs.items()]
+        tables = [_table_type(name, columns) for name, (_, columns) in outputs.items()]
         model = helper.make_model(
             helper.make_graph(self._nodes + ends, title, self._inputs, tables, self._constants),
             opset_imports=[helper.make_opsetid("", OPSET)],
@@ -65,7 +67,8 @@ class Graph:
         return model.SerializeToString()
 
     def _name(self, value: Any) -> str:
-        if isinstance(value, _Value):
+        """Return a value's name in the graph. Anything that is not traced becomes a constant."""
+        if isinstance(value, _TracedArray):
             return value.name
         is_index = isinstance(value, np.ndarray) and value.dtype == np.int64
         name = f"constant_{len(self._constants)}"
@@ -75,11 +78,12 @@ class Graph:
         return name
 
 
-class _Value(NDArrayOperatorsMixin):
-    """Stands in for an array. What is done to it, along its last axis, becomes nodes."""
+class _TracedArray(NDArrayOperatorsMixin):
+    """Stands in for an array, and adds a node for each operation. It can index only its last axis."""
 
     def __init__(self, graph: Graph, name: str) -> None:
-        self.graph, self.name = graph, name
+        self.graph = graph
+        self.name = name
 
     def __array_ufunc__(self, function: np.ufunc, method: str, *inputs: Any) -> Any:
         return self._apply(function, inputs, {}) if method == "__call__" else NotImplemented
@@ -96,8 +100,8 @@ class _Value(NDArrayOperatorsMixin):
         return self.graph.node("ReduceSum", self, np.array([axis], np.int64), keepdims=int(keepdims))
 
     def _apply(self, function: Any, inputs: Sequence[Any], options: dict[str, Any]) -> Any:
-        if function in _PLAIN:
-            return self.graph.node(_PLAIN[function], *inputs)
+        if function in _OPERATORS:
+            return self.graph.node(_OPERATORS[function], *inputs)
         if function is np.concatenate:
             return self.graph.node("Concat", *inputs[0], **options)
         if function is np.stack:
@@ -118,5 +122,5 @@ _COMPOSED: dict[Any, Callable[..., Any]] = {
 }
 
 
-def _table(name: str, columns: int) -> Any:
+def _table_type(name: str, columns: int) -> Any:
     return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["players", columns])

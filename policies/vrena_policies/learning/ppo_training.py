@@ -19,11 +19,11 @@ from vrena_env.storage.errors import InputError
 from vrena_env.storage.progress import Progress
 from vrena_policies import stored
 from vrena_policies.bot import Bot, damaged, new_bot
-from vrena_policies.learning.learning_curve import LearningCurve
+from vrena_policies.learning.learning_curve import LearningCurve, steps_trained
 from vrena_policies.learning.network import INPUT_LIMIT, Network
+from vrena_policies.learning.ppo_settings import LOG_SPREADS, PPOSettings
 from vrena_policies.learning.practice import practice_arena
 from vrena_policies.learning.vec_env import SB3VecEnv
-from vrena_policies.navigators.ppo import LOG_SPREADS, PPOSettings
 from vrena_policies.rollout import episode_seeds
 
 _SQUARES = 0, 1e12
@@ -39,56 +39,64 @@ def train_ppo(
     earlier: Bot | None,
     checkpoint: Callable[[Bot], None] | None,
 ) -> Bot:
-    curve = LearningCurve(earlier)
-    if curve.steps >= settings.steps:
+    """Train until `settings.steps` steps are done, starting from the `earlier` bot if there is one."""
+    done = steps_trained(earlier)
+    if done >= settings.steps:
         raise InputError(
-            f"The bot has had {curve.steps:,} steps already. "
-            f"Ask for more, as in --set steps={2 * curve.steps}."
+            f"The bot has had {done:,} steps already. Ask for more, as in --set steps={2 * done}."
         )
     threads = torch.get_num_threads()
     torch.set_num_threads(settings.threads)
     try:
-        with closing(_worlds(arena, settings, seed)) as env:
-            learner = _Learner(arena, settings, env, curve, seed)
+        with closing(_training_env(arena, settings, seed)) as env:
+            curve = LearningCurve(env.num_envs, earlier)
+            trainer = _PPOTrainer(arena, settings, env, curve, seed)
             if earlier:
-                learner.restore(earlier)
+                trainer.restore(earlier)
             while curve.steps < settings.steps:
                 progress(curve.steps, settings.steps)
-                before = curve.steps
-                learner.update()
-                if (
-                    checkpoint
-                    and curve.steps // settings.checkpoint_steps > before // settings.checkpoint_steps
-                ):
-                    checkpoint(learner.bot(with_optimiser=True))
+                checkpoints_before = curve.steps // settings.checkpoint_steps
+                trainer.update()
+                if checkpoint and curve.steps // settings.checkpoint_steps > checkpoints_before:
+                    checkpoint(trainer.bot(with_optimiser=True))
             progress(settings.steps, settings.steps)
-            return learner.bot(with_optimiser=False)
+            return trainer.bot(with_optimiser=False)
     finally:
         torch.set_num_threads(threads)
 
 
-def _senses(settings: PPOSettings) -> np.ndarray:
-    """1 for each value of the observation that the network gets. One that knows its place learns a map."""
-    used = np.ones(SIZE, np.float32)
+def _observation_mask(settings: PPOSettings) -> np.ndarray:
+    """Return 1 for each value of the observation that the network gets, and 0 for the others.
+
+    With practice arenas the position is hidden, since a network that knows it would memorise a map.
+    """
+    mask = np.ones(SIZE, np.float32)
     if settings.practice_arenas:
-        used[OBSERVATION_SLICES["position"]] = used[OBSERVATION_SLICES["sector"]] = 0
-    return used
+        mask[OBSERVATION_SLICES["position"]] = mask[OBSERVATION_SLICES["sector"]] = 0
+    return mask
 
 
-def _worlds(arena: Arena, settings: PPOSettings, seed: int) -> VecNormalize:
-    rng, used = np.random.default_rng(seed), _senses(settings)
+def _training_env(arena: Arena, settings: PPOSettings, seed: int) -> VecNormalize:
+    """Share the worlds among the arena and the practice arenas, and normalise observations and rewards."""
+    rng = np.random.default_rng(seed)
+    mask = _observation_mask(settings)
     arenas = [arena, *(practice_arena(rng) for _ in range(settings.practice_arenas))]
     worlds = max(1, settings.worlds // len(arenas))
     batches = [FlagRunVectorEnv(worlds, each, time_limit_s=settings.time_limit_s) for each in arenas]
-    env = SB3VecEnv(*(TransformObservation(batch, lambda values: values * used) for batch in batches))
+    env = SB3VecEnv(*(TransformObservation(batch, lambda values: values * mask) for batch in batches))
     return VecNormalize(VecMonitor(env), clip_obs=INPUT_LIMIT, gamma=settings.discount, epsilon=1e-3)
 
 
-class _Learner:
+class _PPOTrainer:
+    """Holds Stable-Baselines3's model, and converts its state to and from a bot's arrays."""
+
     def __init__(
         self, arena: Arena, settings: PPOSettings, env: VecNormalize, curve: LearningCurve, seed: int
     ) -> None:
-        self.arena, self.settings, self.env, self.curve = arena, settings, env, curve
+        self.arena = arena
+        self.settings = settings
+        self.env = env
+        self.curve = curve
         self.rollout = env.num_envs * settings.rollout_steps
         self.model = PPO(
             "MlpPolicy",
@@ -113,20 +121,27 @@ class _Learner:
 
     def update(self) -> None:
         """Play one rollout, and learn from it."""
-        wall_s, cpu_s = time.perf_counter(), time.process_time()
-        self.model.learn(self.rollout, callback=self._note_endings, reset_num_timesteps=False)
+        wall_s = time.perf_counter()
+        cpu_s = time.process_time()
+        self.model.learn(self.rollout, callback=self._record_ended_runs, reset_num_timesteps=False)
         self.curve.advance(self.rollout)
         self.seconds["wall_s"] += time.perf_counter() - wall_s
         self.seconds["cpu_s"] += time.process_time() - cpu_s
 
-    def _note_endings(self, step: dict[str, Any], _: object) -> bool:
-        ended = [step["infos"][world] for world in np.flatnonzero(step["dones"])]
-        self.curve.note([info["success"] for info in ended], [info["episode"]["r"] for info in ended])
+    def _record_ended_runs(self, step: dict[str, Any], _: object) -> bool:
+        """The callback after each step. Returning True tells Stable-Baselines3 to go on."""
+        worlds = np.flatnonzero(step["dones"])
+        infos = [step["infos"][world] for world in worlds]
+        successes = [info["success"] for info in infos]
+        returns = [info["episode"]["r"] for info in infos]
+        self.curve.add_runs(worlds, successes, returns)
         return True
 
     def bot(self, *, with_optimiser: bool) -> Bot:
-        inputs, returns = self.env.obs_rms, self.env.ret_rms
-        scale = _senses(self.settings) / np.sqrt(inputs.var + self.env.epsilon)
+        """Return the bot so far. A checkpoint also holds Adam's state."""
+        inputs = self.env.obs_rms
+        returns = self.env.ret_rms
+        scale = _observation_mask(self.settings) / np.sqrt(inputs.var + self.env.epsilon)
         arrays = self.curve.arrays() | {
             "log_spread": _array(self.model.policy.log_std),
             "input_variance": inputs.var.copy(),
@@ -142,7 +157,10 @@ class _Learner:
         return new_bot("ppo", self.arena, arrays, self.settings, summary)
 
     def restore(self, bot: Bot) -> None:
-        policy, inputs, returns = self.model.policy, self.env.obs_rms, self.env.ret_rms
+        """Load a bot's weights, its normalisation and, if it has it, Adam's state."""
+        policy = self.model.policy
+        inputs = self.env.obs_rms
+        returns = self.env.ret_rms
         if (width := stored.numbers(bot, "actor_biases_0", None).size) != self.settings.width:
             raise InputError(
                 f"{bot.label} has the width {width}, which cannot change. Leave that setting out."
@@ -153,7 +171,8 @@ class _Learner:
                     bot, f"{name}_weights_{number}", layer.in_features, layer.out_features
                 )
                 biases = stored.numbers(bot, f"{name}_biases_{number}", layer.out_features)
-                layer.weight.data[:], layer.bias.data[:] = torch.tensor(weights.T), torch.tensor(biases)
+                layer.weight.data[:] = torch.tensor(weights.T)
+                layer.bias.data[:] = torch.tensor(biases)
         policy.log_std.data[:] = torch.tensor(
             stored.numbers(bot, "log_spread", len(policy.log_std), within=LOG_SPREADS)
         )

@@ -9,22 +9,27 @@ from vrena_env.arena.sectors import SectorGrid
 
 
 def practice_arena(rng: np.random.Generator) -> Arena:
-    """A floor with blocks on it. Some have walls or a roof, some reel, and some flags stand on a block."""
+    """Generate a floor with blocks on it.
+
+    Some arenas have walls or a roof, some have hooks that reel, and some have the flag on a block.
+    """
     width_m, length_m, height_m = rng.uniform((15, 30, 5), (45, 80, 14))
+    # Each box is a centre and a size. The first is the floor.
     boxes = [((0.0, -0.5, 0.0), (width_m, 1.0, length_m))]
-    cover = rng.integers(3)
-    if cover == 1:
+    cover = ("open", "walls", "roof")[rng.integers(3)]
+    if cover == "walls":
         for side in -0.5, 0.5:
             boxes.append(((side * width_m, height_m / 4, 0), (0.5, height_m / 2, length_m)))
             boxes.append(((0, height_m / 4, side * length_m), (width_m, height_m / 2, 0.5)))
-    if cover == 2:
+    if cover == "roof":
         boxes.append(((0, height_m / 2, 0), (width_m, height_m, length_m)))
     for _ in range(rng.integers(2, 10)):
         x, z = rng.uniform(-1, 1, 2) * (width_m / 2 - 1, length_m / 2 - 11)
         across, up, deep = rng.uniform((1, 1, 0.5), (width_m / 2, height_m, 6))
         boxes.append(((x, up / 2, z), (across, up, deep)))
     start_x, flag_x = rng.uniform(-1, 1, 2) * (width_m / 2 - 4)
-    flag = np.array([flag_x, rng.choice([0, rng.uniform(1, height_m - 3)]), length_m / 2 - 4])
+    flag_y = rng.choice([0, rng.uniform(1, height_m - 3)])
+    flag = np.array([flag_x, flag_y, length_m / 2 - 4])
     boxes.append(((flag[0], flag[1] / 2 - 0.01, flag[2]), (5, flag[1] + 0.02, 5)))
 
     turn = trimesh.transformations.rotation_matrix(rng.uniform(0, 2 * np.pi), (0, 1, 0))[:3, :3]

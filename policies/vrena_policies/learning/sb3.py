@@ -1,4 +1,4 @@
-"""The way into Stable-Baselines3. It is a function, so that naming it needs neither torch nor the extra."""
+"""The adapter for Stable-Baselines3. It is a function, so that importing it does not need torch."""
 
 from typing import TYPE_CHECKING
 
@@ -11,12 +11,16 @@ if TYPE_CHECKING:
 
 
 def sb3_vec_env(*batches: VectorEnv) -> "VecEnv":
-    """One batch, or several side by side, as in `sb3_vec_env(gym.make_vec("Vrena/FlagRun-v0", 256))`.
+    """Wrap batches as a Stable-Baselines3 `VecEnv`: `sb3_vec_env(gym.make_vec("Vrena/FlagRun-v0", 256))`.
 
     A world is reset as its run ends. That step's info has `terminal_observation`, `TimeLimit.truncated`,
     `is_success`, `success`, `time_s` and `distance_m`. Other steps' infos are empty, because filling a
-    dictionary for each world takes longer than simulating it. Attributes and methods are those of a
-    world's whole batch.
+    dictionary for each world takes longer than simulating it. Attributes and methods are those of a world's
+    whole batch.
+
+    Args:
+        *batches: One or more of Vrena's vector environments, with the same action mode. They run side by
+            side.
     """
     if not batches or not all(isinstance(batch, VectorEnv) for batch in batches):
         raise InputError('sb3_vec_env wraps batches. Make one with gym.make_vec("Vrena/FlagRun-v0", 256).')

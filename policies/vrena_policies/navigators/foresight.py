@@ -1,4 +1,4 @@
-"""Trying shots in the mind: where the arena's physics would carry a player."""
+"""Predicts where hook shots would carry a player, in a private copy of the arena's physics."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ _SURE_OF_FLAG_M = 0.7 * FLAG_RADIUS_M
 
 
 @dataclass(frozen=True)
-class Future:
+class Prediction:
     """How each trial ended: at the flag, below the arena, landed with free hooks, or at the horizon."""
 
     position: np.ndarray
@@ -39,7 +39,7 @@ def foresee(
     press_s: ArrayLike,
     release_s: ArrayLike,
     horizon_s: ArrayLike = 5.0,
-) -> Future:
+) -> Prediction:
     """Simulate trials, in which each hand holds its anchor from `press_s` until `release_s`.
 
     `anchors` is `(..., 2, 3)` and the two times are `(..., 2)`. With equal times, a hand only waits.
@@ -49,15 +49,22 @@ def foresee(
     shape = np.broadcast_shapes(
         hands[:-1], np.shape(position)[:-1], np.shape(velocity)[:-1], np.shape(horizon_s)
     )
-    players, times = np.zeros(shape, PLAYER), np.empty((*shape, 5))
-    players["position"], players["velocity"], players["anchor"] = position, velocity, anchors
-    times[..., :2], times[..., 2:4], times[..., 4] = press_s, release_s, horizon_s
-    ticks, results = np.rint(times / TICK_S).astype(np.int64).reshape(-1, 5), np.empty((players.size, 2))
-    goal, lowest_m = tuple(arena.goal.tolist()), float(arena.bounds[0, 1] - FALL_M)
+    players = np.zeros(shape, PLAYER)
+    players["position"] = position
+    players["velocity"] = velocity
+    players["anchor"] = anchors
+    times = np.empty((*shape, 5))
+    times[..., :2] = press_s
+    times[..., 2:4] = release_s
+    times[..., 4] = horizon_s
+    ticks = np.rint(times / TICK_S).astype(np.int64).reshape(-1, 5)
+    results = np.empty((players.size, 2))
+    goal = tuple(arena.goal.tolist())
+    lowest_m = float(arena.bounds[0, 1] - FALL_M)
     arguments = arena.physics.constants(), goal, lowest_m, players.reshape(-1), ticks, results
-    NumbaEngine(arena).run(_try, players.size, *arguments)
+    NumbaEngine(arena).run(_simulate, players.size, *arguments)
     end = players["position"]
-    return Future(
+    return Prediction(
         position=end,
         velocity=players["velocity"],
         time_s=results[:, 0].reshape(shape) * TICK_S,
@@ -68,7 +75,7 @@ def foresee(
     )
 
 
-def _try(
+def _simulate(
     scene: Scene,
     physics: Constants,
     goal: Vec,
@@ -79,9 +86,17 @@ def _try(
     start: int,
     stop: int,
 ) -> None:
+    """The kernel of `foresee`.
+
+    A row of `ticks` holds the two presses, the two releases and the horizon. A row of `results` gets the
+    ticks that were played and the jolt.
+    """
     most_pull_mps = (2 * physics.pull_mps2 + physics.gravity_mps2) * TICK_S
     for trial in range(start, stop):
-        player, plan, tick, jolt_mps = players[trial], ticks[trial], 0, 0.0
+        player = players[trial]
+        plan = ticks[trial]
+        tick = 0
+        jolt_mps = 0.0
         while tick < plan[4]:
             for hand in range(2):
                 player["hooked"][hand] = plan[hand] <= tick < plan[2 + hand]
@@ -94,4 +109,5 @@ def _try(
             landed = player["grounded"] and tick > max(plan[2], plan[3])
             if landed or position[1] < lowest_m or length(sub(position, goal)) < _SURE_OF_FLAG_M:
                 break
-        results[trial, 0], results[trial, 1] = tick, jolt_mps
+        results[trial, 0] = tick
+        results[trial, 1] = jolt_mps

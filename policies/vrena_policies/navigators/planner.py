@@ -25,7 +25,8 @@ from vrena_policies.navigators.steering import HORIZON_S, SteeredPolicy, evenly_
 
 _UPWARD = np.array([(0, 1, 0), (1, 1, 0), (-1, 1, 0), (0, 1, 1), (0, 1, -1)])
 _DOWN = np.array([0, -1, 0])
-_CRAMPED_TOLL, _UNSUPPORTED_TOLL = 1.0, 20.0
+_CRAMPED_COST = 1.0
+_UNSUPPORTED_COST = 20.0
 _SAMPLES_PER_CURVE = 4
 
 
@@ -42,12 +43,14 @@ class PlannerSettings(Schema):
 
 
 class Planner(SteeredPolicy):
+    """Follows the cheapest route to the flag, where being in view adds to a route's cost."""
+
     needs_recordings = False
     Settings = PlannerSettings
 
     def __init__(self, arena: Arena, bot: Bot) -> None:
         super().__init__(arena, bot)
-        self._field = _field(arena, bot)
+        self._cost_field = _cost_field(arena, bot)
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         senses = Senses.read(observations, self.arena)
@@ -55,11 +58,12 @@ class Planner(SteeredPolicy):
         return aim_action(*self.steering.follow(senses, routes, rng))
 
     def routes(self, positions: np.ndarray, length_m: float) -> np.ndarray:
-        """The next stretch of the route from each position, with a point for each metre or so."""
+        """Return the next `length_m` of the route from each position, with about a point for each metre."""
         corners = [positions]
-        for _ in range(max(2, round(length_m / (4 * self._field.cell_m)) + 1)):
-            corners.append(read_field(self._field, corners[-1])[1])
-        return evenly_spaced(smoothed(self.arena, np.stack(corners, axis=1)), int(length_m) + 2, length_m)
+        for _ in range(max(2, round(length_m / (4 * self._cost_field.cell_m)) + 1)):
+            corners.append(read_field(self._cost_field, corners[-1])[1])
+        curves = smoothed(self.arena, np.stack(corners, axis=1))
+        return evenly_spaced(curves, int(length_m) + 2, length_m)
 
     @classmethod
     def train(
@@ -71,7 +75,8 @@ class Planner(SteeredPolicy):
         progress: Progress,
     ) -> Bot:
         """Measure how exposed each part of the arena is: the share of the watchers that see it."""
-        rng, field = np.random.default_rng(seed), goal_field(arena)
+        rng = np.random.default_rng(seed)
+        field = goal_field(arena)
         starts = np.array([arena.standing_at(spawn.position) for spawn in arena.starts])
         if np.isinf(read_field(field, starts)[0]).all():
             raise InputError(
@@ -97,7 +102,9 @@ def smoothed(arena: Arena, corners: np.ndarray) -> np.ndarray:
     Each curve joins the middles of two legs, with the corner between them as its control point, so that
     the direction never jumps. One that would cut through a wall is drawn tighter.
     """
-    before, corner, after = corners[:, :-2, None], corners[:, 1:-1, None], corners[:, 2:, None]
+    before = corners[:, :-2, None]
+    corner = corners[:, 1:-1, None]
+    after = corners[:, 2:, None]
     t = np.linspace(0, 1, _SAMPLES_PER_CURVE + 1)[:, None]
     bulge = ((1 - t) ** 2 * (before - corner) + t**2 * (after - corner)) / 2
     for _ in range(3):
@@ -106,23 +113,25 @@ def smoothed(arena: Arena, corners: np.ndarray) -> np.ndarray:
         if clear.all():
             break
         bulge[~clear] /= 3
-    return np.concatenate(
-        [corners[:, :1], (corner + bulge).reshape(len(corners), -1, 3), corners[:, -1:]], axis=1
-    )
+    curve_points = (corner + bulge).reshape(len(corners), -1, 3)
+    return np.concatenate([corners[:, :1], curve_points, corners[:, -1:]], axis=1)
 
 
 @lru_cache(maxsize=2)
-def _field(arena: Arena, bot: Bot) -> PathField:
-    """The cheapest way to the flag, where exposure, tight spots and air with nothing to hook cost more."""
-    stealth, samples = stored.settings(bot, PlannerSettings).stealth, stored.numbers(bot, "samples", None, 3)
+def _cost_field(arena: Arena, bot: Bot) -> PathField:
+    """Find the cheapest ways to the flag. Exposure, tight spots and air with nothing to hook cost extra."""
+    stealth = stored.settings(bot, PlannerSettings).stealth
+    samples = stored.numbers(bot, "samples", None, 3)
     exposures = stored.numbers(bot, "exposure", len(samples), within=(0, 1))
-    space, reachable = free_space(arena), np.isfinite(goal_field(arena).values[..., 0]).ravel()
-    points, body = space.points[reachable], arena.physics
+    space = free_space(arena)
+    reachable = np.isfinite(goal_field(arena).values[..., 0]).ravel()
+    points = space.points[reachable]
+    body = arena.physics
     exposure = exposures[KDTree(samples).query(points)[1]]
     cramped = np.clip(2 - 2 * space.clearance_m[reachable] / body.height_m, 0, 2) ** 2
     unsupported = np.isinf(cast_rays(arena, points, _DOWN, 0.8 * body.radius_m + space.cell_m)[0])
     for direction in _UPWARD:
         unsupported[unsupported] = np.isinf(cast_rays(arena, points[unsupported], direction, body.reach_m)[0])
-    toll = np.ones(len(space.points))
-    toll[reachable] += stealth * exposure + _CRAMPED_TOLL * cramped + _UNSUPPORTED_TOLL * unsupported
-    return space.field_to(arena.goal, toll)
+    cost_per_m = np.ones(len(space.points))
+    cost_per_m[reachable] += stealth * exposure + _CRAMPED_COST * cramped + _UNSUPPORTED_COST * unsupported
+    return space.field_to(arena.goal, cost_per_m)

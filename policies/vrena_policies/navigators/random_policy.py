@@ -1,4 +1,4 @@
-"""The floor of any comparison."""
+"""A policy that acts at random, as the baseline of any comparison."""
 
 import numpy as np
 

@@ -19,13 +19,14 @@ from vrena_env.storage.errors import InputError
 from vrena_env.storage.progress import Progress, silent
 from vrena_policies import stored
 from vrena_policies.bot import Bot, new_bot
-from vrena_policies.learned import LearnedPolicy, shipped_bot, warn_of_stand_in
+from vrena_policies.learned import LearnedPolicy, shipped_bot
 from vrena_policies.learning.learning_curve import LearningCurve
 from vrena_policies.rollout import episode_seeds
 
 ACTIONS = len(DISCRETE_AIMS)
 MOST_SECTORS = 1_000_000
-_COARSEST_M, _DEFAULT_SECTORS = 4.0, 50_000
+_COARSEST_M = 4.0
+_DEFAULT_SECTORS = 50_000
 _QUICK_STEPS = 150_000
 
 
@@ -46,7 +47,9 @@ class TabularSettings(Schema):
     exploration: float = Field(
         default=0.5, ge=0, le=1, description="The share of random actions at the start."
     )
-    final_exploration: float = Field(default=0.03, ge=0, le=1, description="And at the end, and in play.")
+    final_exploration: float = Field(
+        default=0.03, ge=0, le=1, description="That share at the end, and in play."
+    )
     time_limit_s: float = Field(default=30, ge=1, le=3600, description="The length of a training run.")
 
 
@@ -55,22 +58,26 @@ class QLearning(LearnedPolicy):
 
     actions = "discrete"
     needs_recordings = False
+    stand_in = "a table from a short training"
     Settings = TabularSettings
     kind: ClassVar[str] = "qlearning"
 
     def __init__(self, arena: Arena, bot: Bot) -> None:
         super().__init__(arena, bot)
         settings = stored.settings(bot, TabularSettings)
-        self.ticks_per_step, self._exploration = settings.ticks_per_step, settings.final_exploration
+        self.ticks_per_step = settings.ticks_per_step
+        self._exploration = settings.final_exploration
         self._grid = _grid(arena, settings.unit_m)
         self._values = stored.numbers(bot, "values", self._grid.count, ACTIONS)
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return _choose(self._values[_sectors(self.arena, self._grid, observations)], self._exploration, rng)
+        return _epsilon_greedy(
+            self._values[_sectors(self.arena, self._grid, observations)], self._exploration, rng
+        )
 
     @staticmethod
     def value_ahead(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        """What the next sectors are worth, from their rows of values and the actions chosen in them."""
+        """Return the value of each next sector, given its action values and the action chosen there."""
         return values.max(axis=1)
 
     @classmethod
@@ -82,8 +89,11 @@ class QLearning(LearnedPolicy):
         seed: int,
         progress: Progress,
     ) -> Bot:
-        rng, grid, curve = np.random.default_rng(seed), _grid(arena, settings.unit_m), LearningCurve()
-        values, visits = np.zeros((grid.count, ACTIONS), np.float32), np.zeros((grid.count, ACTIONS))
+        rng = np.random.default_rng(seed)
+        grid = _grid(arena, settings.unit_m)
+        curve = LearningCurve(settings.worlds)
+        values = np.zeros((grid.count, ACTIONS), np.float32)
+        visits = np.zeros((grid.count, ACTIONS))
         env = FlagRunVectorEnv(
             settings.worlds,
             arena,
@@ -93,26 +103,29 @@ class QLearning(LearnedPolicy):
             autoreset_mode=AutoresetMode.DISABLED,
         )
         with closing(env):
-            sectors = _sectors(
-                arena, grid, env.reset(seed=episode_seeds(seed, settings.worlds, "tabular"))[0]
-            )
-            chosen, returns = _choose(values[sectors], 1, rng), np.zeros(settings.worlds)
+            observations, _ = env.reset(seed=episode_seeds(seed, settings.worlds, "tabular"))
+            sectors = _sectors(arena, grid, observations)
+            chosen = _epsilon_greedy(values[sectors], 1, rng)
+            returns = np.zeros(settings.worlds)
             while curve.steps < settings.steps:
                 progress(curve.steps, settings.steps)
-                ends = settings.exploration, settings.final_exploration
-                exploration = float(np.interp(curve.steps, (0, 0.8 * settings.steps), ends))
+                exploration = _exploration_at(curve.steps, settings)
                 observations, rewards, terminated, truncated, info = env.step(chosen)
                 next_sectors = _sectors(arena, grid, observations)
-                next_chosen = _choose(values[next_sectors], exploration, rng)
-                # A time-out is no ending: the sector's worth still counts.
+                next_chosen = _epsilon_greedy(values[next_sectors], exploration, rng)
+                # After a time-out the run could have gone on, so the next sector's value still counts.
                 ahead = np.where(terminated, 0, cls.value_ahead(values[next_sectors], next_chosen))
                 targets = rewards + settings.discount * ahead
                 _update(values.ravel(), visits.ravel(), sectors * ACTIONS + chosen, targets, settings)
-                sectors, chosen, returns = next_sectors, next_chosen, returns + rewards
+                sectors = next_sectors
+                chosen = next_chosen
+                returns = returns + rewards
                 if (over := terminated | truncated).any():
-                    curve.note(info["success"][over], returns[over])
-                    sectors[over] = _sectors(arena, grid, env.reset(options={"reset_mask": over})[0][over])
-                    chosen[over], returns[over] = _choose(values[sectors[over]], exploration, rng), 0
+                    curve.add_runs(np.flatnonzero(over), info["success"][over], returns[over])
+                    observations, _ = env.reset(options={"reset_mask": over})
+                    sectors[over] = _sectors(arena, grid, observations[over])
+                    chosen[over] = _epsilon_greedy(values[sectors[over]], exploration, rng)
+                    returns[over] = 0
                 curve.advance(settings.worlds)
         progress(settings.steps, settings.steps)
         summary = curve.summary() | {"sectors_visited": int(visits.any(axis=1).sum())}
@@ -123,12 +136,11 @@ class QLearning(LearnedPolicy):
     def default_bot(cls, arena: Arena) -> Bot:
         if bot := shipped_bot(cls.kind, arena):
             return bot
-        warn_of_stand_in(cls.kind, arena, "a table from a short training")
         return cls.train(arena, (), TabularSettings(steps=_QUICK_STEPS), 0, silent)
 
 
 class Sarsa(QLearning):
-    """Learns the value of the action that it really takes next, exploration and all."""
+    """Learns the value of the action that it really takes next, even if that is a random one."""
 
     kind = "sarsa"
 
@@ -137,7 +149,14 @@ class Sarsa(QLearning):
         return values[np.arange(len(chosen)), chosen]
 
 
+def _exploration_at(steps: int, settings: TabularSettings) -> float:
+    """Return the share of random actions, which falls linearly over the first 80% of training."""
+    first_and_final = settings.exploration, settings.final_exploration
+    return float(np.interp(steps, (0, 0.8 * settings.steps), first_and_final))
+
+
 def _grid(arena: Arena, unit_m: float | None) -> SectorGrid:
+    """Return the table's sectors. The default size grows in a large arena, to keep the table small."""
     grid = arena.sectors.with_unit(unit_m or min(arena.sectors.unit_m, _COARSEST_M))
     while unit_m is None and grid.count > _DEFAULT_SECTORS:
         grid = grid.with_unit(1.25 * grid.unit_m)
@@ -150,15 +169,18 @@ def _grid(arena: Arena, unit_m: float | None) -> SectorGrid:
 
 
 def _sectors(arena: Arena, grid: SectorGrid, observations: np.ndarray) -> np.ndarray:
-    """The number of each head's sector, in a grid that may be finer than the observation's."""
+    """Return the number of each head's sector, in a grid that may be finer than the observation's."""
     scales = scales_of(arena)
     heads = observations[:, OBSERVATION_SLICES["position"]] * scales.half_size + scales.centre
     heads[:, 1] += arena.physics.eye_m
     return grid.number(grid.index(heads))
 
 
-def _choose(values: np.ndarray, exploration: float, rng: np.random.Generator) -> np.ndarray:
-    """The best action of each row, or at times any. A sector that was never seen has no best."""
+def _epsilon_greedy(values: np.ndarray, exploration: float, rng: np.random.Generator) -> np.ndarray:
+    """Choose the best action of each row, or with a chance of `exploration` a random one.
+
+    In a sector that was never visited, the action is always random.
+    """
     at_random = (rng.random(len(values)) < exploration) | ~values.any(axis=1)
     return np.where(at_random, rng.integers(ACTIONS, size=len(values)), values.argmax(axis=1))
 

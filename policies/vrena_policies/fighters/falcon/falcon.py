@@ -20,7 +20,7 @@ from vrena_env.recording.recording import Recording
 from vrena_env.storage.documents import Schema
 from vrena_env.storage.progress import Progress
 from vrena_policies import stored
-from vrena_policies.bot import Bot, load_bot, new_bot
+from vrena_policies.bot import Bot, new_bot, read_bot_folder
 from vrena_policies.fighters.combatant import BodyOptions, LearnedCombatant, View
 from vrena_policies.fighters.duellist import Duellist
 from vrena_policies.fighters.falcon import tactics
@@ -234,7 +234,7 @@ class Falcon(LearnedCombatant):
 
     @classmethod
     def default_bot(cls, arena: Arena) -> Bot:
-        return load_bot(SHIPPED / "falcon-foundry")
+        return read_bot_folder(SHIPPED / "falcon-foundry")
 
 
 def weapon_reward(distance: float, damage: float, a: float, b: float) -> float:

@@ -16,7 +16,7 @@ from vrena_env.games.match.duellist.errands import FETCH
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.progress import Progress, silent
 from vrena_policies import stored
-from vrena_policies.bot import Bot, amended, load_bot, new_bot, with_sources
+from vrena_policies.bot import Bot, amended, new_bot, read_bot_folder, with_sources
 from vrena_policies.fighters.combatant import BodyOptions, LearnedCombatant, View
 from vrena_policies.fighters.duellist import default_lives
 from vrena_policies.fighters.encounters import encounters, spells
@@ -132,7 +132,7 @@ class IrlFighter(LearnedCombatant):
         if bot := shipped_bot("irl-fighter", arena):
             return bot
         lives = default_lives(arena, "deathmatch", players=2, matches=4, time_limit_s=30)
-        return retaught(load_bot(SHIPPED / "irl-fighter-foundry"), arena, lives)
+        return retaught(read_bot_folder(SHIPPED / "irl-fighter-foundry"), arena, lives)
 
 
 def retaught(bot: Bot, arena: Arena, recordings: Iterable[Recording]) -> Bot:

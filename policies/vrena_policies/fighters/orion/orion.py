@@ -18,7 +18,7 @@ from vrena_env.storage.documents import Schema
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.progress import Progress
 from vrena_policies import stored
-from vrena_policies.bot import Bot, damaged, load_bot, new_bot
+from vrena_policies.bot import Bot, damaged, new_bot, read_bot_folder
 from vrena_policies.fighters.combatant import BodyOptions, LearnedCombatant, View
 from vrena_policies.fighters.encounters import encounters
 from vrena_policies.fighters.orion import aim, footwork, iohmm
@@ -179,7 +179,7 @@ class Orion(LearnedCombatant):
 
     @classmethod
     def default_bot(cls, arena: Arena) -> Bot:
-        return load_bot(SHIPPED / "orion-foundry")
+        return read_bot_folder(SHIPPED / "orion-foundry")
 
 
 def _chances(bot: Bot, name: str, *shape: int) -> np.ndarray:

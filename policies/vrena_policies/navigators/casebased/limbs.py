@@ -13,7 +13,7 @@ from vrena_env.locomotion.player import HEAD
 from vrena_policies.navigators.directions import from_angles, to_angles, unit, wrap
 
 _EASE_TICKS = np.array([[30.0] * 6, [30.0] * 6, [100.0, 100.0, 100.0, 35.0, 35.0, 35.0]])
-# For each tick. The bot keeps its place in the room, and drifts only slowly to the case's.
+# For each tick. The bot keeps its place in the play area, and drifts only slowly to the case's.
 _SWAY_KEPT = 0.996
 _ARM_M = 0.48
 _IS_ANGLE = np.array([[0, 1, 1, 1, 1, 1], [0, 1, 1, 1, 1, 1], [0, 0, 0, 1, 1, 1]], bool)
@@ -23,26 +23,31 @@ _WALL_GAP_M = 0.02
 
 
 def pose_of(rows: np.ndarray) -> np.ndarray:
-    """For each part, three numbers for its place, and then its three angles.
+    """Return six numbers for each part: three for its place, and then its three angles.
 
     The head's place is its offset. A hand's is the distance, yaw and pitch from the head to a point an arm's
     length behind it, so that a correction swings the arm from the shoulder and does not fold it.
     """
     pose = np.concatenate([rows["offset"], rows["angles"]], axis=-1, dtype=np.float64)
     arms = pose[..., :HEAD, :3] - pose[..., HEAD:, :3] - _ARM_M * from_angles(pose[..., :HEAD, 3:])
-    pose[..., :HEAD, 0], pose[..., :HEAD, 1:3] = np.linalg.norm(arms, axis=-1), to_angles(arms)
+    pose[..., :HEAD, 0] = np.linalg.norm(arms, axis=-1)
+    pose[..., :HEAD, 1:3] = to_angles(arms)
     return pose
 
 
 def difference(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Subtract poses, with angles taken the shorter way round."""
     gap = a - b
     return np.where(_IS_ANGLE, wrap(gap), gap)
 
 
 class Limbs:
+    """The pose of the head and hands in each world of a batch."""
+
     def __init__(self, arena: Arena, rows: np.ndarray, worlds: int) -> None:
-        self._arena, self._rows = arena, rows
-        self._fix, self._speed = np.zeros((2, worlds, 3, 6))
+        self._arena = arena
+        self._rows = rows
+        self._correction, self._speed = np.zeros((2, worlds, 3, 6))
         self.offset = np.zeros((worlds, 3, 3))
         # No correction bends a joint further than the recorded players commonly did.
         self._range = np.quantile(pose_of(rows[:: len(rows) // 20_000 + 1]), [0.01, 0.99], axis=0)
@@ -51,37 +56,45 @@ class Limbs:
         self.pose, self._before = np.zeros((2, worlds, 3, 6))
 
     def switch(self, worlds: np.ndarray, rows: np.ndarray) -> None:
-        """Carry on from the present pose and speed into other rows."""
-        now, then = pose_of(self._rows[rows]), pose_of(self._rows[rows + (self._rows["rows_left"][rows] > 0)])
+        """Set the correction so that the present pose and speed carry on smoothly into other rows."""
+        now = pose_of(self._rows[rows])
+        then = pose_of(self._rows[rows + (self._rows["rows_left"][rows] > 0)])
         own_speed = difference(then, now)
         self._speed[worlds] = difference(self.pose[worlds], self._before[worlds]) - own_speed
-        self._fix[worlds] = difference(self.pose[worlds], now - own_speed)
-        self.sway[worlds] = self._fix[worlds, HEAD, :3]
+        self._correction[worlds] = difference(self.pose[worlds], now - own_speed)
+        self.sway[worlds] = self._correction[worlds, HEAD, :3]
 
     def move(self, rows: np.ndarray, turn: np.ndarray, body_yaw: np.ndarray, due_ticks: np.ndarray) -> None:
-        """Pose for one tick. Each part's yaw and pitch come to differ from the case's by `turn` when due."""
+        """Advance a tick. In `due_ticks`, each part's yaw and pitch will be off the case's by `turn`."""
         own = pose_of(rows)
         goal = np.zeros_like(own)
         self.sway *= _SWAY_KEPT
-        goal[:, HEAD, :3], goal[:, :HEAD, 1], goal[..., 3:5] = self.sway, body_yaw[:, None], turn
+        goal[:, HEAD, :3] = self.sway
+        goal[:, :HEAD, 1] = body_yaw[:, None]
+        goal[..., 3:5] = turn
         ticks = np.where(_AIMS, np.minimum(due_ticks[..., None], _EASE_TICKS), _EASE_TICKS)
         # One tick along the cubic that comes to rest at the goal in that many ticks.
-        gap, speed, share = difference(goal, self._fix), self._speed, 1 / ticks
-        self._fix += gap * share**2 * (3 - 2 * share) + speed * (1 - share) ** 2
+        gap = difference(goal, self._correction)
+        speed = self._speed
+        share = 1 / ticks
+        self._correction += gap * share**2 * (3 - 2 * share) + speed * (1 - share) ** 2
         self._speed = 6 * gap * share**2 * (1 - share) + speed * (1 - share) * (1 - 3 * share)
-        low, high = np.minimum(self._range[0], own), np.maximum(self._range[1], own)
+        low = np.minimum(self._range[0], own)
+        high = np.maximum(self._range[1], own)
         # A hand on its way to rest stops where the case's does, whatever is left of its correction.
         lowest = np.minimum(own[..., 4] + np.minimum(turn[..., 1], 0), self.pose[..., 4])
         low[:, :HEAD, 4] = lowest[:, :HEAD]
-        self._before, self.pose = self.pose, (own + self._fix).clip(low, high)
-        self._speed[self.pose != own + self._fix] = 0
-        self._fix = self.pose - own
-        head, arms = self.pose[:, HEAD:, :3], self.pose[:, :HEAD]
+        self._before = self.pose
+        self.pose = (own + self._correction).clip(low, high)
+        self._speed[self.pose != own + self._correction] = 0
+        self._correction = self.pose - own
+        head = self.pose[:, HEAD:, :3]
+        arms = self.pose[:, :HEAD]
         shoulders = head + arms[..., :1] * from_angles(arms[..., 1:3])
         self.offset = np.hstack([shoulders + _ARM_M * from_angles(arms[..., 3:]), head])
 
     def clear_of_walls(self, position: np.ndarray) -> np.ndarray:
-        """The pose's offsets, with any part that would be inside a wall held against it."""
+        """Return the pose's offsets, with any part that would be inside a wall held against it."""
         offset = self.offset
         reach = np.linalg.norm(offset, axis=-1)
         free, triangle = cast_rays(self._arena, position[:, None], offset, reach + _WALL_GAP_M)

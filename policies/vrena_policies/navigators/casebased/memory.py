@@ -1,4 +1,4 @@
-"""What the bot remembers: recorded play, a row for each tick, laid end to end."""
+"""The recorded play that the bot stores: a row for each tick, with the recordings laid end to end."""
 
 from collections.abc import Iterable
 
@@ -40,7 +40,7 @@ _PURPOSE = "Case-based learning"
 
 
 def remember(recording: Recording, arena: Arena) -> np.ndarray:
-    """A recording of any rate, as rows."""
+    """Resample a recording of any rate as `ROW` records, one for each tick."""
     check_within(arena, recording)
     if recording.duration_s > LONGEST_S:
         raise InputError(
@@ -50,7 +50,8 @@ def remember(recording: Recording, arena: Arena) -> np.ndarray:
     time = recording.time - recording.time[0]
     ticks = every(time, TICK_S)
     rows = np.zeros(len(ticks), ROW)
-    rows["position"], rows["rows_left"] = between(time, recording.position, ticks), np.arange(len(rows))[::-1]
+    rows["position"] = between(time, recording.position, ticks)
+    rows["rows_left"] = np.arange(len(rows))[::-1]
     if recording.velocity is None:
         rows["velocity"][1:] = np.diff(rows["position"], axis=0) / TICK_S
     else:
@@ -66,24 +67,29 @@ def remember(recording: Recording, arena: Arena) -> np.ndarray:
     rows["to_flag"] = recording.info.outcome == "flag"
 
     offset, rotation = poses_of(recording.channels(), arena.physics.eye_m)
-    rows["offset"], rows["tracked"] = between(time, offset, ticks), rotation[0].any(axis=-1)
+    rows["offset"] = between(time, offset, ticks)
+    rows["tracked"] = rotation[0].any(axis=-1)
     turned = rotations_between(time, rotation, ticks)
     turned[..., 3] += ~turned.any(axis=-1)
     angles = Rotation.from_quat(turned.reshape(-1, 4)).as_euler("YXZ", suppress_warnings=True)
     rows["angles"] = angles.reshape(-1, 3, 3)
-    _note_targets(rows, anchor, forward(turned), arena.physics.reach_m)
+    _fill_targets(rows, anchor, forward(turned), arena.physics.reach_m)
     return rows
 
 
-def _note_targets(rows: np.ndarray, anchor: np.ndarray, facing: np.ndarray, reach_m: float) -> None:
-    """A shot's target is its anchor, or for a miss a point beyond reach. An untracked hand points at it."""
+def _fill_targets(rows: np.ndarray, anchor: np.ndarray, facing: np.ndarray, reach_m: float) -> None:
+    """Set each shot's target to its anchor, or for a miss to a point beyond reach.
+
+    A hand that was not tracked is pointed at its target.
+    """
     for hand in range(HEAD):
-        button, place = rows["button"][:, hand] > 0, rows["position"] + rows["offset"][:, hand]
+        button = rows["button"][:, hand] > 0
+        place = rows["position"] + rows["offset"][:, hand]
         presses = np.flatnonzero(button & ~np.append(False, button[:-1]))
         if not len(presses):
             continue
-        astray = place + facing[:, hand if rows["tracked"][0, hand] else HEAD] * 1.1 * reach_m
-        targets = np.where(rows["hooked"][presses, hand, None], anchor[presses, hand], astray[presses])
+        beyond_reach = place + facing[:, hand if rows["tracked"][0, hand] else HEAD] * 1.1 * reach_m
+        targets = np.where(rows["hooked"][presses, hand, None], anchor[presses, hand], beyond_reach[presses])
         shot = np.searchsorted(presses, np.arange(len(rows)), side="right") - button
         rows["target"][:, hand] = targets[np.minimum(shot, len(presses) - 1)]
         if not rows["tracked"][0, hand]:
@@ -91,7 +97,7 @@ def _note_targets(rows: np.ndarray, anchor: np.ndarray, facing: np.ndarray, reac
 
 
 def end_to_end(parts: Iterable[np.ndarray], row: np.dtype) -> np.ndarray:
-    """As `np.concatenate`, but it never holds the parts beside the whole."""
+    """Concatenate records, without ever holding all the parts beside the whole."""
     joined = bytearray()
     for part in parts:
         joined += part.tobytes()
@@ -99,4 +105,5 @@ def end_to_end(parts: Iterable[np.ndarray], row: np.dtype) -> np.ndarray:
 
 
 def to_arrays(rows: np.ndarray) -> dict[str, np.ndarray]:
+    """Split records into an array for each field, as a bot stores them."""
     return {name: rows[name] for name in rows.dtype.names or ()}

@@ -9,7 +9,6 @@ from vrena_env.arena.physics import TICK_S
 from vrena_env.games.flag_run.observation import Senses
 from vrena_env.locomotion.hooks.actions import body_action
 from vrena_env.locomotion.player import HEAD, PLAYER
-from vrena_env.recording.match import MatchRun
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.documents import Schema
 from vrena_env.storage.errors import InputError
@@ -19,7 +18,7 @@ from vrena_policies.bot import Bot, damaged, new_bot
 from vrena_policies.learned import LearnedPolicy
 from vrena_policies.navigators.casebased import memory
 from vrena_policies.navigators.casebased.cases import Cases, can_fire, decision_points
-from vrena_policies.navigators.casebased.choice import NUDGES, Chooser, Moment
+from vrena_policies.navigators.casebased.choice import NUDGES, CaseChooser, DecisionState
 from vrena_policies.navigators.casebased.limbs import Limbs
 from vrena_policies.navigators.directions import from_angles, rotation_of, to_angles, wrap
 from vrena_policies.navigators.lookup.difficulty import HARDEST, Difficulty, difficulty_range
@@ -27,12 +26,18 @@ from vrena_policies.navigators.lookup.difficulty import HARDEST, Difficulty, dif
 _FITS = 2.5
 """A sequence is played on for as long as its misfit stays below this."""
 _LOST = 8.0
-_AIMING_TICKS, _ROPE_TICKS, _LOWERING_TICKS = 22, 9, 11  # How quickly a hand takes up a correction.
+"""The bot improvises when even the best case has a greater misfit than this."""
+# How quickly a hand takes up a correction.
+_AIMING_TICKS = 22
+_ROPE_TICKS = 9
+_LOWERING_TICKS = 11
 _HAND_ALONE = np.radians(4)
-_PATIENCE = 1.5  # How much worse than when it was chosen a case may get, before its shot is over.
+_SLACK = 1.5  # How much worse than when it was chosen a case may get, before its shot is over.
 _SCATTER_M = 0.15  # No one hits the same spot twice.
 # A world's tolerance is the misfit that it will put up with, or one of these.
-_LEAVE, _RECONSIDER, _COMMITTED = -np.inf, 0.0, np.inf
+_LEAVE = -np.inf
+_RECONSIDER = 0.0
+_COMMITTED = np.inf
 
 
 class CaseBased(LearnedPolicy):
@@ -47,14 +52,14 @@ class CaseBased(LearnedPolicy):
         if not can_fire(self.rows):
             raise damaged(bot, "it remembers no hook shot")
         self.cases = Cases(self.rows)
-        self.chooser = Chooser(arena, self.rows, self.cases, difficulty_range(difficulty))
+        self.chooser = CaseChooser(arena, self.rows, self.cases, difficulty_range(difficulty))
 
     @classmethod
     def train(
         cls, arena: Arena, recordings: Iterable[Recording], settings: Schema, seed: int, progress: Progress
     ) -> Bot:
         def remembered(run: Recording) -> np.ndarray:
-            if isinstance(run, MatchRun):
+            if run.match_mode:
                 raise InputError(
                     f"{run.name} is of a match, and others are not. Give only runs, or only matches."
                 )
@@ -73,43 +78,52 @@ class CaseBased(LearnedPolicy):
         self._limbs = Limbs(self.arena, self.rows, worlds)
         self.row = np.zeros(worlds, np.int64)
         """The remembered row that each world is playing."""
-        self._idle_ticks, self._due = np.zeros(worlds, np.int64), np.full((worlds, 2), -1)
-        self._shift, self._aim_turn = rng.normal(0, _SCATTER_M, (worlds, 3)), np.zeros((worlds, 2, 2))
-        self._tolerance, self._velocity = np.zeros(worlds), np.zeros((worlds, 3))
+        self._idle_ticks = np.zeros(worlds, np.int64)
+        self._due = np.full((worlds, 2), -1)
+        self._shift = rng.normal(0, _SCATTER_M, (worlds, 3))
+        self._aim_turn = np.zeros((worlds, 2, 2))
+        self._tolerance = np.zeros(worlds)
+        self._velocity = np.zeros((worlds, 3))
         self._over, self._fired, self._busy = np.zeros((3, worlds), bool)
-        self._begun, self._body = False, np.zeros((worlds, 2))
+        self._begun = False
+        self._body_turn = np.zeros((worlds, 2))
 
     def retire(self, over: np.ndarray) -> None:
         self._over = over
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        senses, physics = Senses.read(observations, self.arena), self.arena.physics
+        senses = Senses.read(observations, self.arena)
+        physics = self.arena.physics
         busy = senses.button[:, 0] | senses.button[:, 1]
         shot_over = ~busy & self._busy
         self._idle_ticks = np.where(busy, 0, self._idle_ticks + self._begun)
         most_change = 1.2 * (senses.hooked.sum(axis=1) * physics.pull_mps2 + physics.gravity_mps2) * TICK_S
-        jolted = (np.linalg.norm(senses.velocity - self._velocity, axis=1) > most_change + 0.4) & ~self._fired
+        change = np.linalg.norm(senses.velocity - self._velocity, axis=1)
+        jolted = (change > most_change + 0.4) & ~self._fired
         missed = self._fired & (senses.hooked != self.rows["hooked"][self.row - 1]).any(axis=1)
-        self._velocity, self._busy = senses.velocity, busy
+        self._velocity = senses.velocity
+        self._busy = busy
         self._shift[shot_over] = rng.normal(0, _SCATTER_M, (shot_over.sum(), 3))
-        upset = jolted & (self._tolerance == _COMMITTED) & ~senses.grounded
-        self._tolerance[shot_over | upset | (self.rows["rows_left"][self.row] == 0)] = _RECONSIDER
+        interrupted = jolted & (self._tolerance == _COMMITTED) & ~senses.grounded
+        recording_over = self.rows["rows_left"][self.row] == 0
+        self._tolerance[shot_over | interrupted | recording_over] = _RECONSIDER
         self._tolerance[missed | (not self._begun)] = _LEAVE
         deciding = self.cases.begins[self.row] | shot_over | jolted | self._fired
         if (worlds := np.flatnonzero(deciding & ~self._over)).size:
-            moment = self._moment(senses)
+            state = self._decision_state(senses)
             # Runs choose their first cases in turn, so that each sees which ones are taken.
             for some in [worlds] if self._begun else worlds[:, None]:
-                self._decide(some, moment[some], rng)
+                self._decide(some, state[some], rng)
         self._begun = True
         return self._play(senses)
 
-    def _moment(self, senses: Senses) -> Moment:
+    def _decision_state(self, senses: Senses) -> DecisionState:
         player = np.zeros(len(self.row), PLAYER)
         for name in "position", "velocity", "grounded", "button", "hooked", "anchor":
             player[name] = getattr(senses, name)
-        limbs, posed = self._limbs, np.full(len(player), self._begun)
-        return Moment(
+        limbs = self._limbs
+        posed = np.full(len(player), self._begun)
+        return DecisionState(
             player,
             senses.distance_m,
             senses.way,
@@ -120,40 +134,48 @@ class CaseBased(LearnedPolicy):
             self._shift,
         )
 
-    def _decide(self, worlds: np.ndarray, moment: Moment, rng: np.random.Generator) -> None:
+    def _decide(self, worlds: np.ndarray, state: DecisionState, rng: np.random.Generator) -> None:
+        """Keep each world's case if it still fits. Otherwise search for another, or else improvise."""
         tolerance = self._tolerance[worlds]
         afresh = tolerance <= _RECONSIDER
-        trials = self.chooser.carry_on(moment, NUDGES * (tolerance == _RECONSIDER))
+        trials = self.chooser.carry_on(state, NUDGES * (tolerance == _RECONSIDER))
         trials["misfit"][tolerance == _LEAVE] = np.inf
-        limit = np.where(afresh, _FITS - self.chooser.off_difficulty[moment.row], tolerance)
+        limit = np.where(afresh, _FITS - self.chooser.off_difficulty[state.row], tolerance)
         if (unfit := np.flatnonzero(trials["misfit"] > limit)).size:
-            trials[unfit] = found = self.chooser.search(moment[unfit], trials[unfit], rng)
-            free = ~moment.player["hooked"][unfit].any(axis=1)
+            trials[unfit] = found = self.chooser.search(state[unfit], trials[unfit], rng)
+            free = ~state.player["hooked"][unfit].any(axis=1)
             ended = (self.rows["rows_left"][found["row"]] == 0) & (found["misfit"] > _FITS)
             if (lost := unfit[((found["misfit"] > _LOST) & free) | ended]).size:
-                trials[lost] = self.chooser.improvise(moment[lost], rng)
+                trials[lost] = self.chooser.improvise(state[lost], rng)
             afresh[unfit] = True
-        patience = np.where(trials["improvised"], _COMMITTED, np.maximum(trials["misfit"] + _PATIENCE, _FITS))
-        self._tolerance[worlds[afresh]] = patience[afresh]
-        self._take_up(worlds, trials)
+        new_tolerance = np.where(
+            trials["improvised"], _COMMITTED, np.maximum(trials["misfit"] + _SLACK, _FITS)
+        )
+        self._tolerance[worlds[afresh]] = new_tolerance[afresh]
+        self._adopt(worlds, trials)
 
-    def _take_up(self, worlds: np.ndarray, trials: np.ndarray) -> None:
+    def _adopt(self, worlds: np.ndarray, trials: np.ndarray) -> None:
+        """Start to play the chosen trials."""
         changed = (trials["row"] != self.row[worlds]) | (not self._begun)
         if self._begun and changed.any():
             self._limbs.switch(worlds[changed], trials["row"][changed])
             self.chooser.claim(self.row[worlds[changed]], -1)
         self.chooser.claim(trials["row"][changed], 1)
-        self.row[worlds], self._shift[worlds] = trials["row"], trials["shift"]
-        self._due[worlds], self._aim_turn[worlds] = trials["press_tick"], trials["turn"]
+        self.row[worlds] = trials["row"]
+        self._shift[worlds] = trials["shift"]
+        self._due[worlds] = trials["press_tick"]
+        self._aim_turn[worlds] = trials["turn"]
 
     def _play(self, senses: Senses) -> np.ndarray:
-        """One tick of each world's case. A hook leaves wherever its hand has come to point."""
-        rows, limbs = self.rows[self.row], self._limbs
+        """Play one tick of each world's case. A hook is fired wherever its hand has come to point."""
+        rows = self.rows[self.row]
+        limbs = self._limbs
         ending = np.flatnonzero(rows["rows_left"] == 1)
         if ending.size:  # The limbs coast on when the recording stops.
             limbs.switch(ending, self.row[ending])
         limbs.move(rows, *self._turns(senses, rows))
-        offset, angles = limbs.clear_of_walls(senses.position), limbs.pose[..., 3:]
+        offset = limbs.clear_of_walls(senses.position)
+        angles = limbs.pose[..., 3:]
         rotation = rotation_of(angles, angles[..., 2]) * rows["tracked"][..., None]
         self._fired[:] = (rows["button"] > senses.button).any(axis=1)
         self.row += rows["rows_left"] > 0
@@ -168,20 +190,18 @@ class CaseBased(LearnedPolicy):
         )
 
     def _turns(self, senses: Senses, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """How far each part and the body should be turned from the case's pose, and in how many ticks."""
+        """Return how far to turn each part and the body from the case's pose, and in how many ticks."""
         holding = senses.hooked & (rows["hooked"] > 0)
         planned = (self._due >= 0) & ~holding
         own_rope = rows["target"] - rows["position"][:, None] - rows["offset"][:, :HEAD]
-        to_rope = wrap(
-            to_angles(senses.anchor - senses.position[:, None] - self._limbs.offset[:, :HEAD])
-            - to_angles(own_rope)
-        )
+        rope = senses.anchor - senses.position[:, None] - self._limbs.offset[:, :HEAD]
+        to_rope = wrap(to_angles(rope) - to_angles(own_rope))
         # A hand makes a small correction alone, hidden in its rise. For a large one the body comes round too.
         wanted = (self._aim_turn * planned[..., None]).sum(axis=1) / planned.sum(axis=1).clip(1)[:, None]
         wanted -= wanted.clip(-_HAND_ALONE, _HAND_ALONE)
-        self._body = np.where(holding.any(axis=1)[:, None], 0.97 * self._body, wanted)
+        self._body_turn = np.where(holding.any(axis=1)[:, None], 0.97 * self._body_turn, wanted)
         aiming = planned & (self._due < _AIMING_TICKS)
-        hands = np.where(aiming[..., None], self._aim_turn, self._body[:, None] * (1, 0))
-        turn = np.hstack([np.where(holding[..., None], to_rope, hands), self._body[:, None] * (1, 0.7)])
+        hands = np.where(aiming[..., None], self._aim_turn, self._body_turn[:, None] * (1, 0))
+        turn = np.hstack([np.where(holding[..., None], to_rope, hands), self._body_turn[:, None] * (1, 0.7)])
         due = np.where(aiming, self._due + 1.0, np.where(holding, _ROPE_TICKS, _LOWERING_TICKS)).clip(4)
-        return turn, self._body[:, 0], np.column_stack([due, np.full(len(due), _AIMING_TICKS)])
+        return turn, self._body_turn[:, 0], np.column_stack([due, np.full(len(due), _AIMING_TICKS)])

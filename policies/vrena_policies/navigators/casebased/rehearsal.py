@@ -45,7 +45,7 @@ _GOOD_ENOUGH = 0.9
 _NUDGES = np.array([(1, 0, 0), (0, 1, 0), (-1, 0, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]) * 1.2
 
 
-class Stage(NamedTuple):
+class RehearsalContext(NamedTuple):
     physics: Constants
     field: PathField
     goal: Vec
@@ -53,37 +53,51 @@ class Stage(NamedTuple):
 
 
 def rehearse(
-    scene: Scene, stage: Stage, trials: np.ndarray, players: np.ndarray, start: int, stop: int
+    scene: Scene, context: RehearsalContext, trials: np.ndarray, players: np.ndarray, start: int, stop: int
 ) -> None:
-    """`players` holds each trial's player twice: as it is now, and as a copy to play with."""
+    """The kernel that fills in each trial's misfit, and nudges its shift for a better one.
+
+    `players` holds each trial's player twice: as it is now, and as a copy to play with.
+    """
     for index in range(start, stop):
-        trial, nudge = trials[index], 0
+        trial = trials[index]
+        nudge = 0
         shift = load(trial["shift"])
-        misfit = _play(scene, stage, trial, players[index], shift)
+        misfit = _play(scene, context, trial, players[index], shift)
         tried = 0
         while tried < trial["nudges"] and misfit > _GOOD_ENOUGH:
             other = add(shift, load(_NUDGES[nudge % len(_NUDGES)]))
-            other_misfit = _play(scene, stage, trial, players[index], other)
+            other_misfit = _play(scene, context, trial, players[index], other)
             if other_misfit < misfit:
-                shift, misfit = other, other_misfit
+                shift = other
+                misfit = other_misfit
             else:
                 nudge += 1
             tried += 1
-        trial["misfit"] = _play(scene, stage, trial, players[index], shift) if tried else misfit
+        trial["misfit"] = _play(scene, context, trial, players[index], shift) if tried else misfit
         store(trial["shift"], shift)
 
 
 @subroutine
-def _play(scene: Scene, stage: Stage, trial: Trial, pair: np.ndarray, shift: Vec) -> float:
+def _play(scene: Scene, context: RehearsalContext, trial: Trial, pair: np.ndarray, shift: Vec) -> float:
     """Play the case's rows up to the first press after a release, and return the misfit."""
     pair[1] = pair[0]
-    player, physics, rows, first = pair[1], stage.physics, stage.rows, trial["row"]
+    player = pair[1]
+    physics = context.physics
+    rows = context.rows
+    first = trial["row"]
     last = first + rows[first]["rows_left"]
     trial["press_tick"][0] = trial["press_tick"][1] = -1
-    tick, released, at_flag = 0, False, False
-    faults, jolt_mps, own_jolt_mps, wrong_footing = 0.0, 0.0, 0.0, 0
+    tick = 0
+    released = False
+    at_flag = False
+    faults = 0.0
+    jolt_mps = 0.0
+    own_jolt_mps = 0.0
+    wrong_footing = 0
     while tick < min(_MOST_TICKS, last - first + _COAST_TICKS) and not at_flag:
-        row, following = rows[min(first + tick, last)], rows[min(first + tick + 1, last)]
+        row = rows[min(first + tick, last)]
+        following = rows[min(first + tick + 1, last)]
         holding = row["button"][0] + row["button"][1] > 0
         if released and holding:
             break
@@ -100,28 +114,33 @@ def _play(scene: Scene, stage: Stage, trial: Trial, pair: np.ndarray, shift: Vec
         jolt_mps += _jolt(physics, before, load(player["velocity"]))
         own_jolt_mps += _jolt(physics, load(row["velocity"]), load(following["velocity"]))
         wrong_footing += player["grounded"] != (following["grounded"] > 0)
-        at_flag = length(sub(load(player["position"]), stage.goal)) < 0.95 * FLAG_RADIUS_M
+        at_flag = length(sub(load(player["position"]), context.goal)) < 0.95 * FLAG_RADIUS_M
         tick += 1
 
-    left_m, was_m = _distance_m(stage, player), _distance_m(stage, pair[0])
+    left_m = _distance_m(context, player)
+    was_m = _distance_m(context, pair[0])
     faults += 0.15 * abs(jolt_mps - own_jolt_mps) + 0.03 * wrong_footing
     if trial["improvised"]:
         return faults + 0.4 * ((-10.0 if at_flag else left_m) - was_m) + 0.04 * tick
-    return faults if at_flag else faults + _astray(player, rows[min(first + tick, last)], left_m, was_m)
+    return (
+        faults if at_flag else faults + _ending_misfit(player, rows[min(first + tick, last)], left_m, was_m)
+    )
 
 
 @inline
-def _distance_m(stage: Stage, player: Player) -> float:
-    return min(look_up(stage.field, load(player["position"]))[0], 1e6)
+def _distance_m(context: RehearsalContext, player: Player) -> float:
+    return min(look_up(context.field, load(player["position"]))[0], 1e6)
 
 
 @inline
-def _astray(player: Player, end: Row, left_m: float, was_m: float) -> float:
-    """For ending elsewhere than the case did, further from the goal, or at the end of its recording."""
+def _ending_misfit(player: Player, end: Row, left_m: float, was_m: float) -> float:
+    """Return the misfit for ending away from the case, further from the goal, or where its recording ends."""
     misfit = 0.25 * length(sub(load(player["position"]), load(end["position"])))
     misfit += 0.15 * length(sub(load(player["velocity"]), load(end["velocity"])))
     misfit += 0.3 * greater(left_m - min(end["distance_m"], was_m), 0.0)
-    return misfit + (0.0 if end["rows_left"] else 8.0 if end["to_flag"] else 2.5)
+    if end["rows_left"] == 0:
+        misfit += 8.0 if end["to_flag"] else 2.5
+    return misfit
 
 
 @inline
@@ -130,7 +149,8 @@ def _fire(
 ) -> float:
     """Fire a hook, and return its faults: a hurried aim, another outcome than the case's, a hidden anchor."""
     centre = add(load(player["position"]), load(trial["sway"]))
-    muzzle, target = add(centre, load(row["offset"][hand])), add(load(row["target"][hand]), shift)
+    muzzle = add(centre, load(row["offset"][hand]))
+    target = add(load(row["target"][hand]), shift)
     aim = unit(sub(target, muzzle))
     distance = cast_ray(scene, muzzle, aim, physics.reach_m)
     player["hooked"][hand] = distance < math.inf
@@ -138,11 +158,14 @@ def _fire(
     if trial["press_tick"][hand] < 0:
         yaw = _wrapped(math.atan2(-aim[0], -aim[2]) - row["angles"][hand, 0])
         pitch = math.atan2(aim[1], math.hypot(aim[0], aim[2])) - row["angles"][hand, 1]
-        trial["press_tick"][hand], trial["turn"][hand, 0], trial["turn"][hand, 1] = tick, yaw, pitch
+        trial["press_tick"][hand] = tick
+        trial["turn"][hand, 0] = yaw
+        trial["turn"][hand, 1] = pitch
         still_to_turn = math.hypot(_wrapped(yaw - trial["lead"][hand, 0]), pitch - trial["lead"][hand, 1])
         faults += 3 * still_to_turn * (1 + 600 / (tick + 4) ** 2)
     if distance < math.inf:
-        anchor, eye = along(muzzle, aim, distance), add(centre, load(row["offset"][HEAD]))
+        anchor = along(muzzle, aim, distance)
+        eye = add(centre, load(row["offset"][HEAD]))
         store(player["anchor"][hand], anchor)
         sight = sub(anchor, eye)
         hidden = cast_ray(scene, eye, unit(sight), length(sight) - 0.1) < math.inf
@@ -157,12 +180,13 @@ def _wrapped(angle: float) -> float:
 
 @inline
 def _jolt(physics: Constants, before: Vec, after: Vec) -> float:
-    """The part of a tick's change in velocity that gravity and hooks do not explain."""
+    """Return the part of a tick's change in velocity that gravity and hooks do not explain."""
     return greater(length(sub(after, before)) - (2 * physics.pull_mps2 + physics.gravity_mps2) * TICK_S, 0.0)
 
 
 @inline
 def _in_wall(scene: Scene, physics: Constants, trial: Trial, player: Player, row: Row) -> bool:
+    """Whether the head or a hand, posed as in the row, would be inside a wall."""
     for part in range(3):
         offset = add(load(row["offset"][part]), load(trial["sway"]))
         sticks_out = offset[0] ** 2 + offset[2] ** 2 > physics.radius_m**2

@@ -24,12 +24,16 @@ from vrena_policies.navigators.imitation.bc_examples import EXAMPLES_PER_STEP, E
 from vrena_policies.navigators.imitation.demonstrations import demonstrations
 
 # The network's outputs: the means of two shots and three poses, two buttons, and the means' log spreads.
-_SHOTS, _GAUSSIANS = 2 * 3, 2 * 3 + 3 * 7
-_MEANS, _BUTTONS = slice(0, _GAUSSIANS), slice(_GAUSSIANS, _GAUSSIANS + 2)
+_SHOTS = 2 * 3
+_GAUSSIANS = 2 * 3 + 3 * 7
+_MEANS = slice(0, _GAUSSIANS)
+_BUTTONS = slice(_GAUSSIANS, _GAUSSIANS + 2)
 _SPREADS = slice(_GAUSSIANS + 2, 2 * _GAUSSIANS + 2)
 _WAY = slice(OBSERVATION_SLICES["goal"].stop - 3, OBSERVATION_SLICES["goal"].stop)
 _LOG_SPREADS = -3.0, 1.0
-_SHOT_WEIGHT, _BUTTON_WEIGHT = 10.0, 15.0  # Against the many values of a pose, which move no one.
+# They outweigh the many values of a pose.
+_SHOT_WEIGHT = 10.0
+_BUTTON_WEIGHT = 15.0
 _CHECK_UPDATES = 100
 
 
@@ -41,7 +45,10 @@ class CloningSettings(Schema):
 
 
 class BehaviourCloning(NeuralPolicy):
-    """A `temperature` of 1 varies as much as the players did, and 0 always does the likeliest thing."""
+    """Draws its actions from a network that was fitted to the players' own.
+
+    A `temperature` of 1 varies as much as the players did, and 0 always does the likeliest thing.
+    """
 
     actions = "body"
     Settings = CloningSettings
@@ -60,8 +67,10 @@ class BehaviourCloning(NeuralPolicy):
         spreads = np.exp(np.clip(outputs[..., _SPREADS], *_LOG_SPREADS))
         drawn = self._mean + self._scale * (outputs[..., _MEANS] + spreads * noise[..., _MEANS])
         buttons = np.sign(outputs[..., _BUTTONS] + noise[..., _BUTTONS])
-        was_down, way = observations[..., OBSERVATION_SLICES["hooks"]], observations[..., _WAY]
-        hooks, poses = [], []
+        was_down = observations[..., OBSERVATION_SLICES["hooks"]]
+        way = observations[..., _WAY]
+        hooks = []
+        poses = []
         for part in range(HEAD + 1):
             pose = drawn[..., _SHOTS + 7 * part : _SHOTS + 7 * part + 7]
             pointing = pose[..., 3:6]
@@ -85,23 +94,24 @@ class BehaviourCloning(NeuralPolicy):
         examples = examples_of(arena, demonstrations("bc", arena, recordings))
         if not examples.aiming.any():
             raise InputError("No hook is fired in these recordings, so bc has nothing to copy. Give others.")
-        lessons = _Lessons(examples)
+        objective = _Objective(examples)
         with threadpool_limits(1):  # More would change the last digits, and crawl on a busy machine.
-            network, loss = _fit(lessons, settings, np.random.default_rng(seed), progress)
+            network, loss = _fit(objective, settings, np.random.default_rng(seed), progress)
         arrays = network.arrays("actor") | {
-            "output_mean": lessons.mean,
-            "output_scale": lessons.scale,
-            "noise_memory": lessons.noise_memory(network),
+            "output_mean": objective.mean,
+            "output_scale": objective.scale,
+            "noise_memory": objective.noise_memory(network),
         }
         summary = {"examples": len(examples.aiming), "held_out_loss": round(loss, 3)}
         return new_bot("bc", arena, arrays, settings, summary)
 
 
-class _Lessons:
+class _Objective:
     """The examples as standardised targets, and their negative log-likelihood."""
 
     def __init__(self, examples: Examples) -> None:
-        self.observations, count = examples.observations, len(examples.aiming)
+        self.observations = examples.observations
+        count = len(examples.aiming)
         # Measured from the way to the flag, a shot makes sense in places that no recording reached.
         shots = examples.shots - self.observations[:, None, _WAY]
         targets = np.hstack([shots.reshape(count, -1), examples.poses.reshape(count, -1)])
@@ -114,7 +124,7 @@ class _Lessons:
         self.signs = np.where(examples.buttons, 1, -1).astype(np.float32)
 
     def errors(self, outputs: np.ndarray, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-        """Each target's distance from its mean, in spreads, and the log spreads."""
+        """Return each target's distance from its mean, in standard deviations, and the logs of those."""
         log_spreads = outputs[:, _SPREADS].clip(*_LOG_SPREADS)
         return (self.targets[rows] - outputs[:, _MEANS]) * np.exp(-log_spreads), log_spreads
 
@@ -125,27 +135,29 @@ class _Lessons:
         return float(gaussians + _BUTTON_WEIGHT * buttons) / len(rows)
 
     def gradient(self, outputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Of `loss`, by the outputs."""
-        (errors, log_spreads), weights = self.errors(outputs, rows), self.weights[rows]
+        """Return the gradient of `loss` with respect to the outputs."""
+        (errors, log_spreads) = self.errors(outputs, rows)
+        weights = self.weights[rows]
         margins = self.signs[rows] * outputs[:, _BUTTONS]
-        surprise = np.exp(-(margins**2) / 2 - log_ndtr(margins)) * (2 * np.pi) ** -0.5
+        inverse_mills = np.exp(-(margins**2) / 2 - log_ndtr(margins)) * (2 * np.pi) ** -0.5
         by_spread = weights * (1 - errors**2)
         by_spread *= (outputs[:, _SPREADS] - log_spreads) * by_spread >= 0  # Not further past a limit.
         by_mean = -weights * errors * np.exp(-log_spreads)
-        return np.hstack([by_mean, -_BUTTON_WEIGHT * self.signs[rows] * surprise, by_spread]) / len(rows)
+        return np.hstack([by_mean, -_BUTTON_WEIGHT * self.signs[rows] * inverse_mills, by_spread]) / len(rows)
 
     def noise_memory(self, network: Network) -> np.ndarray:
-        """A pose strays from the mean smoothly, so its noise is correlated as the errors are."""
+        """Measure how pose errors correlate from step to step. The noise in play does the same."""
         errors = self.errors(network(self.observations), slice(None))[0][:, _SHOTS:]
         products = (errors[EXAMPLES_PER_STEP:] * errors[:-EXAMPLES_PER_STEP]).sum(axis=0)
         return np.pad((products / ((errors**2).sum(axis=0) + 1e-9)).clip(0, 0.999), (_SHOTS, 2))
 
 
 def _fit(
-    lessons: _Lessons, settings: CloningSettings, rng: np.random.Generator, progress: Progress
+    objective: _Objective, settings: CloningSettings, rng: np.random.Generator, progress: Progress
 ) -> tuple[Network, float]:
-    """Adam, by hand so that it needs no torch. It keeps the network that did best on held-out stretches."""
-    inputs, sizes = lessons.observations, (SIZE, settings.width, settings.width, _SPREADS.stop)
+    """Train with Adam, written out so that it needs no torch. Keep the best network on held-out rows."""
+    inputs = objective.observations
+    sizes = (SIZE, settings.width, settings.width, _SPREADS.stop)
     layers = [
         (rng.standard_normal((ins, outs), np.float32) * 0.5 * ins**-0.5, np.zeros(outs, np.float32))
         for ins, outs in itertools.pairwise(sizes)
@@ -153,13 +165,15 @@ def _fit(
     network = Network(inputs.mean(axis=0), 1 / (inputs.std(axis=0) + 0.03), layers)
     parameters = [values for layer in layers for values in layer]
     moments = [(np.zeros_like(values), np.zeros_like(values)) for values in parameters]
-    held = np.arange(len(inputs)) // 20 % 12 == 0
-    taught, held_out = np.flatnonzero(~held), np.flatnonzero(held)[:20_000]
-    best, least_loss = deepcopy(network), lessons.loss(network(inputs[held_out]), held_out)
+    is_held_out = np.arange(len(inputs)) // 20 % 12 == 0
+    training_rows = np.flatnonzero(~is_held_out)
+    held_out = np.flatnonzero(is_held_out)[:20_000]
+    best = deepcopy(network)
+    least_loss = objective.loss(network(inputs[held_out]), held_out)
     for update in range(1, settings.updates + 1):
-        rows = taught[rng.integers(len(taught), size=settings.batch_size)]
+        rows = training_rows[rng.integers(len(training_rows), size=settings.batch_size)]
         activations = network.activations(inputs[rows])
-        gradients = network.gradients(activations, lessons.gradient(activations[-1], rows))
+        gradients = network.gradients(activations, objective.gradient(activations[-1], rows))
         rate = settings.learning_rate * min(update / 50, 1 - (update - 1) / settings.updates)
         for values, gradient, (mean, square) in zip(parameters, gradients, moments, strict=True):
             mean += 0.1 * (gradient - mean)
@@ -167,6 +181,7 @@ def _fit(
             values -= rate * mean / (np.sqrt(square) + 1e-8)
         if update % _CHECK_UPDATES == 0 or update == settings.updates:
             progress(update, settings.updates)
-            if (loss := lessons.loss(network(inputs[held_out]), held_out)) < least_loss:
-                best, least_loss = deepcopy(network), loss
+            if (loss := objective.loss(network(inputs[held_out]), held_out)) < least_loss:
+                best = deepcopy(network)
+                least_loss = loss
     return best, least_loss

@@ -37,30 +37,35 @@ class Examples(NamedTuple):
     aiming: np.ndarray
     """For each hand, whether it fires in this step or soon after. Shots alone would be few examples."""
     shots: np.ndarray
-    """And the direction of that shot's target."""
+    """The direction of that shot's target."""
     poses: np.ndarray
     """For each hand and the head: the offset, the direction and the roll, which unlike angles never wrap."""
 
 
 def examples_of(arena: Arena, runs: Iterable[Recording]) -> Examples:
+    """Turn recordings into examples, `EXAMPLES_PER_STEP` for each step of 0.1 s."""
     columns = [np.concatenate(column) for column in zip(*_evenly_thinned(runs), strict=True)]
-    state, done = columns[:6], columns[6:]
+    state = columns[:6]
+    targets = columns[6:]
     observations = [
         _observed(arena, *(column[start : start + _WORLDS] for column in state))
         for start in range(0, len(state[0]), _WORLDS)
     ]
-    return Examples(np.concatenate(observations), *done)
+    return Examples(np.concatenate(observations), *targets)
 
 
 def _evenly_thinned(runs: Iterable[Recording]) -> list[tuple[np.ndarray, ...]]:
-    """The steps of every run, or of every second, fourth and so on, whichever first fits the limit."""
-    kept, stride, examples = [], 1, 0
+    """Take the steps of every run, or of every second, fourth and so on, whichever first fits the limit."""
+    kept = []
+    stride = 1
+    examples = 0
     for number, run in enumerate(runs):
         if number % stride == 0:
             kept.append(_steps(run))
             examples += len(kept[-1][0])
         while examples > MOST_EXAMPLES and len(kept) > 1:
-            kept, stride = kept[::2], 2 * stride
+            kept = kept[::2]
+            stride = 2 * stride
             examples = sum(len(steps[0]) for steps in kept)
     if stride > 1:
         logging.getLogger("vrena").warning(
@@ -84,13 +89,16 @@ def _observed(
     batch.reset(np.ones(len(batch), bool), options={"position": position, "velocity": velocity})
     players = batch.players[:, 0]
     players["grounded"] = np.where(grounded < 0, players["grounded"], grounded)
-    players["button"], players["hooked"], players["anchor"] = button, hooked, anchor
+    players["button"] = button
+    players["hooked"] = hooked
+    players["anchor"] = anchor
     batch.worlds["outcome"] = TIMEOUT
     batch.step(np.zeros((len(batch), AIM_COMMAND_SIZE)))
     return batch.observations
 
 
 def _steps(run: Recording) -> tuple[np.ndarray, ...]:
+    """Return six columns of the state at each step's start, and then the rest of the fields of `Examples`."""
     button, hooked, anchor, aim, head, head_rotation, hands, hand_rotation = (
         run.need(channel, "Training bc") for channel in _CHANNELS
     )
@@ -101,7 +109,8 @@ def _steps(run: Recording) -> tuple[np.ndarray, ...]:
     was_down, was_hooked = (values[start - 1] & (start > 0)[:, None] for values in (button, hooked))
 
     changes = np.diff(button, axis=0, prepend=False)
-    next_change = np.minimum.accumulate(np.where(changes, np.arange(len(run))[:, None], len(run))[::-1])[::-1]
+    change_rows = np.where(changes, np.arange(len(run))[:, None], len(run))
+    next_change = np.minimum.accumulate(change_rows[::-1])[::-1]
     changed = next_change[start] <= last[:, None]
     press = np.minimum(next_change[start], len(run) - 1), np.arange(2)
     soon = (next_change[start] < len(run)) & (run.time[press[0]] - run.time[start, None] < _AIMING_S)
@@ -117,6 +126,7 @@ def _steps(run: Recording) -> tuple[np.ndarray, ...]:
 
 
 def _roll(rotations: np.ndarray) -> np.ndarray:
+    """Return each rotation's angle about the direction in which it looks."""
     angles = to_angles(forward(rotations))
     cosine, sine = ((rotations * rotation_of(angles, roll)).sum(axis=-1) for roll in (0, np.pi))
     return np.arctan2(2 * sine * cosine, cosine**2 - sine**2)

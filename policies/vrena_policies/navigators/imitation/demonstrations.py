@@ -1,4 +1,4 @@
-"""Recordings as the policies that learn from them take them: checked, and at an even rate."""
+"""Checks and samples recordings for the policies that learn from them."""
 
 from collections.abc import Iterable, Iterator
 
@@ -19,14 +19,17 @@ _CANDIDATES = 8
 
 
 def demonstrations(kind: str, arena: Arena, recordings: Iterable[Recording]) -> Iterator[Recording]:
-    """The recordings without their fatal falls. At their end, too little play is refused."""
-    count, moving_s = 0, 0.0
+    """Yield the recordings without their fatal falls. Raise at the end if there was too little movement."""
+    count = 0
+    moving_s = 0.0
     for run in recordings:
         count += 1
         if run.info.outcome == "fell":
-            run = run[: max(1, int(np.searchsorted(run.time, run.time[-1] - _FALL_S)))]
+            fall_begins = int(np.searchsorted(run.time, run.time[-1] - _FALL_S))
+            run = run[: max(1, fall_begins)]
         check_within(arena, run)
-        gaps_s, moves_m = np.diff(run.time), np.linalg.norm(np.diff(run.position, axis=0), axis=1)
+        gaps_s = np.diff(run.time)
+        moves_m = np.linalg.norm(np.diff(run.position, axis=0), axis=1)
         moving_s += gaps_s[(moves_m > _MOVING_MPS * gaps_s) & (gaps_s <= _LONGEST_GAP_S)].sum()
         if run.duration_s > 0:
             yield run
@@ -39,12 +42,13 @@ def demonstrations(kind: str, arena: Arena, recordings: Iterable[Recording]) -> 
 
 
 def rows_every(run: Recording, interval_s: float) -> np.ndarray:
-    """The first row of each interval that has one."""
-    return np.unique(np.floor((run.time - run.time[0]) / interval_s + 1e-6), return_index=True)[1]
+    """Return the first row of each interval that has one."""
+    intervals = np.floor((run.time - run.time[0]) / interval_s + 1e-6)
+    return np.unique(intervals, return_index=True)[1]
 
 
 def velocity_of(run: Recording) -> np.ndarray:
-    """The recorded velocity, or else the one that the positions imply."""
+    """Return the recorded velocity, or else the one that the positions imply."""
     if run.velocity is not None:
         return run.velocity
     times, firsts, row_time = np.unique(run.time, return_index=True, return_inverse=True)
@@ -54,10 +58,9 @@ def velocity_of(run: Recording) -> np.ndarray:
 def nearest_in_sight(
     arena: Arena, positions: np.ndarray, places: np.ndarray, usable: np.ndarray
 ) -> np.ndarray:
-    """For each position the nearest of the usable places, passing over a few that lie behind a wall."""
+    """Return the nearest usable place for each position. Of the nearest few, one in sight is preferred."""
     gaps_m = np.where(usable, cdist(positions, places), np.inf)
     near = gaps_m.argpartition(min(_CANDIDATES, len(places)) - 1, axis=1)[:, :_CANDIDATES]
     hidden = ~can_see(arena, positions[:, None], places[near])
-    return near[
-        np.arange(len(near)), (np.take_along_axis(gaps_m, near, axis=1) + 1e6 * hidden).argmin(axis=1)
-    ]
+    costs = np.take_along_axis(gaps_m, near, axis=1) + 1e6 * hidden
+    return near[np.arange(len(near)), costs.argmin(axis=1)]

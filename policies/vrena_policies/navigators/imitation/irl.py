@@ -29,7 +29,8 @@ from vrena_policies.policy import STEP_S
 
 STEPS = np.vstack([np.zeros(3, int), np.eye(3, dtype=int), -np.eye(3, dtype=int)])
 """The actions: stay, or go to one of the six neighbouring cells."""
-MOST_CELLS, _MOST_STRETCH_CELLS = 50_000, 60
+MOST_CELLS = 50_000
+_MOST_STRETCH_CELLS = 60
 _SPEEDS_MPS = 4, 100
 _TELEPORT_M = 30.0
 _LEAST_MARGIN = 0.01  # A tie between going on and staying put would strand the bot.
@@ -54,7 +55,7 @@ class _Trail(NamedTuple):
 
 
 class Stretches(NamedTuple):
-    """What was learned, as the bot follows it."""
+    """The cells, and the policy of each stretch, as they are read from a bot."""
 
     places: np.ndarray
     """Where players were in each cell."""
@@ -88,19 +89,24 @@ class InverseRL(SteeredPolicy):
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
         super().reset(worlds, rng)
-        self._stretch, self._patience_s = np.full(worlds, -1), np.zeros(worlds)
+        self._stretch = np.full(worlds, -1)
+        self._time_left_s = np.zeros(worlds)
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        senses, settings = Senses.read(observations, self.arena), self._settings
+        senses = Senses.read(observations, self.arena)
+        settings = self._settings
         usable = (self._moves != self._moves[:, :1]).any(axis=1)
         cell = nearest_in_sight(self.arena, senses.position, self._places, usable)
-        self._patience_s -= STEP_S
-        done = (self._next[self._stretch, cell] == cell) & (cell != self._flag) | (self._patience_s <= 0)
+        self._time_left_s -= STEP_S
+        at_end = (self._next[self._stretch, cell] == cell) & (cell != self._flag)
+        done = at_end | (self._time_left_s <= 0)
         if done.any():
             gaps_m = cdist(senses.position[done], self._places[self._starts])
             gaps_m += settings.cell_m * rng.random(gaps_m.shape)
-            gaps_m[cell[done, None] == self._next[:, cell[done]].T] += 1e6
-            self._stretch[done], self._patience_s[done] = gaps_m.argmin(axis=1), 2 * settings.stretch_s
+            leads_nowhere = cell[done, None] == self._next[:, cell[done]].T
+            gaps_m[leads_nowhere] += 1e6
+            self._stretch[done] = gaps_m.argmin(axis=1)
+            self._time_left_s[done] = 2 * settings.stretch_s
 
         lengths_m = self._speeds_mps[self._stretch] * HORIZON_S
         cells = [cell]
@@ -109,9 +115,8 @@ class InverseRL(SteeredPolicy):
         ahead = np.stack(cells[1:], axis=1)
         places = np.where((ahead == self._flag)[..., None], self.arena.goal, self._places[ahead])
         places[:, :-1] = (places[:, :-1] + places[:, 1:]) / 2  # A grid's diagonals are staircases.
-        routes = evenly_spaced(
-            np.concatenate([senses.position[:, None], places], axis=1), len(cells), lengths_m
-        )
+        corners = np.concatenate([senses.position[:, None], places], axis=1)
+        routes = evenly_spaced(corners, len(cells), lengths_m)
         return aim_action(*self.steering.follow(senses, routes, rng))
 
     @classmethod
@@ -124,22 +129,23 @@ class InverseRL(SteeredPolicy):
         progress: Progress,
     ) -> Bot:
         runs = demonstrations("irl", arena, recordings)
-        trails = [trail for run in runs for trail in _trails(run, settings.cell_m)]
-        places, moves, numbers = _grid(arena, trails)
+        trails = [trail for run in runs for trail in _trails_of(run, settings.cell_m)]
+        places, moves, numbers = _visited_cells(arena, trails)
         stretches = [
             stretch
             for trail, cells in zip(trails, numbers, strict=True)
-            for stretch in _stretches(trail, cells, moves, settings.stretch_s)
+            for stretch in _stretches_of(trail, cells, moves, settings.stretch_s)
         ]
         if not stretches:
             raise InputError("No recording gets more than a few cells from its start. Set a smaller cell_m.")
         order = np.random.default_rng(seed).permutation(len(stretches))[: settings.stretches]
         paths, speeds_mps = zip(*(stretches[each] for each in order), strict=True)
 
-        rewards, policies = np.zeros((len(paths), len(places)), np.float32), []
+        rewards = np.zeros((len(paths), len(places)), np.float32)
+        policies = []
         for number, path in enumerate(paths):
             progress(number, len(paths))
-            rewards[number, path] = _explain(moves, path, settings)
+            rewards[number, path] = _reward_for(moves, path, settings)
             policies.append(value_iteration(moves, rewards[number], settings.discount)[1])
         progress(len(paths), len(paths))
         arrays: dict[str, np.ndarray] = {
@@ -154,13 +160,14 @@ class InverseRL(SteeredPolicy):
         return new_bot("irl", arena, arrays, settings, summary)
 
 
-def _trails(run: Recording, cell_m: float) -> list[_Trail]:
-    """Fill the gaps and the diagonal jumps between cells. A respawn starts another trail."""
+def _trails_of(run: Recording, cell_m: float) -> list[_Trail]:
+    """Convert a run to cells, filling in gaps and diagonal jumps. A respawn starts another trail."""
     jumps = np.flatnonzero(np.linalg.norm(np.diff(run.position, axis=0), axis=1) > _TELEPORT_M) + 1
     trails = []
     for positions, times_s in zip(np.split(run.position, jumps), np.split(run.time, jumps), strict=True):
         seen = np.floor(positions / cell_m).astype(int)
-        cells, rows = [seen[0]], [0]
+        cells = [seen[0]]
+        rows = [0]
         entries = np.flatnonzero(np.diff(seen, axis=0).any(axis=1)) + 1
         for row, stop in itertools.pairwise([*entries.tolist(), len(seen)]):
             while (gap := seen[row] - cells[-1]).any():
@@ -172,8 +179,8 @@ def _trails(run: Recording, cell_m: float) -> list[_Trail]:
     return trails
 
 
-def _grid(arena: Arena, trails: list[_Trail]) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
-    """Where players were in each visited cell, the moves between those, and each trail's cells by number."""
+def _visited_cells(arena: Arena, trails: list[_Trail]) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """Return the mean position in each visited cell, the moves between them, and each trail's cells."""
     cells, numbers, visits = np.unique(
         np.vstack([trail.cells for trail in trails]), axis=0, return_inverse=True, return_counts=True
     )
@@ -198,19 +205,21 @@ def _grid(arena: Arena, trails: list[_Trail]) -> tuple[np.ndarray, np.ndarray, l
     return places, np.where(is_open, moves, moves[:, :1]), by_trail
 
 
-def _stretches(
+def _stretches_of(
     trail: _Trail, cells: np.ndarray, moves: np.ndarray, longest_s: float
 ) -> list[tuple[np.ndarray, float]]:
-    """Equal parts of a trail, each without its loops, and the speed at which most of its way was covered."""
+    """Cut a trail into equal parts. Return the cells of each, without loops, and its median speed."""
     parts = max(np.ptp(trail.times_s) / longest_s, len(cells) / _MOST_STRETCH_CELLS)
-    cuts, stretches = np.linspace(0, len(cells) - 1, int(min(parts, len(cells))) + 2).astype(int), []
+    cuts = np.linspace(0, len(cells) - 1, int(min(parts, len(cells))) + 2).astype(int)
+    stretches = []
     near = {cell: set(moves[cell].tolist()) for cell in cells.tolist()}
     for first, last in zip(cuts[:-1], cuts[1:] + 1, strict=True):
         path: list[int] = []
         for cell in cells[first:last].tolist():
             # No reward makes it best to take the long way to a cell that is one move off.
             since = next((at for at, earlier in enumerate(path) if cell in near[earlier]), len(path))
-            path[since + (cell not in path[since : since + 1]) :] = [cell]
+            revisited = path[since : since + 1] == [cell]
+            path = [*path[: since if revisited else since + 1], cell]
         if len(path) > 3:
             moves_m = np.linalg.norm(np.diff(trail.positions[first:last], axis=0), axis=1)
             speeds_mps = moves_m / np.maximum(np.diff(trail.times_s[first:last]), 1e-3)
@@ -218,9 +227,10 @@ def _stretches(
     return stretches
 
 
-def _explain(moves: np.ndarray, path: np.ndarray, settings: IrlSettings) -> np.ndarray:
-    """The reward on a path's cells that makes it best to follow the path, and to stay at its end."""
-    place_on_path, steps = np.full(len(moves), -1), np.arange(len(path))
+def _reward_for(moves: np.ndarray, path: np.ndarray, settings: IrlSettings) -> np.ndarray:
+    """Infer a reward on a path's cells that makes it best to follow the path, and to stay at its end."""
+    place_on_path = np.full(len(moves), -1)
+    steps = np.arange(len(path))
     place_on_path[path] = steps
     reduced = place_on_path[moves[path]]
     reduced = np.where(reduced < 0, steps[:, None], reduced)

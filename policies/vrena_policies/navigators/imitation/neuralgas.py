@@ -31,10 +31,17 @@ from vrena_policies.navigators.imitation.demonstrations import (
 from vrena_policies.navigators.steering import HORIZON_S, SteeredPolicy
 from vrena_policies.policy import STEP_S
 
-POSITION, GAZE, VELOCITY = slice(0, 3), slice(3, 6), slice(6, 9)
-_WINNER_RATE, _NEIGHBOUR_RATE, _OLDEST_EDGE = 0.1, 0.004, 60
+# The columns of a node or a sample.
+POSITION = slice(0, 3)
+GAZE = slice(3, 6)
+VELOCITY = slice(6, 9)
+_WINNER_RATE = 0.1
+_NEIGHBOUR_RATE = 0.004
+_OLDEST_EDGE = 60
 _MOVING_MPS = 2.0
-_FLAG_NODES, _HOPS, _LEGS = 5, 2, 4
+_FLAG_NODES = 5
+_HOPS = 2
+_LEGS = 4
 _GAZE_EASE = 0.35
 
 
@@ -45,7 +52,7 @@ class GasSettings(Schema):
         default=4.0, ge=0, le=1000, description="α: what a unit of gaze counts for, in the gas."
     )
     heading_weight_m: float = Field(
-        default=10.0, ge=0, le=1000, description="β: and a unit of heading, among the neighbours."
+        default=10.0, ge=0, le=1000, description="β: what a unit of heading counts for, among the neighbours."
     )
     neighbours: int = Field(
         default=3, ge=1, le=100, description="k: the nodes that give the velocity and the gaze."
@@ -72,7 +79,8 @@ class NeuralGas(SteeredPolicy):
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         senses = Senses.read(observations, self.arena)
-        route, gazes = [senses.position], []
+        route = [senses.position]
+        gazes = []
         for _ in range(_LEGS):
             velocity, gaze = self._movement(route[-1])
             route.append(route[-1] + velocity * HORIZON_S / _LEGS)
@@ -85,12 +93,14 @@ class NeuralGas(SteeredPolicy):
         )
 
     def _movement(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the wanted velocity and gaze at each position."""
         node = nearest_in_sight(self.arena, positions, self._places, np.isfinite(self._to_go_m))
         for _ in range(_HOPS):
             further = self._onward[node]
             node = np.where(can_see(self.arena, positions, self._places[further]), further, node)
         wanted = self._places[node] - positions
-        beta, k = self._settings.heading_weight_m, self._settings.neighbours
+        beta = self._settings.heading_weight_m
+        k = self._settings.neighbours
         velocity, gaze = regress(self._nodes, positions, unit(wanted), beta, k)
         # Where no one went the wanted way, and on the last few metres, it heads straight for its aim.
         straight = (node == len(self._nodes)) | ((unit(velocity) * unit(wanted)).sum(axis=1) < 0.7)
@@ -113,9 +123,9 @@ class NeuralGas(SteeredPolicy):
             trails.append(np.hstack([run.position, gaze, velocity_of(run)])[rows_every(run, STEP_S)])
         samples = np.vstack(trails)
         moving = np.linalg.norm(samples[:, VELOCITY], axis=1) > _MOVING_MPS
-        nodes, edges = grow(
-            samples[moving] if moving.any() else samples, settings, np.random.default_rng(seed), progress
-        )
+        if moving.any():
+            samples = samples[moving]
+        nodes, edges = grow(samples, settings, np.random.default_rng(seed), progress)
         # Old edges die, which can cut the graph in two. The players' own moves keep it whole.
         winners = [distances(nodes, trail, settings.gaze_weight_m).argmin(axis=1) for trail in trails]
         moves = np.vstack([np.column_stack([visited[:-1], visited[1:]]) for visited in winners])
@@ -126,16 +136,21 @@ class NeuralGas(SteeredPolicy):
 
 
 def distances(nodes: np.ndarray, samples: np.ndarray, alpha: float) -> np.ndarray:
-    """The paper's distance from each sample to each node, with β = 0."""
+    """Return the paper's distance from each sample to each node, with β = 0."""
     return cdist(samples[:, POSITION], nodes[:, POSITION]) + alpha * cdist(samples[:, GAZE], nodes[:, GAZE])
 
 
 def grow(
     samples: np.ndarray, settings: GasSettings, rng: np.random.Generator, progress: Progress = silent
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The nodes, and their edges in both directions. It grows on the first 70% of the samples it is shown."""
+    """Fit a gas to the samples, and return its nodes and its edges in both directions.
+
+    Nodes are added during the first 70% of the updates.
+    """
     most = max(2, min(settings.nodes, len(samples) // 4))
-    nodes, errors, count = samples[rng.integers(len(samples), size=most)], np.zeros(most), 2
+    nodes = samples[rng.integers(len(samples), size=most)]
+    errors = np.zeros(most)
+    count = 2
     ages = np.zeros((most, most), np.int16)  # Zero where there is no edge.
     interval = max(1, int(0.7 * settings.updates / most))
     for shown in range(1, settings.updates + 1):
@@ -157,7 +172,8 @@ def grow(
                 ages[worst, other] = ages[other, worst] = 0
                 ages[count, [worst, other]] = ages[[worst, other], count] = 1
                 errors[[worst, other]] /= 2
-                errors[count], count = errors[worst], count + 1
+                errors[count] = errors[worst]
+                count = count + 1
             errors *= 0.97
     progress(settings.updates, settings.updates)
     linked = ages.any(axis=1)
@@ -167,7 +183,7 @@ def grow(
 def regress(
     nodes: np.ndarray, positions: np.ndarray, headings: np.ndarray, beta: float, k: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The velocity and the gaze of the `k` nearest nodes, each weighted by the inverse of its distance."""
+    """Average the velocity and the gaze of the `k` nearest nodes, weighted by inverse distance."""
     gaps = cdist(positions, nodes[:, POSITION]) + beta * cdist(headings, unit(nodes[:, VELOCITY]))
     nearest = gaps.argpartition(min(k, len(nodes)) - 1, axis=1)[:, :k]
     weights = 1 / (np.take_along_axis(gaps, nearest, axis=1) + 1e-9)
@@ -176,7 +192,10 @@ def regress(
 
 
 def _paths(arena: Arena, places: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From each place, the length of the way to the last one, which is the flag, and the next place on it."""
+    """Return each place's distance along the edges to the flag, and the next place on the way.
+
+    The flag is the last of the places.
+    """
     flag = len(places) - 1
     nearest = np.linalg.norm(places[:flag] - places[flag], axis=1).argsort()[:_FLAG_NODES]
     starts, ends = np.vstack([edges, np.column_stack([nearest, np.full(len(nearest), flag)])]).T

@@ -12,20 +12,24 @@ TOLERANCE = 1e-4
 def infer_reward(
     moves: np.ndarray, policy: np.ndarray, discount: float, penalty: float, least_margin: float = 0.0
 ) -> np.ndarray:
-    """A reward within ±1 for each state, under which `policy` is optimal by the widest margins.
+    """Find a reward within ±1 for each state, under which `policy` is optimal by the widest margins.
 
     It maximises the sum over states of the lead of the chosen action on the next best, less `penalty`
     times the sum of the rewards' sizes. Without a `least_margin`, the two may tie in some states.
     """
     states = len(moves)
-    one, chosen = np.eye(states), moves[np.arange(states), policy]
-    worth = np.linalg.inv(one - discount * one[chosen])  # Times the reward, it gives each state's value.
+    identity = np.eye(states)
+    chosen = moves[np.arange(states), policy]
+    reward_to_value = np.linalg.inv(identity - discount * identity[chosen])
     # An action that leads where the chosen one does is no rival, and would pin the margin to zero.
     pairs = np.argwhere(moves != chosen[:, None])
     state, rival = np.unique(np.column_stack([pairs[:, 0], moves[tuple(pairs.T)]]), axis=0).T
-    leads, none = worth[chosen[state]] - worth[rival], np.zeros((states, states))
+    leads = reward_to_value[chosen[state]] - reward_to_value[rival]
+    zeros = np.zeros((states, states))
     # The variables are the rewards, the margins, and the rewards' sizes.
-    constraints = np.block([[-leads, one[state], none[state]], [one, none, -one], [-one, none, -one]])
+    constraints = np.block(
+        [[-leads, identity[state], zeros[state]], [identity, zeros, -identity], [-identity, zeros, -identity]]
+    )
     margins = [
         (least_margin, None) if contested else (0, 0) for contested in np.isin(np.arange(states), state)
     ]
@@ -42,9 +46,11 @@ def infer_reward(
 
 
 def value_iteration(moves: np.ndarray, rewards: np.ndarray, discount: float) -> tuple[np.ndarray, np.ndarray]:
-    """The optimal values and actions. `rewards` is (states,), or (states, tasks) to solve many at once."""
-    values, change = rewards, np.inf
+    """Return the optimal values and actions. `rewards` is (states,), or (states, tasks) for many at once."""
+    values = rewards
+    change = np.inf
     while change > TOLERANCE * max(1, float(np.abs(values).max())):
         improved = rewards + discount * values[moves].max(axis=1)
-        values, change = improved, np.abs(improved - values).max()
+        change = np.abs(improved - values).max()
+        values = improved
     return values, values[moves].argmax(axis=1)

@@ -12,12 +12,13 @@ from vrena_env.locomotion.hooks.navigation import free_space, goal_field
 
 
 def playable_sectors(arena: Arena, grid: SectorGrid) -> np.ndarray:
-    """The indices of the sectors that hold the head of a player who stands anywhere within the arena."""
+    """Return the indices of the sectors that a standing player's head can be in."""
     return np.unique(grid.index(_standing_heads(arena)), axis=0)
 
 
 @lru_cache(maxsize=2)
 def _standing_heads(arena: Arena) -> np.ndarray:
+    """Return head positions above every floor from which the flag can be reached."""
     space = free_space(arena)
     points = space.points[np.isfinite(goal_field(arena).values[..., 0].ravel())]
     drops, floors = cast_rays(arena, points, (0, -1, 0), space.cell_m + arena.physics.radius_m)

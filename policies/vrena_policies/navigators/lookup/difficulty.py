@@ -7,7 +7,7 @@ Difficulty = str | tuple[float, float]
 
 
 def difficulty_range(difficulty: Difficulty) -> tuple[float, float]:
-    """A pair, or text such as `7..10`."""
+    """Check a difficulty, given as a pair or as text such as `7..10`, and return its two ends."""
     try:
         low, high = map(float, difficulty.split("..") if isinstance(difficulty, str) else difficulty)
     except ValueError:

@@ -1,5 +1,6 @@
-"""Lookup tables as the Log AI tool stores them, both ways."""
+"""Reads and writes lookup tables in the JSON format of the Log AI tool."""
 
+import itertools
 import json
 import logging
 import re
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike, load_arena
 from vrena_env.arena.physics import Physics
 from vrena_env.arena.sectors import SectorGrid
@@ -22,7 +24,6 @@ from vrena_env.recording.logai.channels import (
     last_of_each,
     pose_columns,
     to_channels,
-    with_actions,
 )
 from vrena_env.recording.logai.grid import grid_of_table, recounted, tool_pivot
 from vrena_env.recording.logai.lines import (
@@ -30,6 +31,7 @@ from vrena_env.recording.logai.lines import (
     Columns,
     Lenient,
     Line,
+    Number,
     Point,
     Section,
     point,
@@ -43,34 +45,44 @@ from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike, is_file, writing_file
 from vrena_policies import stored
 from vrena_policies.bot import MANIFEST, Bot, Manifest, damaged
-from vrena_policies.navigators.lookup.table import WIDE, Lines, Table, poses_of
+from vrena_policies.navigators.lookup.logai_playback import lines_to_play, warn_of_gaps, warn_of_short_lines
+from vrena_policies.navigators.lookup.table import WIDE, Lines, LookupTable, poses_of
 
-VERSION = 1
+VERSION = 2
 MAX_MB = 256
+# The columns of a section's header: its cell's key, its own sector, its success and its number of lines.
+_KEY = slice(0, 3)
+_SECTOR = slice(3, 6)
+_SUCCESS = 6
+_LINE_COUNT = 7
 _log = logging.getLogger("vrena")
 
 
-class Cell(Lenient):
+class TableCell(Lenient):
+    """The sections of one sector."""
+
     key: Point
     values: Many[Section]
 
 
-class Additions(Schema):
+class TableAdditions(Schema):
     """What the tool's format has no place for, under a key that it passes over."""
 
     version: int = VERSION
     manifest: Manifest
     body: Physics
     extra_lines: Many[int]
-    """The lines that are there only because their row had more than one action."""
+    """The lines that belong to the same row as the line after them."""
     unrecorded: Many[tuple[int, int]]
     """Each section and part whose pose was filled in for the tool."""
+    start_times_s: Many[Number] = Field(default_factory=list)
+    """When each section began in its recording. Version 1 has none, and its lines keep their own times."""
 
 
 class TableFile(Lenient):
     mapName: str = Field(max_length=200)
-    table: Many[Cell]
-    vrena: Additions | None = None
+    table: Many[TableCell]
+    vrena: TableAdditions | None = None
 
 
 def is_bot(path: Path) -> bool:
@@ -80,28 +92,33 @@ def is_bot(path: Path) -> bool:
 
 
 def read_table(path: Path) -> Bot:
+    """Read a table as a `lookup` bot, whether the tool or Vrena wrote it."""
     file = _parse(path)
-    arena, additions = builtin_of(file.mapName), file.vrena
-    body = additions.body if additions else arena.physics if arena else Physics()
+    arena = builtin_of(file.mapName)
+    additions = file.vrena
+    arena_body = arena.physics if arena else Physics()
+    body = additions.body if additions else arena_body
     filed = [(cell.key.xyz, section) for cell in file.table for section in cell.values]
     columns = to_columns([line for _, section in filed for line in section.logLines], path)
     if "targetPoint" not in columns:
         raise InputError(f"{path}: its lines have no targetPoint to aim at. Refine it from later logs.")
-    # For each section: its key, its own sector, its success value and its number of lines.
-    heads = np.array([(*key, *each.sector.xyz, each.successValue, len(each.logLines)) for key, each in filed])
-    ends = np.cumsum(heads[:, 7]).astype(int)
-    lines, played = _lines(columns, body), heads[:, 7] > 0
-    sections = [lines[start:stop] for start, stop in zip([0, *ends], ends, strict=False) if stop > start]
-    keys, success = heads[played, :3].round().astype(np.int64), heads[played, 6]
+    headers = np.array(
+        [(*key, *each.sector.xyz, each.successValue, len(each.logLines)) for key, each in filed]
+    )
+    lines = _lines(columns, body)
+    sections = [lines[rows] for rows in _line_ranges(headers) if rows.stop > rows.start]
+    not_empty = headers[:, _LINE_COUNT] > 0
+    keys = headers[not_empty, _KEY].round().astype(np.int64)
+    success = headers[not_empty, _SUCCESS]
     if additions:
-        manifest, kept = additions.manifest, {}
-        sections = _as_exported(sections, additions, body)
+        manifest = additions.manifest
+        sections = _as_exported(sections, additions, path)
         grid = validate(SectorGrid, manifest.settings.get("sectors"), path)
         keys = recounted(grid, keys)
+        original = {}
     else:
-        grid = grid_of_table(
-            path, arena, keys, np.array([each.position[0] + each.offset[0, HEAD] for each in sections])
-        )
+        first_heads = np.array([each.head_position[0] for each in sections])
+        grid = grid_of_table(path, arena, keys, first_heads)
         manifest = Manifest(
             kind="lookup",
             arena=arena.name if arena else file.mapName,
@@ -110,9 +127,9 @@ def read_table(path: Path) -> Bot:
             summary={"sections_kept": len(sections), "sectors_covered": len(np.unique(keys, axis=0))},
         )
         # The bot carries the file's own numbers too, so that it can be written again as it was.
-        kept = {f"logai_{name}": values for name, values in (columns | {"sections": heads}).items()}
-    bot = Bot(manifest, Table.build(grid, keys, success, sections).arrays() | kept, path)
-    Table.of(bot)  # This refuses another kind's manifest, and numbers out of range.
+        original = {f"logai_{name}": values for name, values in (columns | {"sections": headers}).items()}
+    bot = Bot(manifest, LookupTable.build(grid, keys, success, sections).arrays() | original, path)
+    LookupTable.of(bot)  # This refuses another kind's manifest, and numbers out of range.
     return bot
 
 
@@ -125,33 +142,48 @@ def _parse(path: Path) -> TableFile:
     return validate(TableFile, document, path)
 
 
+def _line_ranges(headers: np.ndarray) -> list[slice]:
+    """Return the lines of each section, as a slice of all the lines."""
+    ends = np.cumsum(headers[:, _LINE_COUNT]).astype(int).tolist()
+    return [slice(start, stop) for start, stop in itertools.pairwise([0, *ends])]
+
+
 def _lines(columns: Columns, body: Physics) -> Lines:
-    """Actions are taken as they stand, since a section can begin with a hook that is still held."""
-    channels, action = to_channels(columns, body), columns["action"][:, None]
-    press, position = action == (PRESS[LEFT], PRESS[RIGHT]), channels["position"]
+    """Convert the tool's columns. Every action is kept, since a section can begin with a hook still held."""
+    channels = to_channels(columns, body)
+    action = columns["action"][:, None]
+    press = action == (PRESS[LEFT], PRESS[RIGHT])
+    position = channels["position"]
     target = UNITY.points(columns["targetPoint"])[:, None] * press[..., None]
     offset, rotation = poses_of(channels, body.eye_m)
     release = action == (RELEASE[LEFT], RELEASE[RIGHT])
     return Lines(
-        channels["time"],
-        position,
-        channels["grounded"],
-        press,
-        release,
-        target.any(axis=2),
-        target,
-        offset,
-        rotation,
+        time=channels["time"],
+        position=position,
+        grounded=channels["grounded"],
+        press=press,
+        release=release,
+        has_target=target.any(axis=2),
+        target=target,
+        offset=offset,
+        rotation=rotation,
     )
 
 
-def _as_exported(sections: list[Lines], additions: Additions, body: Physics) -> list[Lines]:
-    """Join the lines that were one row, and take out the poses that were filled in."""
-    restored, first, extra, unrecorded = [], 0, set(additions.extra_lines), set(additions.unrecorded)
+def _as_exported(sections: list[Lines], additions: TableAdditions, path: Path) -> list[Lines]:
+    """Undo the export: join the lines of each row, restore the times, and remove the filled-in poses."""
+    start_times_s = additions.start_times_s or [0.0] * len(sections)
+    if len(start_times_s) != len(sections):
+        raise InputError(f"{path}: its start_times_s do not match its sections. Export the bot again.")
+    extra = set(additions.extra_lines)
+    unrecorded = set(additions.unrecorded)
+    restored = []
+    first = 0
     for number, lines in enumerate(sections):
         rows = [line for line in range(len(lines.time)) if line == 0 or first + line - 1 not in extra]
         first += len(lines.time)
         fields = {name: values[rows] for name, values in vars(lines).items()}
+        fields["time"] += start_times_s[number]
         for name in "press", "release", "has_target", "target":
             values = getattr(lines, name)
             fields[name] = np.add.reduceat(values, rows).astype(values.dtype)
@@ -159,7 +191,7 @@ def _as_exported(sections: list[Lines], additions: Additions, body: Physics) -> 
             if (number, part) in unrecorded:
                 fields["rotation"][:, part] = 0
                 if part != HEAD:
-                    fields["offset"][:, part] = 0, body.eye_m, 0
+                    fields["offset"][:, part] = 0, additions.body.eye_m, 0
         restored.append(Lines(**fields))
     return restored
 
@@ -172,11 +204,13 @@ def export_table(
     interval_s: float | None = None,
     force: bool = False,
 ) -> Path:
-    """Write to the file `out` if that ends in .json, or else into that folder under the tool's name.
+    """Write a `lookup` bot as a table, and return the file's path.
 
-    `arena` gives the body's height, if the bot's own is not at hand.
+    `out` is the file if it ends in .json, and otherwise a folder in which the file gets the tool's name.
+    `arena` gives the body's height and the floors, if the bot's own arena is not at hand. With `interval_s`,
+    only a row this often and the rows with actions are kept.
     """
-    table = Table.of(bot)
+    table = LookupTable.of(bot)
     scene = str(bot.manifest.settings.get("logai_map_name", scene_name(bot.manifest.arena)))
     x, y, z = tool_pivot(table.grid)
     _log.info(
@@ -184,37 +218,46 @@ def export_table(
     )
     if table.grid.unit_m % 1:
         _log.warning(f"The tool's unit size is a whole number, and this table's is {table.grid.unit_m:g}.")
+    level = _level_of(bot, arena)
+    warn_of_gaps(table, level)
     if all(f"logai_{name}" in bot.arrays for name in Line.model_fields) and not interval_s:
-        (columns, heads), additions = _as_read(bot), {}
+        columns, headers = _as_read(bot)
+        additions = {}
     else:
-        if not arena and is_file(bot.manifest.arena_file or ""):
-            arena = bot.manifest.arena_file
-        level = load_arena(arena) if arena else builtin_of(bot.manifest.arena)
-        columns, heads, added = _from_table(bot, table, level.physics if level else Physics(), interval_s)
+        warn_of_short_lines(table, interval_s)
+        columns, headers, added = _from_table(bot, table, level.physics if level else Physics(), interval_s)
         additions = {"vrena": added.model_dump(mode="json")}
-    lines, cells = to_json(columns), dict[tuple[float, ...], list[dict[str, Any]]]()
-    for head, end in zip(heads.tolist(), np.cumsum(heads[:, 7]).astype(int), strict=True):
-        section = {
-            "sector": point(head[3:6]),
-            "successValue": head[6],
-            "logLines": lines[end - int(head[7]) : end],
-        }
-        cells.setdefault(tuple(head[:3]), []).append(section)
-    document = {
-        "mapName": scene,
-        "table": [{"key": point(key), "values": each} for key, each in cells.items()],
-    }
-    name = "_".join(
-        ["Table", re.sub(r"\W", "-", scene), f"{table.grid.unit_m:g}", f"{made_at(bot.path):%H%M%S}"]
-    )
-    path = file_in(Path(out), f"{name}.json")
+    document = {"mapName": scene, "table": _cells(columns, headers)}
+    safe_scene = re.sub(r"\W", "-", scene)
+    path = file_in(Path(out), f"Table_{safe_scene}_{table.grid.unit_m:g}_{made_at(bot.path):%H%M%S}.json")
     with writing_file(path, force=force) as draft:
         draft.write_text(json.dumps(document | additions, separators=(",", ":")))
     return path
 
 
+def _level_of(bot: Bot, arena: ArenaLike | None) -> Arena | None:
+    """Load the given arena, or else the bot's own if it is at hand."""
+    if not arena and is_file(bot.manifest.arena_file or ""):
+        arena = bot.manifest.arena_file
+    return load_arena(arena) if arena else builtin_of(bot.manifest.arena)
+
+
+def _cells(columns: Columns, headers: np.ndarray) -> list[dict[str, Any]]:
+    """Group the sections by their keys, as the tool's JSON."""
+    lines = to_json(columns)
+    cells: dict[tuple[float, ...], list[dict[str, Any]]] = {}
+    for header, rows in zip(headers.tolist(), _line_ranges(headers), strict=True):
+        section = {
+            "sector": point(header[_SECTOR]),
+            "successValue": header[_SUCCESS],
+            "logLines": lines[rows],
+        }
+        cells.setdefault(tuple(header[_KEY]), []).append(section)
+    return [{"key": point(key), "values": sections} for key, sections in cells.items()]
+
+
 def _as_read(bot: Bot) -> tuple[Columns, np.ndarray]:
-    """The file's own numbers, which a bot that came from the tool carries."""
+    """Return the columns and the section headers of the file that the bot was read from."""
     time = stored.numbers(bot, "logai_time", None, within=WIDE)
     columns = {
         "time": time,
@@ -223,16 +266,20 @@ def _as_read(bot: Bot) -> tuple[Columns, np.ndarray]:
     }
     for name in Line.model_fields.keys() - columns.keys():
         columns[name] = stored.numbers(bot, f"logai_{name}", len(time), 3, within=WIDE)
-    heads = stored.numbers(bot, "logai_sections", None, 8, within=WIDE)
-    if heads[:, 7].min() < 0 or heads[:, 7].astype(int).sum() != len(time):
+    headers = stored.numbers(bot, "logai_sections", None, 8, within=WIDE)
+    line_counts = headers[:, _LINE_COUNT]
+    if line_counts.min() < 0 or line_counts.astype(int).sum() != len(time):
         raise damaged(bot, "its sections do not match its lines")
-    return columns, heads
+    return columns, headers
 
 
 def _from_table(
-    bot: Bot, table: Table, body: Physics, interval_s: float | None
-) -> tuple[Columns, np.ndarray, Additions]:
-    parts, is_last, unrecorded = [], [], []
+    bot: Bot, table: LookupTable, body: Physics, interval_s: float | None
+) -> tuple[Columns, np.ndarray, TableAdditions]:
+    """Convert a table to the tool's columns and section headers, and note what they leave out."""
+    parts = []
+    is_last = []
+    unrecorded = []
     for number in range(len(table.success)):
         lines = table.section(number)
         if interval_s:
@@ -240,7 +287,8 @@ def _from_table(
             lines = lines[kept]
         recorded = np.asarray(lines.rotation.any(axis=2).all(axis=0))
         unrecorded += [(number, part) for part in np.flatnonzero(~recorded).tolist()]
-        places, hands = lines.position[:, None] + lines.offset, recorded[:HEAD].all()
+        places = lines.position[:, None] + lines.offset
+        has_hands = recorded[:HEAD].all()
         poses = Recording(
             RecordingInfo(source="policy", player=bot.label),
             lines.time,
@@ -248,14 +296,20 @@ def _from_table(
             grounded=lines.grounded,
             head_position=places[:, HEAD],
             head_rotation=lines.rotation[:, HEAD] if recorded[HEAD] else None,
-            hand_position=places[:, :HEAD] if hands else None,
-            hand_rotation=lines.rotation[:, :HEAD] if hands else None,
+            hand_position=places[:, :HEAD] if has_hands else None,
+            hand_rotation=lines.rotation[:, :HEAD] if has_hands else None,
         )
-        columns, rows = with_actions(pose_columns(poses, body), lines.press, lines.release, lines.target)
+        columns, rows = lines_to_play(pose_columns(poses, body), lines)
         parts.append(columns)
         is_last.append(last_of_each(rows))
     keys = recounted(table.grid, table.sector)
-    heads = np.column_stack([keys, keys, table.success, list(map(len, is_last))])
+    headers = np.column_stack([keys, keys, table.success, list(map(len, is_last))])
     extra = np.flatnonzero(~np.concatenate(is_last)).tolist()
-    additions = Additions(manifest=bot.manifest, body=body, extra_lines=extra, unrecorded=unrecorded)
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}, heads, additions
+    additions = TableAdditions(
+        manifest=bot.manifest,
+        body=body,
+        extra_lines=extra,
+        unrecorded=unrecorded,
+        start_times_s=table.lines.time[table.starts[:-1]].tolist(),
+    )
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}, headers, additions

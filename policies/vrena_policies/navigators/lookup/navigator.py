@@ -18,7 +18,7 @@ from vrena_policies.learned import LearnedPolicy
 from vrena_policies.navigators.directions import blend, forward
 from vrena_policies.navigators.lookup.difficulty import HARDEST, Difficulty, difficulty_range
 from vrena_policies.navigators.lookup.refiner import refined
-from vrena_policies.navigators.lookup.table import Table
+from vrena_policies.navigators.lookup.table import LookupTable
 
 LOGGER_TICK_S = 0.2
 """The original tool's time between lines. Head and hands take this long to reach a new section's pose."""
@@ -41,7 +41,8 @@ class Lookup(LearnedPolicy):
 
     def __init__(self, arena: Arena, bot: Bot, *, difficulty: Difficulty = (0, HARDEST)) -> None:
         super().__init__(arena, bot)
-        self.table, self.difficulty = Table.of(bot), difficulty_range(difficulty)
+        self.table = LookupTable.of(bot)
+        self.difficulty = difficulty_range(difficulty)
 
     @classmethod
     def train(
@@ -50,36 +51,42 @@ class Lookup(LearnedPolicy):
         return refined(arena, recordings, settings.unit_m)
 
     def choose(self, head: np.ndarray, rng: np.random.Generator) -> int:
-        """A section from the head's sector, or else from the filled sector whose centre is nearest."""
+        """Pick a section from the head's sector, or else from the filled sector whose centre is nearest."""
         sectors, firsts, counts = self.table.filled
         # A cube's own centre is the nearest of all, so the first test settles only a point on a border.
         own = (sectors == self.table.grid.index(head)).all(axis=1)
-        sector = (
-            own.argmax()
-            if own.any()
-            else np.linalg.norm(self.table.grid.centre(sectors) - head, axis=1).argmin()
-        )
-        step = (counts[sector] - 1) / HARDEST
-        return int(firsts[sector] + round(rng.uniform(self.difficulty[0] * step, self.difficulty[1] * step)))
+        if own.any():
+            sector = own.argmax()
+        else:
+            sector = np.linalg.norm(self.table.grid.centre(sectors) - head, axis=1).argmin()
+        ranks_per_level = (counts[sector] - 1) / HARDEST
+        easiest, hardest = self.difficulty
+        rank = round(rng.uniform(easiest * ranks_per_level, hardest * ranks_per_level))
+        return int(firsts[sector] + rank)
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
-        # The next line to obey, and the section's end.
+        # For each world: the next line to play, and the line after its section's last.
         self._line, self._stop = np.zeros((2, worlds), np.int64)
-        self._clock, self._played_s = np.zeros(worlds), np.zeros(worlds)
+        self._clock = np.zeros(worlds)
+        self._played_s = np.zeros(worlds)
         self._button = np.zeros((worlds, 2), bool)
-        self._offset, self._rotation = np.zeros((worlds, 3, 3)), np.zeros((worlds, 3, 4))
+        self._offset = np.zeros((worlds, 3, 3))
+        self._rotation = np.zeros((worlds, 3, 4))
         self._offset[..., 1] = self.arena.physics.eye_m
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        senses, lines = Senses.read(observations, self.arena), self.table.lines
+        senses = Senses.read(observations, self.arena)
+        lines = self.table.lines
         for world in np.flatnonzero(self._line == self._stop):
             section = self.choose(senses.position[world] + self._offset[world, HEAD], rng)
             self._line[world], self._stop[world] = self.table.starts[section : section + 2]
-            self._clock[world], self._played_s[world] = lines.time[self._line[world]], 0.0
+            self._clock[world] = lines.time[self._line[world]]
+            self._played_s[world] = 0.0
         self._move_limbs()
-        hands, head = self._rotation[:, :HEAD], self._rotation[:, HEAD:]
+        hands = self._rotation[:, :HEAD]
+        head = self._rotation[:, HEAD:]
         aim = forward(np.where(hands.any(axis=-1, keepdims=True), hands, head))
-        self._obey_lines(senses, aim)
+        self._play_due_lines(senses, aim)
         self._clock += TICK_S
         self._played_s += TICK_S
         return body_action(
@@ -93,7 +100,8 @@ class Lookup(LearnedPolicy):
 
     def _move_limbs(self) -> None:
         """Interpolate in a straight line toward the next line's pose, to arrive at its time."""
-        lines, line = self.table.lines, self._line
+        lines = self.table.lines
+        line = self._line
         left_s = np.maximum(lines.time[line] - self._clock, LOGGER_TICK_S - TICK_S - self._played_s)
         share = (TICK_S / (TICK_S + left_s.clip(0)))[:, None, None]
         share = np.where(self._rotation.any(axis=-1, keepdims=True), share, 1.0)
@@ -101,20 +109,25 @@ class Lookup(LearnedPolicy):
         recorded = lines.rotation[line]
         self._rotation = blend(self._rotation, recorded, share) * recorded.any(axis=-1, keepdims=True)
 
-    def _obey_lines(self, senses: Senses, aim: np.ndarray) -> None:
-        """Take the lines that are due. A button changes at most once a tick, so a line may have to wait."""
-        lines, worlds = self.table.lines, np.arange(len(aim))
+    def _play_due_lines(self, senses: Senses, aim: np.ndarray) -> None:
+        """Apply the lines that are due. A button changes at most once a tick, so a line may have to wait."""
+        lines = self.table.lines
+        worlds = np.arange(len(aim))
         changed = np.zeros_like(self._button)
         while len(worlds):
             line = self._line[worlds]
-            press, release = lines.press[line], lines.release[line]
+            press = lines.press[line]
+            release = lines.release[line]
             due = lines.time[line] <= self._clock[worlds] + TICK_S / 2
             due &= ~((press | release) & changed[worlds]).any(axis=1)
             # A hook that is still held from another section has to come up before it can fire.
-            stuck = press & self._button[worlds] & due[:, None]
-            self._button[worlds] &= ~stuck
-            due &= ~stuck.any(axis=1)
-            worlds, line, press, release = worlds[due], line[due], press[due], release[due]
+            still_held = press & self._button[worlds] & due[:, None]
+            self._button[worlds] &= ~still_held
+            due &= ~still_held.any(axis=1)
+            worlds = worlds[due]
+            line = line[due]
+            press = press[due]
+            release = release[due]
             self._button[worlds] = (self._button[worlds] | press) & ~release
             changed[worlds] |= press | release
             to_target = lines.target[line] - senses.position[worlds, None] - self._offset[worlds, :HEAD]

@@ -1,21 +1,20 @@
-"""The refiner: from recordings to a lookup table."""
+"""The thesis's refiner, which turns recordings into a lookup table."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.locomotion.player import HEAD
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError
 from vrena_policies.bot import Bot, amended, new_bot
 from vrena_policies.learned import check_within
 from vrena_policies.navigators.lookup.sections import section_bounds, success_value, worth_keeping
-from vrena_policies.navigators.lookup.table import Lines, Table, poses_of
+from vrena_policies.navigators.lookup.table import Lines, LookupTable, poses_of
 
 
 def refined(arena: Arena, recordings: Iterable[Recording], unit_m: float | None = None) -> Bot:
-    """Cut, value, clean, sort and file the sections, in sectors of `unit_m` or the arena's own."""
+    """Cut recordings into sections, drop the poor ones, and file the rest in sectors of `unit_m`."""
     grid = arena.sectors if unit_m is None else arena.sectors.with_unit(unit_m)
     sections = []
     for recording in recordings:
@@ -28,8 +27,8 @@ def refined(arena: Arena, recordings: Iterable[Recording], unit_m: float | None 
         raise InputError(
             "There is nothing to refine: no recording has a jump with a hook in it. Record some play first."
         )
-    heads = np.array([sections[each].position[0] + sections[each].offset[0, HEAD] for each in kept])
-    table = Table.build(grid, grid.index(heads), values[kept], [sections[each] for each in kept])
+    heads = np.array([sections[each].head_position[0] for each in kept])
+    table = LookupTable.build(grid, grid.index(heads), values[kept], [sections[each] for each in kept])
     summary = {
         "sections_read": len(sections),
         "sections_kept": len(kept),
@@ -40,7 +39,9 @@ def refined(arena: Arena, recordings: Iterable[Recording], unit_m: float | None 
 
 
 def lines_of(recording: Recording, arena: Arena) -> Lines:
-    button, press = recording.need("button", "Refining"), recording.presses()
+    """Convert a whole recording to the rows of a table."""
+    button = recording.need("button", "Refining")
+    press = recording.presses()
     has_target = press & recording.need("hooked", "Refining")
     offset, rotation = poses_of(recording.channels(), arena.physics.eye_m)
     return Lines(

@@ -8,14 +8,17 @@ from vrena_env.recording.recording import Recording
 
 
 def section_bounds(recording: Recording) -> list[tuple[int, int]]:
-    """The first row and the row after the last. A section begins at each landing: a wait, then a flight."""
+    """Return each section's first row, and the row after its last.
+
+    A section begins at each landing, so it holds a wait on the ground and then a flight.
+    """
     grounded = recording.need("grounded", "Cutting play into jumps")
-    cuts = [0, *(np.flatnonzero(grounded[1:] & ~grounded[:-1]) + 1).tolist(), len(recording)]
-    return list(itertools.pairwise(cuts))
+    landings = np.flatnonzero(grounded[1:] & ~grounded[:-1]) + 1
+    return list(itertools.pairwise([0, *landings.tolist(), len(recording)]))
 
 
 def success_value(time: np.ndarray, position: np.ndarray, presses: int) -> float:
-    """The path's length, over the duration times the presses. It is 0 without a press or a duration."""
+    """Return the path's length over (duration × presses), or 0 if there is no press or no duration."""
     duration_s = time[-1] - time[0] if len(time) else 0.0
     if presses == 0 or duration_s <= 0:
         return 0.0
@@ -23,6 +26,10 @@ def success_value(time: np.ndarray, position: np.ndarray, presses: int) -> float
 
 
 def worth_keeping(values: np.ndarray) -> np.ndarray:
-    """Drop the zeros, and then all that lie over two standard deviations below the mean of the rest."""
+    """Whether each success value is above zero, and not over two standard deviations below the mean.
+
+    The zeros are left out of the mean and the deviation.
+    """
     rest = values[values > 0]
-    return (values > 0) & (values >= rest.mean() - 2 * rest.std()) if len(rest) else values > 0
+    lowest = rest.mean() - 2 * rest.std() if len(rest) else 0.0
+    return (values > 0) & (values >= lowest)

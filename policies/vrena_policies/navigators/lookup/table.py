@@ -31,8 +31,13 @@ class Lines:
     """Whether a press hit anything."""
     target: np.ndarray
     offset: np.ndarray
+    """Each part's position, relative to the body's centre."""
     rotation: np.ndarray
     """All zeros for a part that was not recorded."""
+
+    @property
+    def head_position(self) -> np.ndarray:
+        return self.position + self.offset[:, HEAD]
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Lines":
         return Lines(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -43,12 +48,13 @@ class Lines:
 
 
 def poses_of(channels: Mapping[str, np.ndarray], eye_m: float) -> tuple[np.ndarray, np.ndarray]:
-    """Offsets and rotations of the hands and the head. A missing part sits at the eyes, with no rotation."""
+    """Return the offsets and the rotations of the hands and the head.
+
+    A part that was not recorded sits at the eyes, and its rotation is all zeros.
+    """
     position = channels["position"]
-    offset, rotation = (
-        np.zeros((len(position), 3, 3), np.float32),
-        np.zeros((len(position), 3, 4), np.float32),
-    )
+    offset = np.zeros((len(position), 3, 3), np.float32)
+    rotation = np.zeros((len(position), 3, 4), np.float32)
     offset[..., 1] = eye_m
     if "hand_position" in channels and "hand_rotation" in channels:
         offset[:, :HEAD] = channels["hand_position"] - position[:, None]
@@ -60,7 +66,9 @@ def poses_of(channels: Mapping[str, np.ndarray], eye_m: float) -> tuple[np.ndarr
 
 
 @dataclass(frozen=True)
-class Table:
+class LookupTable:
+    """Sections of recorded play, filed by the sector in which each begins."""
+
     grid: SectorGrid
     sector: np.ndarray
     """(sections, 3). Sections are sorted by sector, and then by success."""
@@ -72,7 +80,8 @@ class Table:
     @classmethod
     def build(
         cls, grid: SectorGrid, sector: np.ndarray, success: np.ndarray, sections: Sequence[Lines]
-    ) -> "Table":
+    ) -> "LookupTable":
+        """Sort sections into a table, given the sector and the success value of each."""
         order = np.lexsort([success, *sector.T[::-1]])
         starts = np.cumsum([0, *(len(sections[each].time) for each in order)])
         return cls(
@@ -80,7 +89,8 @@ class Table:
         )
 
     @classmethod
-    def of(cls, bot: Bot) -> "Table":
+    def of(cls, bot: Bot) -> "LookupTable":
+        """Read and check a `lookup` bot's table."""
         if bot.manifest.kind != "lookup":
             raise InputError(
                 f"{bot.label} is a {bot.manifest.kind} bot, and has no table. Use one from `vrena refine`."
@@ -88,7 +98,8 @@ class Table:
         grid = validate(SectorGrid, bot.manifest.settings.get("sectors"), f"{bot.label}, in its sectors")
         success = stored.numbers(bot, "success", None, within=WIDE)
         time = stored.numbers(bot, "line_time", None, within=WIDE)
-        count, rows = len(success), len(time)
+        count = len(success)
+        rows = len(time)
         starts = stored.whole_numbers(bot, "starts", count + 1, within=stored.COUNTS)
         if starts[0] != 0 or starts[-1] != rows or (np.diff(starts) <= 0).any():
             raise damaged(bot, "its sections do not match its lines")
@@ -115,9 +126,13 @@ class Table:
 
     @cached_property
     def filled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The sectors that have sections, the number of each one's first, and how many it has."""
+        """The sectors that have sections, the number of each one's first section, and how many it has."""
         return np.unique(self.sector, axis=0, return_index=True, return_counts=True)
 
     def counts(self) -> dict[Sector, int]:
+        """Count the sections of each filled sector."""
         sectors, _, counts = self.filled
         return {(x, y, z): count for (x, y, z), count in zip(sectors.tolist(), counts.tolist(), strict=True)}
+
+
+Table = LookupTable

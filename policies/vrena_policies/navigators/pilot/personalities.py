@@ -17,7 +17,7 @@ class Personality:
     """How long a hand takes to settle on a target."""
     aim_error_deg: float
     timing_error_s: float
-    whim_s: float
+    choice_noise_s: float
     """The noise in judging a shot's worth. With more of it, worse shots get chosen."""
     caution: float
     """The seconds that it would pay to avoid a jolt of 1 m/s."""
@@ -32,7 +32,7 @@ class Personality:
     """The chance of stopping to think after a landing."""
     glances_per_s: float
     sway_m: float
-    """How far it wanders from the middle of its room."""
+    """How far it strays from the middle of its play area."""
 
 
 PERSONALITIES = {
@@ -45,14 +45,14 @@ TRAITS = np.dtype([(field.name, "f8") for field in fields(Personality)])
 
 
 def population(personalities: list[str], cohort: int) -> tuple[list[str], np.ndarray]:
-    """The names and traits of a cohort's players. A name always has the same traits."""
+    """Return the names and traits of a cohort's players. A name always has the same traits."""
     first = cohort * PLAYERS_PER_PERSONALITY + 1
-    names, traits = [], []
+    names = []
+    traits = []
     for personality in personalities:
         for number in range(first, first + PLAYERS_PER_PERSONALITY):
             names.append(f"{personality}-{number}")
-            own = np.random.default_rng(zlib.crc32(names[-1].encode())).normal(
-                0, _INDIVIDUALITY, len(fields(Personality))
-            )
-            traits.append(tuple(np.exp(own) * astuple(PERSONALITIES[personality])))
+            rng = np.random.default_rng(zlib.crc32(names[-1].encode()))
+            factors = np.exp(rng.normal(0, _INDIVIDUALITY, len(fields(Personality))))
+            traits.append(tuple(factors * astuple(PERSONALITIES[personality])))
     return names, np.array(traits, TRAITS)

@@ -1,4 +1,4 @@
-"""The synthetic pilot: it thinks, aims, fires, holds, lets go, and thinks again."""
+"""The synthetic pilot, which plans a shot, aims, fires, holds, lets go, and plans again."""
 
 from typing import Annotated, Literal
 
@@ -11,7 +11,7 @@ from vrena_env.games.flag_run.observation import Senses
 from vrena_policies.navigators.pilot.gestures import Gestures
 from vrena_policies.navigators.pilot.personalities import PERSONALITIES, population
 from vrena_policies.navigators.pilot.routes import routes
-from vrena_policies.navigators.pilot.shots import MOST_EFFORT, choose_shot, feel_release, look_ahead
+from vrena_policies.navigators.pilot.shots import MOST_EFFORT, choose_hold, choose_shot, look_ahead
 from vrena_policies.policy import Policy
 
 _NEVER = np.inf
@@ -37,9 +37,8 @@ class Pilot(Policy):
         cohort: Annotated[int, Field(ge=0)] = 0,
     ) -> None:
         super().__init__(arena)
-        self._names, self._population = population(
-            [personality] if personality else list(PERSONALITIES), cohort
-        )
+        personalities = [personality] if personality else list(PERSONALITIES)
+        self._names, self._population = population(personalities, cohort)
         self._routes = routes(arena)
 
     def player(self, world: int) -> str:
@@ -49,27 +48,34 @@ class Pilot(Policy):
         self._player = rng.integers(len(self._names), size=worlds)
         self._traits = self._population[self._player]
         self._route = rng.integers(len(self._routes), size=worlds)
-        self._tick, self._effort, self._nearest_m = 0, np.ones(worlds, int), np.full(worlds, np.inf)
-        self._ahead, self._targets = np.zeros((worlds, 3)), np.zeros((worlds, 2, 3))
-        self._hands, self._waits_to_land = np.zeros((worlds, 2), bool), np.zeros(worlds, bool)
+        self._tick = 0
+        self._effort = np.ones(worlds, int)
+        self._nearest_m = np.full(worlds, np.inf)
+        self._ahead = np.zeros((worlds, 3))
+        self._targets = np.zeros((worlds, 2, 3))
+        self._hands = np.zeros((worlds, 2), bool)
+        self._waits_to_land = np.zeros(worlds, bool)
         # When each world's pilot next does each thing, in seconds.
-        self._think_at = self._traits["reaction_s"] * rng.uniform(0.5, 2, worlds)
-        self._raise_at, self._press_at, self._feel_at, self._release_at = np.full((4, worlds), _NEVER)
+        self._plan_at = self._traits["reaction_s"] * rng.uniform(0.5, 2, worlds)
+        self._raise_at, self._press_at, self._check_at, self._release_at = np.full((4, worlds), _NEVER)
 
     def retire(self, over: np.ndarray) -> None:
-        self._think_at[over], self._feel_at[over], self._waits_to_land[over] = _NEVER, _NEVER, False
+        self._plan_at[over] = _NEVER
+        self._check_at[over] = _NEVER
+        self._waits_to_land[over] = False
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        senses, now = Senses.read(observations, self.arena), self._tick * TICK_S
+        senses = Senses.read(observations, self.arena)
+        now = self._tick * TICK_S
         if self._tick == 0:
             self._gestures = Gestures(self._traits, self.arena.physics.eye_m, senses.way, rng)
         if self._tick % _GAZE_EVERY_TICKS == 0:
             for number, route in enumerate(self._routes):
                 self._ahead[self._route == number] = look_ahead(route, senses.position[self._route == number])
-        for world in np.flatnonzero(self._feel_at <= now):
-            self._feel(world, senses, now, rng)
-        for world in np.flatnonzero((self._think_at <= now) | (self._waits_to_land & senses.grounded)):
-            self._think(world, senses, now, rng)
+        for world in np.flatnonzero(self._check_at <= now):
+            self._check_hooks(world, senses, now, rng)
+        for world in np.flatnonzero((self._plan_at <= now) | (self._waits_to_land & senses.grounded)):
+            self._plan(world, senses, now, rng)
         self._tick += 1
 
         busy = self._hands & ((self._raise_at <= now) & (now < self._release_at))[:, None]
@@ -80,8 +86,10 @@ class Pilot(Policy):
         interest = np.where(aiming.any(axis=1)[:, None], (targets * aiming[..., None]).sum(axis=1), onward)
         return self._gestures.action(interest, targets, busy, button, rng)
 
-    def _think(self, world: np.intp, senses: Senses, now: float, rng: np.random.Generator) -> None:
-        traits, grounded = self._traits[world], senses.grounded[world]
+    def _plan(self, world: np.intp, senses: Senses, now: float, rng: np.random.Generator) -> None:
+        """Choose a world's next shot and schedule it, or else schedule another try."""
+        traits = self._traits[world]
+        grounded = senses.grounded[world]
         # A landing is seen coming, so it takes less than a whole reaction.
         delay_s = traits["reaction_s"] * rng.lognormal(-0.9, 0.3)
         if grounded and rng.random() < traits["pausing"]:
@@ -98,7 +106,8 @@ class Pilot(Policy):
             self._effort[world] = 1 if nearer else min(self._effort[world] + 1, MOST_EFFORT)
             self._nearest_m[world] = min(self._nearest_m[world], senses.distance_m[world])
 
-        motion, route = (senses.position[world], senses.velocity[world]), self._routes[self._route[world]]
+        motion = (senses.position[world], senses.velocity[world])
+        route = self._routes[self._route[world]]
         shot = choose_shot(self.arena, route, traits, motion, wait_s, hands, self._effort[world], rng)
         promising = shot is not None and shot.gain_s > 0
         if grounded:
@@ -108,24 +117,29 @@ class Pilot(Policy):
             fires = shot is not None and shot.gain_s > (0 if eager else _RESCUE_GAIN_S)
         self._waits_to_land[world] = not grounded and not fires
         if shot is None or not fires:
-            self._think_at[world] = now + traits["reaction_s"] * (
-                1 if grounded or self._effort[world] > 1 else 4
-            )
+            reactions = 1 if grounded or self._effort[world] > 1 else 4
+            self._plan_at[world] = now + traits["reaction_s"] * reactions
             return
-        self._targets[world], self._hands[world] = shot.targets, shot.hands
-        self._raise_at[world], self._press_at[world] = now + delay_s, now + wait_s
+        self._targets[world] = shot.targets
+        self._hands[world] = shot.hands
+        self._raise_at[world] = now + delay_s
+        self._press_at[world] = now + wait_s
         self._release_at[world] = self._press_at[world] + shot.hold_s
-        self._feel_at[world], self._think_at[world] = self._press_at[world] + 2 * TICK_S, _NEVER
+        self._check_at[world] = self._press_at[world] + 2 * TICK_S
+        self._plan_at[world] = _NEVER
 
-    def _feel(self, world: np.intp, senses: Senses, now: float, rng: np.random.Generator) -> None:
-        """Just after firing: settle when to let go, or notice a miss."""
-        traits, hooked = self._traits[world], senses.hooked[world]
+    def _check_hooks(self, world: np.intp, senses: Senses, now: float, rng: np.random.Generator) -> None:
+        """Decide when to let go, just after firing. A miss is let go after one reaction time."""
+        traits = self._traits[world]
+        hooked = senses.hooked[world]
         hold_s = traits["reaction_s"]
         if hooked.any() and self._effort[world] == MOST_EFFORT:
             hold_s = self._release_at[world] - now
         elif hooked.any():
-            motion, route = (senses.position[world], senses.velocity[world]), self._routes[self._route[world]]
+            motion = (senses.position[world], senses.velocity[world])
+            route = self._routes[self._route[world]]
             planned_s = self._release_at[world] - now
-            hold_s = feel_release(self.arena, route, traits, motion, senses.anchor[world], hooked, planned_s)
+            hold_s = choose_hold(self.arena, route, traits, motion, senses.anchor[world], hooked, planned_s)
         self._release_at[world] = now + max(hold_s + rng.normal(0, traits["timing_error_s"]), 2 * TICK_S)
-        self._feel_at[world], self._think_at[world] = _NEVER, self._release_at[world]
+        self._check_at[world] = _NEVER
+        self._plan_at[world] = self._release_at[world]

@@ -1,4 +1,4 @@
-"""Different ways through any arena, found by making each known way costly and searching again."""
+"""Finds different routes through any arena, by making each known route costly and searching again."""
 
 from functools import lru_cache
 
@@ -10,24 +10,26 @@ from vrena_env.locomotion.hooks.navigation import FreeSpace, PathField, free_spa
 
 ROUTES = 3
 _WIDTH_M = 7.0  # How far a route extends from its line. It is measured through free space, so walls bound it.
-_DETOUR_TOLL = 2.0
+_DETOUR_COST = 2.0
 
 
 @lru_cache(maxsize=2)
 def routes(arena: Arena) -> tuple[PathField, ...]:
-    """For each route, a field in which a metre on it costs 1 and a metre elsewhere costs more."""
+    """Return a field for each route, in which a metre on it costs 1 and a metre elsewhere costs more."""
     space = free_space(arena)
     start = space.nearest(arena.standing_at(arena.starts[len(arena.starts) // 2].position))
-    toll = 1 + (1 - space.clearance_m / space.clearance_m.max())
+    cost_per_m = 1 + (1 - space.clearance_m / space.clearance_m.max())
     fields = []
     for _ in range(ROUTES):
-        on_route = _around_path(space, start, space.paths_to(arena.goal, toll)[1])
-        fields.append(space.field_to(arena.goal, np.where(on_route, 1.0, _DETOUR_TOLL)))
-        toll = toll + _DETOUR_TOLL * on_route
+        _, onward = space.paths_to(arena.goal, cost_per_m)
+        on_route = _around_path(space, start, onward)
+        fields.append(space.field_to(arena.goal, np.where(on_route, 1.0, _DETOUR_COST)))
+        cost_per_m = cost_per_m + _DETOUR_COST * on_route
     return tuple(fields)
 
 
 def _around_path(space: FreeSpace, start: int, onward: np.ndarray) -> np.ndarray:
+    """Whether each point of free space is near the path that `onward` leads along from `start`."""
     path = [start]
     while onward[path[-1]] != path[-1]:
         path.append(onward[path[-1]])

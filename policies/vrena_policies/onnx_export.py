@@ -1,4 +1,4 @@
-"""A neural policy as one ONNX file, for a game engine to run."""
+"""Exports a neural policy as one ONNX file, for a game engine to run."""
 
 import json
 
@@ -28,18 +28,26 @@ ACTION_NAMES = {
 def export_onnx(
     bot: Bot | PathLike, out: PathLike, *, arena: ArenaLike | None = None, force: bool = False
 ) -> None:
-    """Write a `ppo` or `bc` bot, named as for `load_policy`, with its normalisation and clipping.
+    """Write a `ppo` or `bc` bot as an ONNX model, with its normalisation and clipping.
 
     The model turns `observations` into `actions`. A stochastic one also takes `draws`, fresh standard normal
-    numbers, and `noise`: zeros at a run's start, and then the output `next_noise` of the step before.
-    Each value of the metadata is JSON.
+    numbers, and `noise`: zeros at a run's start, and then the output `next_noise` of the step before. Each
+    value of the metadata is JSON.
+
+    Args:
+        bot: The bot, or its name or path with options, as for `load_policy`.
+        out: The file to write.
+        arena: The arena whose scales and physics go into the metadata. The default is the bot's own.
+        force: Whether to replace a file that is already there.
     """
     check_file(out, force=force)
     require_extra("onnx", "rl", "Exporting to ONNX")
     from vrena_policies.learning.onnx_graph import Graph
 
-    policy, graph = _neural_policy(bot, arena), Graph()
-    observations, size = graph.input("observations", SIZE), policy.noise_size
+    policy = _neural_policy(bot, arena)
+    graph = Graph()
+    observations = graph.input("observations", SIZE)
+    size = policy.noise_size
     columns = len(ACTION_NAMES[policy.actions])
     if policy.temperature:
         actions, noise = policy.respond(observations, graph.input("draws", size), graph.input("noise", size))
@@ -52,13 +60,10 @@ def export_onnx(
 
 
 def _neural_policy(bot: Bot | PathLike, arena: ArenaLike | None) -> NeuralPolicy:
-    builtin = split_options(bot)[0].lower() if isinstance(bot, str) else ""
+    name = split_options(bot)[0].lower() if isinstance(bot, str) else ""
+    is_another_kind = name in KINDS and not issubclass(kind_of(name), NeuralPolicy)
     # Making another kind's default bot would take long, only to refuse it.
-    policy = (
-        None
-        if builtin in KINDS and not issubclass(kind_of(builtin), NeuralPolicy)
-        else load_policy(bot, arena)
-    )
+    policy = None if is_another_kind else load_policy(bot, arena)
     if not isinstance(policy, NeuralPolicy):
         label = bot.label if isinstance(bot, Bot) else bot
         raise InputError(f"{label} is no neural network. Export a ppo or a bc bot to ONNX.")
@@ -66,7 +71,7 @@ def _neural_policy(bot: Bot | PathLike, arena: ArenaLike | None) -> NeuralPolicy
 
 
 def _description(policy: NeuralPolicy) -> dict[str, object]:
-    """All that an engine needs to fill in the observations and to obey the actions."""
+    """Collect the metadata that an engine needs to build the observations and to apply the actions."""
     return {
         "format_version": VERSION,
         "kind": policy.bot.manifest.kind,
