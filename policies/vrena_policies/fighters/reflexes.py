@@ -10,7 +10,7 @@ from vrena_env.engine.vectors import ZERO, Vec, add, along, load, store, sub, un
 from vrena_env.games.flag_run.observation import OBSERVATION_SLICES, Scales
 from vrena_env.games.match.actions import GAZE, TRIGGERS
 from vrena_env.games.match.atlas import Atlas, landmark_for, way_to
-from vrena_env.games.match.duellist.duellist import feel_blows, hooking_hand, turn_gaze, use_hand, wake
+from vrena_env.games.match.duellist.duellist import hooking_hand, read_body_state, turn_gaze, use_hand, wake
 from vrena_env.games.match.duellist.errands import choose_errand
 from vrena_env.games.match.duellist.gunnery import is_fighting, watch
 from vrena_env.games.match.duellist.mind import Skill
@@ -56,7 +56,7 @@ def notice(
         if mind["retired"] or not sensed["alive"]:
             mind["awake"], mind["enemy"] = False, NOBODY
             continue
-        feel_blows(physics, scales, sensed["run"], body)
+        read_body_state(physics, scales, sensed["run"], body)
         position = load(body["position"])
         if not mind["awake"]:
             wake(_skill(orders[row]), mind, sensed)

@@ -37,7 +37,7 @@ class Pilot(Policy):
         cohort: Annotated[int, Field(ge=0)] = 0,
     ) -> None:
         super().__init__(arena)
-        personalities = [personality] if personality else list(PERSONALITIES)
+        personalities: list[str] = [personality] if personality else list(PERSONALITIES)
         self._names, self._population = population(personalities, cohort)
         self._routes = routes(arena)
 

@@ -95,7 +95,7 @@ def _decide(
         if mind["retired"] or not sensed["alive"]:
             mind["awake"] = False
             continue
-        feel_blows(physics, scales, sensed["run"], body)
+        read_body_state(physics, scales, sensed["run"], body)
         position = load(body["position"])
         if not mind["awake"]:
             wake(skill, mind, sensed)
@@ -115,7 +115,7 @@ def _decide(
 
 
 @inline
-def feel_blows(physics: Constants, scales: Scales, run: np.ndarray, body: Player) -> None:
+def read_body_state(physics: Constants, scales: Scales, run: np.ndarray, body: Player) -> None:
     """Read the player's position, velocity and hooks from its observation into `body`."""
     for axis in range(3):
         body["position"][axis] = run[_POSITION + axis] * scales.half_size[axis] + scales.centre[axis]
