@@ -98,7 +98,7 @@ def kind_of(kind: str, where: str = "vrena train") -> type[LearnedPolicy]:
         raise InputError(
             f"{where}: there is no kind of bot called {kind!r}. The kinds are: {', '.join(ALL_KINDS)}."
         )
-    return _builtin_class(ALL_KINDS[kind.lower()])
+    return _own(ALL_KINDS[kind.lower()])
 
 
 def _load(policy: PolicyLike, arena: ArenaLike | None, builtin: Mapping[str, str]) -> Policy | None:
@@ -116,7 +116,7 @@ def _load(policy: PolicyLike, arena: ArenaLike | None, builtin: Mapping[str, str
     target, options = split_options(spec)
     name = target.lower() if isinstance(policy, str) else ""
     if name in builtin:
-        factory = _builtin_class(builtin[name])
+        factory = _own(builtin[name])
     elif name in _NAVIGATORS | _FIGHTERS:
         return None
     elif exists(target):
@@ -141,7 +141,7 @@ def _from_bot(bot: Bot, arena: ArenaLike | None, options: dict[str, str], name: 
     return _named(call_with_options(kind, arguments, options, name), name)
 
 
-def _builtin_class(entry_point: str) -> Any:
+def _own(entry_point: str) -> Any:
     return pkgutil.resolve_name(f"vrena_policies.{entry_point}")
 
 
