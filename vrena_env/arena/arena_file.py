@@ -55,7 +55,7 @@ class Sectors(Schema):
     size: Point | None = None
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _has_both_or_neither(self) -> Self:
         if (self.pivot is None) != (self.size is None):
             raise ValueError("give both pivot and size, or neither")
         if self.size and 0 in self.size:
@@ -63,14 +63,16 @@ class Sectors(Schema):
         return self
 
     def around(self, triangles: np.ndarray, path: Path) -> SectorGrid:
-        low, high = triangles.min(axis=(0, 1)), triangles.max(axis=(0, 1))
+        """The grid for an arena with these triangles. Errors name `path`."""
+        low = triangles.min(axis=(0, 1))
+        high = triangles.max(axis=(0, 1))
         size = self.size or tuple(np.maximum(high - low, self.unit_m))
         grid = {"pivot": self.pivot or tuple(low), "size": size, "unit_m": self.unit_m}
         return validate(SectorGrid, grid, path)
 
 
 class ArenaSettings(Schema):
-    """What an exported level can hold too."""
+    """The part of an arena's TOML file that a glTF export holds too."""
 
     version: Literal[1, 2] = 2
     physics: Physics = Physics()
@@ -81,6 +83,8 @@ class ArenaSettings(Schema):
 
 
 class ArenaFile(ArenaSettings):
+    """All that an arena's TOML file can hold."""
+
     name: str | None = None
     level: str | None = None
     """The level's file, from this file's folder."""
@@ -89,6 +93,9 @@ class ArenaFile(ArenaSettings):
     up: Annotated[Literal["y", "z"], ANY_CASE] = "y"
     solid: Annotated[Literal["all", "suffixed"], ANY_CASE] = "all"
     ignore: tuple[str, ...] = Field(default=(), max_length=100, fail_fast=True)
+    """Patterns for the names of the level's nodes that are left out."""
+    ignore_hidden: bool = False
+    """Whether to leave out the meshes that the level marks as invisible."""
     spawn: _Tables[Spawn] = ()
     flag: _Tables[Flag] = ()
     pickup: _Tables[Pickup] = ()
@@ -100,29 +107,34 @@ class ArenaFile(ArenaSettings):
     def surfaces(self) -> tuple[np.ndarray, np.ndarray]:
         """The triangles of the boxes and panels, and their colours."""
         shapes: list[Box | Panel] = [*self.box, *self.panel]
-        parts, colours = [_triangles(shape) for shape in shapes], [shape.colour.lower() for shape in shapes]
+        parts = [_triangles(shape) for shape in shapes]
+        colours = [shape.colour.lower() for shape in shapes]
         for mirror in self.mirror:
             swaps = {old.lower(): new for old, new in mirror.recolour.items()}
             parts += [_reflected(part, mirror) for part in parts]
             colours += [swaps.get(colour, colour).lower() for colour in colours]
         rgb = np.reshape([list(bytes.fromhex(colour[1:])) for colour in colours], (-1, 3)) / 255
-        return np.concatenate([np.empty((0, 3, 3)), *parts]), rgb.repeat(list(map(len, parts)), axis=0)
+        triangles = np.concatenate([np.empty((0, 3, 3)), *parts])
+        return triangles, rgb.repeat([len(part) for part in parts], axis=0)
 
 
 def read_spec(path: Path) -> ArenaFile:
+    """Read an arena's TOML file."""
     document = read_toml(path)
     check_version(version_in(document), VERSION, path)
     return validate(ArenaFile, document, path)
 
 
 def version_in(document: object) -> object:
+    """The version that unchecked settings state, or None."""
     keys = document if isinstance(document, dict) else {}
     return next((value for key, value in keys.items() if fold(key) == "version"), None)
 
 
 def _triangles(shape: Box | Panel) -> np.ndarray:
     polygons = shape.polygons()
-    return polygons[np.arange(len(polygons))[:, None, None], triangulate(polygons)].reshape(-1, 3, 3)
+    rows = np.arange(len(polygons))[:, None, None]
+    return polygons[rows, triangulate(polygons)].reshape(-1, 3, 3)
 
 
 def _reflected(triangles: np.ndarray, mirror: Mirror) -> np.ndarray:

@@ -23,6 +23,8 @@ LEVEL_SUFFIXES = (".glb", ".gltf", ".obj")
 
 @dataclass(frozen=True, eq=False)
 class ArenaSource:
+    """What an arena's files hold."""
+
     path: Path
     """The file that the user named."""
     toml: Path | None
@@ -30,38 +32,51 @@ class ArenaSource:
     level: "Level | None"
 
     def arena(self) -> Arena:
-        """Where both files speak, the TOML file wins: for each kind of marker, and for each constant."""
-        spec, level = self.spec, self.level
-        triangles, colours = spec.surfaces()
-        if level:
-            triangles, colours = np.vstack([level.triangles, triangles]), np.vstack([level.colours, colours])
-        if not len(triangles):
-            mend = (
-                "Export it with its meshes, and see that `ignore` and `solid` leave some"
-                if level
-                else 'Name its level (level = "my_level.glb"), or add a [[box]] or a [[panel]]'
-            )
-            raise InputError(f"{self.path}: the arena has no surfaces. {mend}.")
-        if not (np.abs(triangles) < FARTHEST_M).all():
-            raise InputError(f"{self.toml}: a box or a panel is over 1,000 km away. Give it in metres.")
-        stored = self._stored_settings()
+        """Build the arena. The TOML file overrides the level, by each kind of marker and by each constant."""
+        triangles, colours = self._surfaces()
+        exported = self._exported_settings()
+
+        def setting(key: str) -> Any:
+            return getattr(self.spec if key in self.spec.model_fields_set else exported, key)
+
         return Arena(
-            name=spec.name or (level.path if level else self.path).stem,
+            name=self.spec.name or (self.level.path if self.level else self.path).stem,
             triangles=triangles,
             colours=colours,
-            sectors=(spec if "sectors" in spec.model_fields_set else stored).sectors.around(
-                triangles, self.path
-            ),
-            physics=self._physics(stored.physics),
+            sectors=setting("sectors").around(triangles, self.path),
+            physics=self._physics(exported.physics),
             spawns=self._markers("spawn"),
             flags=self._markers("flag"),
             pickups=self._markers("pickup"),
             zones=self._markers("zone"),
             file=self.path,
-            teleporters=(spec if "teleporter" in spec.model_fields_set else stored).teleporter,
-            pads=(spec if "pad" in spec.model_fields_set else stored).pad,
-            lifts=(spec if "lift" in spec.model_fields_set else stored).lift,
+            teleporters=setting("teleporter"),
+            pads=setting("pad"),
+            lifts=setting("lift"),
         )
+
+    def with_frame(self, **changes: Any) -> "ArenaSource":
+        """The same files with the level read again, at another `scale` or with another `up` axis."""
+        if self.level is None:
+            raise InputError(f"{self.path}: there is no level to scale. Give all its lengths in metres.")
+        return _with_level(self.path, self.toml, self.spec.model_copy(update=changes), self.level.path)
+
+    def _surfaces(self) -> tuple[np.ndarray, np.ndarray]:
+        """The triangles of the level, then those of the boxes and panels, and the colours of them all."""
+        triangles, colours = self.spec.surfaces()
+        if not (np.abs(triangles) < FARTHEST_M).all():
+            raise InputError(f"{self.toml}: a box or a panel is over 1,000 km away. Give it in metres.")
+        if self.level:
+            triangles = np.vstack([self.level.triangles, triangles])
+            colours = np.vstack([self.level.colours, colours])
+        if not len(triangles):
+            mend = (
+                "Export it with its meshes, and see that `ignore` and `solid` leave some"
+                if self.level
+                else 'Name its level (level = "my_level.glb"), or add a [[box]] or a [[panel]]'
+            )
+            raise InputError(f"{self.path}: the arena has no surfaces. {mend}.")
+        return triangles, colours
 
     def _physics(self, stored: Physics) -> Physics:
         """The level's constants under the TOML file's. A file that names the way of travel starts afresh."""
@@ -75,7 +90,8 @@ class ArenaSource:
             return tuple(self.level.markers[kind])
         return getattr(self.spec, kind)
 
-    def _stored_settings(self) -> ArenaSettings:
+    def _exported_settings(self) -> ArenaSettings:
+        """The settings that the level holds if Vrena exported it, or else the defaults."""
         if not self.level or self.level.settings is None:
             return ArenaSettings()
         place = f"{self.level.path}, in the scene's property vrena"
@@ -86,17 +102,17 @@ class ArenaSource:
 
 
 def read_source(path: Path) -> ArenaSource:
-    """From a level, with the TOML file beside it if there is one, or from a TOML file."""
+    """Read a TOML file and its level, or a level and the TOML file beside it, if there is one."""
     if path.suffix.lower() == ".toml":
         spec = read_spec(path)
-        return with_level(path, path, spec, _level_of(path, spec))
+        return _with_level(path, path, spec, _level_of(path, spec))
     if path.suffix.lower() not in LEVEL_SUFFIXES:
-        packed = path.suffix.lower() in (".gz", ".zip", ".xz", ".bz2", ".zst", ".7z")
-        mend = f"Undo its {path.suffix} compression" if packed else "Export the level as glTF 2.0 (.glb)"
+        is_archive = path.suffix.lower() in (".gz", ".zip", ".xz", ".bz2", ".zst", ".7z")
+        mend = f"Undo its {path.suffix} compression" if is_archive else "Export the level as glTF 2.0 (.glb)"
         raise InputError(f"{path}: an arena is a .glb, .gltf, .obj or .toml file. {mend}.")
     found = _beside(path, [f"{path.name}.toml", f"{path.stem}.toml"])
     if not found:
-        return with_level(path, None, ArenaFile(), path)
+        return _with_level(path, None, ArenaFile(), path)
     toml = file_beside(path, found[0].name)
     spec = read_spec(toml)
     if spec.level and Path(spec.level.replace("\\", "/")).name.lower() != path.name.lower():
@@ -104,23 +120,28 @@ def read_source(path: Path) -> ArenaSource:
             f"{toml}, at level: it names {spec.level[:120]!r}, but lies beside {path.name}. "
             "Mend or remove that line, or give the TOML file as the arena."
         )
-    return with_level(path, toml, spec, path)
+    return _with_level(path, toml, spec, path)
 
 
-def with_level(path: Path, toml: Path | None, spec: ArenaFile, level: Path | None) -> ArenaSource:
+def _with_level(path: Path, toml: Path | None, spec: ArenaFile, level: Path | None) -> ArenaSource:
     if level is None:
         return ArenaSource(path, toml, spec, None)
     from vrena_env.arena.level.contents import read_level  # Arenas without a level need none of it.
 
-    only_suffixed = spec.solid == "suffixed"
-    with np.errstate(all="ignore"):  # What overflows is refused by name, once it is known to count.
+    with np.errstate(all="ignore"):  # A mesh that overflows is refused by name, unless it is left out.
         contents = read_level(
-            level, scale=spec.scale, up=spec.up, only_suffixed=only_suffixed, ignore=spec.ignore
+            level,
+            scale=spec.scale,
+            up=spec.up,
+            only_suffixed=spec.solid == "suffixed",
+            ignore=spec.ignore,
+            ignore_hidden=spec.ignore_hidden,
         )
     return ArenaSource(path, toml, spec, contents)
 
 
 def _level_of(toml: Path, spec: ArenaFile) -> Path | None:
+    """The level that a TOML file names, or else the one of the same name beside it."""
     if spec.level is None:
         names = [toml.stem + suffix for suffix in ("", *LEVEL_SUFFIXES)]
         found = [path for path in _beside(toml, names) if path.suffix.lower() in LEVEL_SUFFIXES]
@@ -130,7 +151,8 @@ def _level_of(toml: Path, spec: ArenaFile) -> Path | None:
             choices = " and ".join(path.name for path in found)
             raise InputError(f'{toml}: {choices} lie beside it. Choose one: level = "{found[0].name}".')
         return found[0]
-    reference, place = spec.level.replace("\\", "/"), f"{toml}, at level: {spec.level[:120]!r}"
+    reference = spec.level.replace("\\", "/")
+    place = f"{toml}, at level: {spec.level[:120]!r}"
     if "://" in reference or reference.startswith("//"):
         raise InputError(f"{place} is a URL, which is never read. Download the level, and give its path.")
     level = toml.parent / reference
@@ -142,6 +164,6 @@ def _level_of(toml: Path, spec: ArenaFile) -> Path | None:
 
 
 def _beside(path: Path, names: list[str]) -> list[Path]:
-    """Those of the names that files in the same folder have, in any letter case."""
+    """The files in the same folder as `path` that have one of the names, in any letter case."""
     files = sorted(path.parent.iterdir())
     return [file for name in names for file in files if file.name.lower() == name.lower() and file.is_file()]

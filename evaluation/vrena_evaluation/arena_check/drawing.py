@@ -14,7 +14,7 @@ from vrena_evaluation.arena_check.problems import ArenaCheck
 from vrena_evaluation.drawing.pictures import check_picture_path, save_picture
 
 if TYPE_CHECKING:
-    from vrena_evaluation.drawing.maps import View
+    from vrena_evaluation.drawing.maps import MapView
 
 _GREEN, _ORANGE, _VIOLET = "#1d8a4c", "#d96b00", "#7a4fc2"
 _FLOORS = "#eef0f2", "#bcd3e0", "#e3cf94", "#b08a63"
@@ -72,7 +72,7 @@ def draw_check(check: ArenaCheck, out: PathLike, *, force: bool = False) -> None
     save_picture(figure, out, force=force)
 
 
-def _shade_floors(view: "View", arena: Arena) -> None:
+def _shade_floors(view: "MapView", arena: Arena) -> None:
     """Colour what faces up by its height, so that storeys and ramps can be told apart."""
     from matplotlib.collections import PolyCollection
     from matplotlib.colors import LinearSegmentedColormap

@@ -10,7 +10,7 @@ import tomli_w
 from vrena_env.arena.arena import Arena, Flag, Spawn
 from vrena_env.arena.arena_file import VERSION, ArenaFile
 from vrena_env.arena.physics import Physics
-from vrena_env.arena.source import ArenaSource, with_level
+from vrena_env.arena.source import ArenaSource
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike, check_file, writing_file
 from vrena_evaluation.arena_check.frame import better_scale, span_m
@@ -54,7 +54,7 @@ def _in_a_better_frame(source: ArenaSource, check: ArenaCheck) -> ArenaSource | 
     # What the user's own file places would be left behind, so then the frame stays the user's to change.
     if not changes or not source.level or any(getattr(source.spec, kind) for kind in _PLACING):
         return None
-    return with_level(source.path, source.toml, source.spec.model_copy(update=changes), source.level.path)
+    return source.with_frame(**changes)
 
 
 def _mended_markers(check: ArenaCheck) -> dict[str, list[Any]]:

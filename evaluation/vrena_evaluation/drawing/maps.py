@@ -13,12 +13,12 @@ from vrena_env.arena.physics import GROUND_SLOPE_COS
 from vrena_env.arena.sectors import SectorGrid
 
 TEAM_COLOURS = {"blue": "#2563d4", "red": "#d8382c", None: "#555555"}
-_INK = "#3c4049"
+_LINE_COLOUR = "#3c4049"
 
 
 @dataclass(frozen=True)
-class View:
-    """One flat view. Its methods take points in the world."""
+class MapView:
+    """The arena from above or from the side. Its methods take points in the world, and draw them flat."""
 
     axes: Axes
     shown: tuple[int, int]
@@ -40,27 +40,25 @@ class View:
 
     def grid(self, sectors: SectorGrid) -> None:
         across, up = (
-            sectors.pivot[a] + sectors.step[a] * np.arange(sectors.shape[a] + 1) for a in self.shown
+            sectors.pivot[axis] + sectors.step[axis] * np.arange(sectors.shape[axis] + 1)
+            for axis in self.shown
         )
-        style: dict[str, Any] = {"colors": _INK, "linewidths": 0.5, "alpha": 0.3, "zorder": 2}
+        style: dict[str, Any] = {"colors": _LINE_COLOUR, "linewidths": 0.5, "alpha": 0.3, "zorder": 2}
         self.axes.vlines(across, up[0], up[-1], **style)
         self.axes.hlines(up, across[0], across[-1], **style)
 
 
-def arena_figure(arena: Arena, width_in: float = 12.0) -> tuple[Figure, tuple[View, View]]:
+def arena_figure(arena: Arena, width_in: float = 12.0) -> tuple[Figure, tuple[MapView, MapView]]:
     """A figure with the arena from above and from the side, its longer axis across the page."""
     size = np.maximum(arena.bounds[1] - arena.bounds[0], 1.0) + 10
     long, short = (2, 0) if size[2] >= size[0] else (0, 2)
     heights = size[[short, 1]] / size[long]
     stacked = heights.sum() < 1
-    shape = (
-        (width_in, width_in * heights.sum() + 1.8)
-        if stacked
-        else (width_in, width_in * heights.max() / 2 + 1.2)
-    )
-    figure = Figure(figsize=shape, layout="constrained")
+    height_in = width_in * heights.sum() + 1.8 if stacked else width_in * heights.max() / 2 + 1.2
+    figure = Figure(figsize=(width_in, height_in), layout="constrained")
     panels = figure.subplots(2, 1, height_ratios=heights, sharex=True) if stacked else figure.subplots(1, 2)
-    top, side = View(panels[0], (long, short)), View(panels[1], (long, 1))
+    top = MapView(panels[0], (long, short))
+    side = MapView(panels[1], (long, 1))
     if long == 0:
         top.axes.invert_yaxis()  # Seen from above, +Z runs down the page when +X runs to the right.
     for view, title in (top, "From above"), (side, "From the side"):
@@ -73,19 +71,24 @@ def arena_figure(arena: Arena, width_in: float = 12.0) -> tuple[Figure, tuple[Vi
     return figure, (top, side)
 
 
-def _draw_arena(view: View, arena: Arena) -> None:
-    """Surfaces that face the viewer are a pale wash. Those seen edge-on, walls or floors, are lines."""
+def _draw_arena(view: MapView, arena: Arena) -> None:
+    """Fill the surfaces that face the viewer in pale colours, outline those seen edge-on, and add markers."""
     depth = 3 - sum(view.shown)
     facing = np.abs(arena.normals[:, depth])
-    washed = np.flatnonzero(facing > 1 - GROUND_SLOPE_COS)
-    washed = washed[np.argsort(-arena.triangles[washed, :, depth].mean(axis=1))]
-    pale = 0.7 + 0.3 * arena.colours[washed]
-    many = len(arena.triangles) > 5000
-    wash = PolyCollection(
-        list(view.flatten(arena.triangles[washed])), color=pale, linewidths=0.3, rasterized=many
+    filled = np.flatnonzero(facing > 1 - GROUND_SLOPE_COS)
+    filled = filled[np.argsort(-arena.triangles[filled, :, depth].mean(axis=1))]
+    pale = 0.7 + 0.3 * arena.colours[filled]
+    is_detailed = len(arena.triangles) > 5000
+    fill = PolyCollection(
+        list(view.flatten(arena.triangles[filled])), color=pale, linewidths=0.3, rasterized=is_detailed
     )
-    view.axes.add_collection(wash)
-    view.lines(arena.triangles[facing < 0.02], colors=_INK, linewidths=0.3 if many else 0.8, rasterized=many)
+    view.axes.add_collection(fill)
+    view.lines(
+        arena.triangles[facing < 0.02],
+        colors=_LINE_COLOUR,
+        linewidths=0.3 if is_detailed else 0.8,
+        rasterized=is_detailed,
+    )
     for spawn in arena.spawns:
         view.dots(spawn.position, s=45, facecolors="none", edgecolors=TEAM_COLOURS[spawn.team])
     for flag in arena.flags:

@@ -1,4 +1,4 @@
-"""A figure's file. Checking its name does not load Matplotlib."""
+"""Saving a figure as a picture. Checking the picture's path beforehand does not load Matplotlib."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

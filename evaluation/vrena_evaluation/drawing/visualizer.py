@@ -1,4 +1,4 @@
-"""The visualizer: recorded paths, or a lookup table's density and coverage, over the arena's map."""
+"""`show`, which draws recorded paths, or a lookup table's density and coverage, over the arena's map."""
 
 import os
 from pathlib import Path
@@ -10,7 +10,7 @@ from vrena_env.storage.files import PathLike
 from vrena_evaluation.drawing.coverage import draw_table
 from vrena_evaluation.drawing.paths import draw_recordings
 from vrena_evaluation.drawing.pictures import check_picture_path, save_picture
-from vrena_policies.bot import Bot, load_bot
+from vrena_policies.bot import Bot, home_arena, load_bot
 from vrena_policies.navigators.lookup.logai import is_bot
 
 
@@ -24,7 +24,12 @@ def show(
 ) -> dict[str, int]:
     """Draw recordings, or a lookup bot or its folder, into a picture. It returns counts of what they hold.
 
-    `unit_m` is the size of the sectors that are drawn under recordings.
+    Args:
+        subject: Recordings, as objects, files or folders, or else a lookup bot or its folder.
+        out: The picture to write, which ends in .png, .svg or .pdf.
+        arena: The arena to draw. By default it is the one that the recordings or the bot name.
+        unit_m: The size of the sectors that are drawn under recordings. By default it is the arena's.
+        force: Whether to replace `out` if it exists.
     """
     check_picture_path(out, force=force)
     if isinstance(subject, str | os.PathLike) and is_bot(Path(subject)):
@@ -36,7 +41,6 @@ def show(
             f"{subject.label} has sectors of its own. Leave out --unit-size, or refine it again."
         )
     else:
-        manifest = subject.manifest
-        figure, counts = draw_table(subject, load_arena(arena or manifest.arena_file or manifest.arena))
+        figure, counts = draw_table(subject, load_arena(arena) if arena else home_arena(subject))
     save_picture(figure, out, force=force, bbox_inches="tight")
     return counts

@@ -1,11 +1,12 @@
 import shutil
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
 import pytest
 
 from vrena_env import export_gltf
-from vrena_env.arena.loading import load_arena
+from vrena_env.arena.loading import find_arena, load_arena, stored_arena
 from vrena_env.games.recorder import record
 from vrena_env.recording.loading import arena_of
 from vrena_env.storage.errors import InputError
@@ -60,6 +61,22 @@ def test_a_renamed_or_exported_level_is_known_by_its_surfaces(level, runs):
     ]
 
 
+@pytest.mark.parametrize("old_file", ["/old/game/art/level.glb", r"C:\Users\me\game\art\level.glb"])
+@pytest.mark.parametrize("recording", ["runs/day/a.parquet", "art/a.parquet", "a.parquet"])
+def test_a_level_that_moved_together_with_a_recording_is_found(level, tmp_path, old_file, recording):
+    fingerprint = load_arena(level).fingerprint
+    stored = SimpleNamespace(arena="level", arena_file=old_file, arena_fingerprint=fingerprint)
+    game = tmp_path / "renamed"
+    (game / "art").mkdir(parents=True)
+    level.rename(game / "art" / "level.glb")
+    (game / "runs").mkdir()
+    (game / "runs" / "level.glb").write_text("not a level")
+    assert find_arena(stored, "It", stored_in=game / recording).file == game / "art" / "level.glb"
+
+    (game / "art" / "level.toml").write_text("scale = 2")
+    assert stored_arena(stored, game / recording) is None
+
+
 def test_an_edited_level_serves_only_when_it_is_asked_for(level, runs, caplog):
     level.with_suffix(".toml").write_text("ignore = ['sky*']")
     with pytest.raises(InputError, match="surfaces have changed"):
@@ -109,7 +126,7 @@ def test_an_edit_is_seen_at_the_next_load(level):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("Version = 2\nnew_key = 1", "Upgrade Vrena"),
+        ("Version = 3\nnew_key = 1", "Upgrade Vrena"),
         ("scale = 0", "at scale"),
         ("scael = 2", "at scael: this key is unknown"),
         ("[[spawn]]\nposition = [1, 2]", r"at spawn\[0\].position"),

@@ -4,6 +4,8 @@ import json
 import socket
 from contextlib import suppress
 
+import DracoPy
+import meshopt
 import numpy as np
 import pytest
 import trimesh
@@ -103,18 +105,82 @@ def test_base_colours_come_from_factors_vertices_and_textures(gltf):
     assert np.allclose(load_arena(gltf.save()).colours, expected, atol=0.01)
 
 
-@pytest.mark.parametrize(
-    ("extension", "name"), [("KHR_draco_mesh_compression", "Draco"), ("EXT_meshopt_compression", "meshopt")]
-)
-def test_compression_is_refused_by_name_unless_plain_data_is_there_too(gltf, extension, name):
-    gltf.node(mesh=gltf.mesh())
-    gltf.document["extensionsUsed"] = [extension]
-    assert len(load_arena(gltf.save()).triangles) == 1
+def draco_cube(gltf, change=lambda data: data):
+    """A green cube with sides of 2 m. It returns the accessor of its indices."""
+    cube = trimesh.creation.box((2, 2, 2))
+    data = DracoPy.encode(cube.vertices, cube.faces, colors=np.full((8, 3), (0, 255, 0), np.uint8))
+    ids = {each["data"].dtype.kind: each["unique_id"] for each in DracoPy.decode(data).attributes}
+    draco = {"bufferView": gltf.view(change(data)), "attributes": {"POSITION": ids["f"], "COLOR_0": ids["u"]}}
+    attributes = {
+        "POSITION": gltf.add("accessors", componentType=5126, type="VEC3", count=8),
+        "COLOR_0": gltf.add("accessors", componentType=5121, type="VEC3", count=8, normalized=True),
+    }
+    indices = gltf.add("accessors", componentType=5123, type="SCALAR", count=36)
+    gltf.document["extensionsRequired"] = ["KHR_draco_mesh_compression"]
+    mesh = gltf.mesh(attributes=attributes, indices=indices, extensions={"KHR_draco_mesh_compression": draco})
+    gltf.node(mesh=mesh)
+    return gltf.document["accessors"][indices]
+
+
+def meshopt_cube(gltf, extension="EXT_meshopt_compression"):
+    """A cube with sides of 2 m. It returns the settings with which its positions are compressed."""
+
+    def accessor(rows, mode, filter, **fields):
+        data = meshopt.encode_gltf_buffer(rows, mode)
+        gltf.view(data)
+        packed = gltf.document["bufferViews"][-1]
+        packed = packed | {"count": len(rows), "byteStride": rows[0].nbytes, "mode": mode, "filter": filter}
+        view = gltf.add("bufferViews", buffer=0, byteLength=rows.nbytes, extensions={extension: packed})
+        return gltf.add("accessors", bufferView=view, count=len(rows), **fields), packed
+
+    cube = trimesh.creation.box((2, 2, 2))
+    rows = meshopt.encode_filter_exp(cube.vertices, 15)
+    positions, packed = accessor(rows, "ATTRIBUTES", "EXPONENTIAL", componentType=5126, type="VEC3")
+    order = cube.faces.astype(np.uint16).ravel()
+    indices, _ = accessor(order, "TRIANGLES", "NONE", componentType=5123, type="SCALAR")
     gltf.document["extensionsRequired"] = [extension]
-    with pytest.raises(InputError, match=f"{name} compression .{extension}.*compression off"):
+    gltf.node(mesh=gltf.mesh(attributes={"POSITION": positions}, indices=indices))
+    return packed
+
+
+def test_a_draco_mesh_is_unpacked_with_its_colours(gltf, same_triangles):
+    draco_cube(gltf)
+    arena = load_arena(gltf.save())
+    assert same_triangles(arena.triangles, trimesh.creation.box((2, 2, 2)).triangles)
+    assert np.allclose(arena.colours, (0, 1, 0))
+
+
+def test_plain_data_is_preferred_to_a_draco_mesh(gltf):
+    draco = {"bufferView": gltf.view(b"unread"), "attributes": {"POSITION": 0}}
+    gltf.node(mesh=gltf.mesh(extensions={"KHR_draco_mesh_compression": draco}))
+    assert len(load_arena(gltf.save()).triangles) == 1
+
+
+def test_a_draco_mesh_that_is_cut_short_is_named(gltf):
+    draco_cube(gltf, lambda data: data[:40])
+    with pytest.raises(InputError, match=r"level.glb, at bufferViews\[0\].*not a whole Draco mesh"):
         load_arena(gltf.save())
-    del gltf.document["extensionsRequired"], gltf.document["accessors"][0]["bufferView"]
-    with pytest.raises(InputError, match=name):
+
+
+def test_a_draco_mesh_cannot_have_more_triangles_than_were_counted(gltf):
+    draco_cube(gltf)["count"] = 3
+    with pytest.raises(InputError, match="more faces than"):
+        load_arena(gltf.save())
+
+
+@pytest.mark.parametrize("extension", ["EXT_meshopt_compression", "KHR_meshopt_compression"])
+def test_meshopt_data_is_unpacked(gltf, same_triangles, extension):
+    meshopt_cube(gltf, extension)
+    assert same_triangles(load_arena(gltf.save()).triangles, trimesh.creation.box((2, 2, 2)).triangles)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"byteLength": 9}, "not whole meshopt"), ({"byteStride": 3}, "meshopt"), ({"count": 10**9}, "limit")],
+)
+def test_damaged_meshopt_data_is_named(gltf, refused, change, message):
+    meshopt_cube(gltf).update(change)
+    with refused(rf"level.glb, at bufferViews\[1\].*{message}"):
         load_arena(gltf.save())
 
 

@@ -3,7 +3,7 @@ import pytest
 import trimesh
 
 from vrena_env.arena.arena import Flag, Pickup, Spawn
-from vrena_env.arena.loading import load_arena
+from vrena_env.arena.loading import find_source, load_arena
 from vrena_env.storage.errors import InputError
 
 HERE = (1, 2, 3)
@@ -39,6 +39,10 @@ def markers(arena):
         ("SpawnPointFence.001", {}, None),
         ("Pillar", {"SpawnHere": "", "type": "stone"}, None),
         ("Flagstone", {}, None),
+        ("Kill Zone", {}, None),
+        ("Flag_spotlight", {}, None),
+        ("Goal Camera.001", {}, None),
+        ("spawn_lighthouse", {}, Spawn(position=HERE)),
         ("Spawn", {"vrena": "ignore"}, None),
         ("Spawn-noimp", {}, None),
     ],
@@ -119,3 +123,55 @@ def test_a_convex_collider_closes_the_gaps_of_its_mesh(gltf):
     gltf.node("Pair-convcolonly", mesh=gltf.mesh([cube, cube + np.array([6, 0, 0])]))
     hull = trimesh.Trimesh(**trimesh.triangles.to_kwargs(load_arena(gltf.save()).triangles))
     assert hull.volume == pytest.approx(8 * 2 * 2)
+
+
+def notes(path):
+    return " ".join(find_source(path).level.notes)
+
+
+@pytest.mark.parametrize("fields", [{"camera": 0}, {"extensions": {"KHR_lights_punctual": {"light": 0}}}])
+def test_a_light_or_a_camera_is_a_marker_only_by_its_properties(level, fields):
+    level.node("Spawn", **fields)
+    level.node("Goal_Orientation", level.node("Goal"), **fields)
+    level.node("Spawn", translation=HERE, extras={"vrena": "spawn"}, **fields)
+    assert markers(load_arena(level.save())) == [Spawn(position=HERE)]
+    assert "Not taken as a marker: 'Spawn'" in notes(level.save())
+
+
+def test_a_name_that_matches_only_loosely_gets_a_note(gltf):
+    combiner = gltf.node("CSGCombiner3D", mesh=gltf.cube())
+    for name in "Spawn_room", "RedSpawnPoint.002", "zone_hall":
+        gltf.node(name, combiner)
+    gltf.node("Flag_platform", combiner, extras={"vrena": "flag"})
+    assert "matches only loosely: 'Spawn_room'. " in notes(gltf.save())
+
+
+def test_hidden_meshes_get_a_note_and_can_be_left_out(level, tmp_path):
+    hidden = level.node("Drafts", extensions={"KHR_node_visibility": {"visible": False}})
+    level.node("Wall", hidden, mesh=level.cube())
+    level.node("Spawn", hidden, translation=HERE)
+    assert len(load_arena(level.save()).triangles) == 13
+    assert "hidden by KHR_node_visibility: 'Wall'. To leave hidden" in notes(level.save())
+    (tmp_path / "level.toml").write_text("ignore_hidden = true")
+    arena = load_arena(level.save())
+    assert (len(arena.triangles), markers(arena), notes(level.save())) == (1, [Spawn(position=HERE)], "")
+
+
+@pytest.mark.parametrize(
+    ("node", "mesh", "triangles"),
+    [("Floor", "Floor-col", 12), ("Floor", "a-convcol", 12), ("Floor", "a", 0), ("a-navmesh", "a-col", 0)],
+)
+def test_godot_reads_a_collision_suffix_on_the_mesh_too(gltf, tmp_path, node, mesh, triangles):
+    gltf.node("ground-col", mesh=gltf.mesh())
+    gltf.node(node, mesh=gltf.cube())
+    gltf.document["meshes"][-1]["name"] = mesh
+    (tmp_path / "level.toml").write_text('solid = "suffixed"')
+    assert len(load_arena(gltf.save()).triangles) == 1 + triangles
+
+
+def test_a_navigation_mesh_is_left_out_but_its_children_stay(gltf):
+    navigation = gltf.node("Nav-navmesh", mesh=gltf.cube())
+    gltf.node("Wall-col", navigation, mesh=gltf.mesh())
+    gltf.node("spawn_blue", navigation, translation=HERE)
+    arena = load_arena(gltf.save())
+    assert (len(arena.triangles), markers(arena)) == (1, [Spawn(position=HERE, team="blue")])

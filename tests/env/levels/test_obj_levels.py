@@ -59,6 +59,7 @@ def test_objects_are_markers_and_suffixes_count(obj):
     pole = "v 3 0 3\nv 4 0 4\nv 3 2 4\nf -3 -2 -1\n"
     arena = obj(
         f"o floor\n{FLOOR}o Spawn_Blue\nv 1 0 2\no Flag_red\ng cloth\n{pole}o sky-noimp\ng dome\n{pole}"
+        f"o walk-navmesh\ng part\n{pole}"
     )
     assert len(arena.triangles) == 2
     assert [(spawn.position, spawn.team) for spawn in arena.spawns] == [((1, 0, 2), "blue")]

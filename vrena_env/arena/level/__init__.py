@@ -1,5 +1,6 @@
-"""Levels from other tools: glTF and OBJ files, read as nodes, then sorted into surfaces and markers.
+"""Levels from other tools. A glTF or OBJ file is read as nodes, which are sorted into surfaces and markers.
 
-The readers are our own, because a level is more than its meshes: every node's name, properties and place
-count, a fault must be named where it is, and no reference may be followed out of the level's folder.
+The readers do not use trimesh, because it changes a level's shape without a word. It fills the hollow of a
+concave face, misplaces OBJ's negative indices, and passes over glTF's fans, instances, sparse values and
+normalised positions.
 """

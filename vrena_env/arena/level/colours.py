@@ -9,7 +9,7 @@ from vrena_env.storage.errors import InputError
 
 _MOST_PIXELS = 8192 * 8192
 _KEPT_SIDE = 256
-_PATCH = 0.25  # A triangle that spans more of a texture than this takes the whole texture's mean.
+_WIDE_SHARE = 0.25
 
 
 def to_linear(srgb: np.ndarray) -> np.ndarray:
@@ -41,9 +41,12 @@ def read_texture(data: bytes, label: str) -> np.ndarray:
 
 
 def texture_colours(texture: np.ndarray, uvs: np.ndarray) -> np.ndarray:
-    """For (triangles, 3, uv) with v downward: a palette's patch, or the mean of a pattern that tiles."""
+    """A colour for each triangle: the pixel at its middle, or the texture's mean if it spans much of it.
+
+    `uvs` has the shape (triangles, 3, 2), with v downward.
+    """
     middles = np.nan_to_num(uvs.mean(axis=1), posinf=0, neginf=0)
     size = np.array(texture.shape[1::-1])
     column, row = np.minimum((middles % 1 * size).astype(int), size - 1).T
-    tiles = np.ptp(uvs, axis=1).max(axis=1) > _PATCH
-    return np.where(tiles[:, None], texture.mean(axis=(0, 1)), texture[row, column])
+    is_wide = np.ptp(uvs, axis=1).max(axis=1) > _WIDE_SHARE
+    return np.where(is_wide[:, None], texture.mean(axis=(0, 1)), texture[row, column])

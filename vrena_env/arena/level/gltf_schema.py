@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, field_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, NonNegativeInt, field_validator
 from pydantic.alias_generators import to_camel
 
 from vrena_env.arena.level.scene import MOST_NODES
@@ -14,6 +14,8 @@ Vector = tuple[float, float, float]
 
 
 class Part(BaseModel):
+    """Any object in the document. Keys that no field names are passed over."""
+
     model_config = ConfigDict(frozen=True, alias_generator=to_camel, allow_inf_nan=False)
 
     name: str | None = None
@@ -29,11 +31,28 @@ class Buffer(Part):
     uri: str | None = None
 
 
-class BufferView(Part):
+class ByteRange(Part):
     buffer: Index
     byte_offset: NonNegativeInt = 0
     byte_length: NonNegativeInt
+
+
+class Meshopt(ByteRange):
+    byte_stride: int = Field(gt=0, le=256)
+    count: int = Field(gt=0)
+    mode: Literal["ATTRIBUTES", "TRIANGLES", "INDICES"]
+    filter: Literal["NONE", "OCTAHEDRAL", "QUATERNION", "EXPONENTIAL", "COLOR"] = "NONE"
+
+
+class BufferViewExtensions(Part):
+    meshopt: Meshopt | None = Field(
+        default=None, validation_alias=AliasChoices("EXT_meshopt_compression", "KHR_meshopt_compression")
+    )
+
+
+class BufferView(ByteRange):
     byte_stride: int | None = Field(default=None, ge=0, le=252)
+    extensions: BufferViewExtensions = BufferViewExtensions()
 
 
 class SparseValues(Part):
@@ -96,11 +115,27 @@ class Material(Part):
     pbr_metallic_roughness: BaseColour = BaseColour()
 
 
+class Draco(Part):
+    buffer_view: Index
+    attributes: dict[str, Index]
+    """The number that the compressed mesh gives to each attribute."""
+
+
+class PrimitiveExtensions(Part):
+    draco: Draco | None = Field(default=None, alias="KHR_draco_mesh_compression")
+
+
 class Primitive(Part):
     attributes: dict[str, Index]
     indices: Index | None = None
     material: Index | None = None
     mode: int = Field(default=4, ge=0, le=6)
+    extensions: PrimitiveExtensions = PrimitiveExtensions()
+
+    @property
+    def corner_accessor(self) -> int:
+        """The accessor that has a value for each corner."""
+        return self.attributes["POSITION"] if self.indices is None else self.indices
 
 
 class Mesh(Part):
@@ -111,11 +146,17 @@ class Instancing(Part):
     attributes: dict[str, Index]
 
 
+class Visibility(Part):
+    visible: bool = True
+
+
 class NodeExtensions(Part):
-    instancing: Instancing | None = Field(default=None, alias="EXT_mesh_gpu_instancing")
+    instancing: Instancing = Field(default=Instancing(attributes={}), alias="EXT_mesh_gpu_instancing")
+    visibility: Visibility = Field(default=Visibility(), alias="KHR_node_visibility")
+    light: Part | None = Field(default=None, alias="KHR_lights_punctual")
 
 
-class Node(Part):
+class GltfNode(Part):
     children: Many[Index] = Field(default_factory=list)
     mesh: Index | None = None
     camera: Index | None = None
@@ -126,7 +167,7 @@ class Node(Part):
     extensions: NodeExtensions = NodeExtensions()
 
 
-class Scene(Part):
+class GltfScene(Part):
     nodes: Many[Index] = Field(default_factory=list)
 
 
@@ -138,14 +179,13 @@ class Header(Part):
     """What decides whether the rest can be read."""
 
     asset: Asset
-    extensions_used: Many[str] = Field(default_factory=list)
     extensions_required: Many[str] = Field(default_factory=list)
 
 
 class Document(Header):
     scene: Index = 0
-    scenes: _Parts[Scene] = Field(default_factory=list)
-    nodes: _Parts[Node] = Field(default_factory=list)
+    scenes: _Parts[GltfScene] = Field(default_factory=list)
+    nodes: _Parts[GltfNode] = Field(default_factory=list)
     meshes: _Parts[Mesh] = Field(default_factory=list)
     materials: _Parts[Material] = Field(default_factory=list)
     textures: _Parts[Texture] = Field(default_factory=list)

@@ -4,107 +4,156 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from vrena_env.arena.level.scene import LevelNode
 from vrena_env.storage.documents import fold
 from vrena_env.storage.errors import InputError
 
 # Godot's import hints. Blender puts its duplicate number after them.
 _HINTS = "convcolonly|convcol|colonly|col|noimp|navmesh|occonly|rigid"
 _SUFFIX = re.compile(rf"[-_]({_HINTS})(?=[\d\s._]*$)|\$({_HINTS})(?![a-z])", re.IGNORECASE)
-COLLIDING = ("col", "colonly", "convcol", "convcolonly", "rigid")
-_ROLES = {
+COLLISION_SUFFIXES = ("col", "colonly", "convcol", "convcolonly", "rigid")
+
+_MARKER_WORDS = {
     **dict.fromkeys(["spawn", "playerstart", "playerdeathmatch"], "spawn"),
     **dict.fromkeys(["flag", "goal"], "flag"),
     **dict.fromkeys(["camerazone", "zone"], "zone"),
     "pickup": "pickup",
 }
 _TEAMS = ("blue", "red")
-_KINDS = ("health", "pistol", "railgun", "plasma", "rocket")
+_PICKUP_KINDS = ("health", "pistol", "railgun", "plasma", "rocket")
 _FILLERS = ("point", "player", "info", "team", "marker", "vrena")
-_WORD = re.compile("|".join([*_ROLES, *_TEAMS, *_KINDS, *_FILLERS]))
-_ROLE_KEYS = ("vrena", "marker", "type", "classname")
-_DETAILS = {
+_KNOWN_WORD = re.compile("|".join([*_MARKER_WORDS, *_TEAMS, *_PICKUP_KINDS, *_FILLERS]))
+# An exporter that is told to leave lights or cameras out may write an empty in the place of each.
+_LIGHT_OR_CAMERA = re.compile(r"(spot|omni|point|area|sun|directional)?(light|lamp)s?|cam(era)?s?")
+
+_ROLE_PROPERTIES = ("vrena", "marker", "type", "classname")
+_DETAIL_PROPERTIES = {
     "spawn": {"team": "team", "spreadm": "spread_m", "spread": "spread_m"},
     "flag": {"team": "team"},
     "pickup": {"kind": "kind"},
     "zone": {"name": "name"},
 }
+"""For each kind of marker, the custom properties that it reads, and the field that each one sets."""
 
 
 @dataclass(frozen=True)
-class Role:
+class NodeRole:
     kind: str
-    """spawn, flag, pickup or zone; `solid` for a mesh that is no marker; `ignore` for what is left out."""
+    """spawn, flag, pickup or zone; `solid` for a node that is no marker; `ignore` for what is left out."""
     details: dict[str, Any] = field(default_factory=dict)
+    """The marker's fields, such as its team."""
+    is_loose: bool = False
+    """Whether only its name makes it a marker, and that name has other words too, as `spawn_north` has."""
+
+
+def role_of(node: LevelNode, holds_mesh: bool, label: str) -> NodeRole:
+    """What a node is. Its properties decide before its name does.
+
+    `holds_mesh` says whether the node or any below it has a mesh. `label` names the node in errors.
+    """
+    suffix = godot_suffix(node.name)
+    if suffix in ("noimp", "occonly"):
+        return NodeRole("ignore")
+    if suffix == "navmesh":
+        return NodeRole("solid")  # Godot keeps its children. Its own mesh is left out later.
+    properties = {fold(key): value for key, value in node.properties.items()}
+    role = _role_in_properties(properties, label)
+    if role is None and suffix not in COLLISION_SUFFIXES and not _is_light_or_camera(node):
+        role = _role_in_name(node.name, holds_mesh)
+    if role is None or role.kind not in _DETAIL_PROPERTIES:
+        return role or NodeRole("solid")
+    fields = _DETAIL_PROPERTIES[role.kind]
+    stated = {fields[key]: properties[key] for key in fields if key in properties}
+    return NodeRole(role.kind, _details_in(role.kind, node.name) | role.details | stated, role.is_loose)
 
 
 def godot_suffix(name: str) -> str | None:
+    """The import hint in a name, such as `col` in `Crate-col.002`."""
     match = _SUFFIX.search(name[-200:])
     return (match[1] or match[2]).lower() if match else None
 
 
+def mesh_suffix(node: LevelNode) -> str | None:
+    """The import hint that Godot applies to a node's mesh: from the node's name, or else from the mesh's."""
+    if suffix := godot_suffix(node.name):
+        return suffix
+    if node.is_group and node.parent:
+        return godot_suffix(node.parent.name)
+    suffix = godot_suffix(node.mesh_name)
+    return suffix if suffix in ("col", "convcol") else None
+
+
 def resembles_marker(name: str) -> bool:
-    return any(word in name.lower() for word in ("spawn", "flag", "pickup"))
+    return any(word in name.lower() for word in ("spawn", "flag", "goal", "pickup", "zone"))
 
 
-def role_of(name: str, properties: dict[str, Any], has_mesh: bool, label: str) -> Role:
-    """Properties decide before names do. `has_mesh` counts the meshes of the node's children too."""
-    values = {fold(key): value for key, value in properties.items()}
-    suffix, named = godot_suffix(name), _read_name(name, has_mesh)
-    if suffix in ("noimp", "navmesh", "occonly"):
-        return Role("ignore")
-    role = _stated(values, label) or (None if suffix in COLLIDING else named) or Role("solid")
-    if role.kind not in _DETAILS:
-        return role
-    given = {detail: values[key] for key, detail in _DETAILS[role.kind].items() if key in values}
-    return Role(role.kind, _details_in(role.kind, name) | role.details | given)
+def _is_light_or_camera(node: LevelNode) -> bool:
+    """Older versions of Blender put the light or the camera itself on a child, `NAME_Orientation`."""
+    parts = [node, *(child for child in node.children if child.name == f"{node.name}_Orientation")]
+    return any(part.is_light or part.is_camera for part in parts)
 
 
-def _stated(values: dict[str, Any], label: str) -> Role | None:
-    own = values.get("vrena")
+def _role_in_properties(properties: dict[str, Any], label: str) -> NodeRole | None:
+    own = properties.get("vrena")
     if own is not None and fold(str(own)) in ("ignore", "solid"):
-        return Role(fold(own))
-    for key in _ROLE_KEYS:
-        text = values.get(key)
-        # Games use `type` for their own ends, so only our own key may say a bare "zone".
-        if isinstance(text, str) and (role := _read_name(text, has_mesh=key != "vrena")):
-            return role
+        return NodeRole(fold(own))
+    for key in _ROLE_PROPERTIES:
+        text = properties.get(key)
+        # Games use `type` for their own ends, so only our own key is read as freely as an empty's name.
+        if isinstance(text, str) and (role := _role_in_name(text, is_strict=key != "vrena")):
+            return NodeRole(role.kind, role.details)
     if own is not None:
         raise InputError(
             f"{label}: the property vrena is {str(own)[:40]!r}. "
             "Make it spawn, flag, pickup, zone, solid or ignore."
         )
     for kind in "spawn", "flag", "pickup":
-        text = str(values.get(kind)).lower()
-        if text in ("true", "1", "1.0", *_TEAMS, *_KINDS):
-            return Role(kind, _details_in(kind, text))
+        text = str(properties.get(kind)).lower()
+        if text in ("true", "1", "1.0", *_TEAMS, *_PICKUP_KINDS):
+            return NodeRole(kind, _details_in(kind, text))
     return None
 
 
-def _read_name(name: str, has_mesh: bool) -> Role | None:
-    """`SpawnPoint_blue.002` is a marker, and so is an empty `Spawn_north`. A mesh `Spawn_room` is not."""
+def _role_in_name(name: str, is_strict: bool) -> NodeRole | None:
+    """The marker that a name describes.
+
+    A mesh's name is read strictly: `SpawnPoint_blue.002` is a marker, but `Spawn_room` and `Zone` are rooms.
+    An empty's name may have other words too, as `spawn_north` and `zone_hall` have.
+    """
     if fold(name).startswith("camerazone"):
-        return Role("zone")
-    words, others = _words(name)
-    roles = {_ROLES[word] for word in words if word in _ROLES}
-    if "zone" in roles:  # A `spawn_zone` is a spawn, and a mesh that is called a zone is a room.
-        roles = roles - {"zone"} or (set() if has_mesh else roles)
-        others = others or has_mesh
-    if len(roles) != 1 or (others and has_mesh):
+        return NodeRole("zone")
+    known, others = _words(name)
+    kinds = {_MARKER_WORDS[word] for word in known if word in _MARKER_WORDS}
+    if is_strict and (others or "zone" in kinds):
         return None
-    kind = roles.pop()
-    return Role(kind, _details_in(kind, name))
+    if kinds == {"zone"}:
+        # A `Kill Zone` or a `water_zone` belongs to the game.
+        is_ours = fold(name).startswith("zone") or "camerazone" in fold(name) or not others
+        return NodeRole("zone") if is_ours else None
+    kinds.discard("zone")  # A `spawn_zone` is a spawn.
+    if len(kinds) != 1 or any(map(_LIGHT_OR_CAMERA.fullmatch, others)):
+        return None
+    kind = kinds.pop()
+    return NodeRole(kind, _details_in(kind, name), is_loose=bool(others))
 
 
-def _words(name: str) -> tuple[list[str], bool]:
-    """The words of ours in a name, and whether it has others."""
+def _words(name: str) -> tuple[list[str], list[str]]:
+    """A name's known words and its other words. Known words may run together, as in `RedSpawnPoint`."""
     text = re.sub(r"(?<=player)[\W_]+(?=start|deathmatch)", "", name.lower())
-    chunks = re.findall(r"[^\W\d_]+", text)
-    ours = [chunk for chunk in chunks if not _WORD.sub("", chunk)]
-    return [word for chunk in ours for word in _WORD.findall(chunk)], len(ours) < len(chunks)
+    known = []
+    others = []
+    for letters in re.findall(r"[^\W\d_]+", text):
+        if _KNOWN_WORD.sub("", letters):
+            others.append(letters)
+        else:
+            known += _KNOWN_WORD.findall(letters)
+    return known, others
 
 
 def _details_in(kind: str, name: str) -> dict[str, Any]:
+    """The team or the kind of pickup that a name gives."""
     if kind == "zone":
         return {}
-    key, choices = ("kind", _KINDS) if kind == "pickup" else ("team", _TEAMS)
-    return next(({key: word} for word in _words(name)[0] if word in choices), {})
+    key, choices = ("kind", _PICKUP_KINDS) if kind == "pickup" else ("team", _TEAMS)
+    known, _ = _words(name)
+    return next(({key: word} for word in known if word in choices), {})

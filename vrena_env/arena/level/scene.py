@@ -1,4 +1,4 @@
-"""What a level's file holds, whichever format it has."""
+"""What a level's file holds, whichever format it has, and the limits on its size."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +16,9 @@ GREY = np.array([0xB4, 0xB8, 0xC0]) / 255
 
 
 @dataclass(eq=False)
-class Node:
+class LevelNode:
+    """A glTF node, or an OBJ object or group."""
+
     name: str
     transform: np.ndarray = field(default_factory=lambda: np.eye(4))
     """From the node's frame to the level's."""
@@ -24,18 +26,32 @@ class Node:
     """Its own mesh, in the level's frame."""
     colours: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
     properties: dict[str, Any] = field(default_factory=dict)
-    parent: "Node | None" = field(default=None, repr=False)
+    parent: "LevelNode | None" = field(default=None, repr=False)
+    children: "list[LevelNode]" = field(default_factory=list, repr=False)
+    mesh_name: str = ""
+    is_group: bool = False
+    """Whether it is an OBJ group, whose faces are a part of its parent's mesh."""
     is_camera: bool = False
+    is_light: bool = False
+    is_hidden: bool = False
+    """Whether it is marked as invisible, or an ancestor is."""
+
+    def __post_init__(self) -> None:
+        if self.parent:
+            self.parent.children.append(self)
+
+    @property
+    def has_mesh(self) -> bool:
+        return len(self.triangles) > 0
 
 
 @dataclass(eq=False)
-class Scene:
-    path: Path
-    nodes: list[Node] = field(default_factory=list)
+class LevelScene:
+    nodes: list[LevelNode] = field(default_factory=list)
     """Each comes after its parent."""
     properties: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-    """What could not be read, and costs only colour."""
+    """The materials and textures that could not be read."""
 
 
 def check_triangle_count(count: int, path: Path) -> None:
