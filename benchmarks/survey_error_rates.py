@@ -1,9 +1,9 @@
-"""How often the tally's intervals and verdicts are wrong, on made-up studies whose true AUC is known."""
+"""How often the tally's intervals and verdicts are wrong, on simulated studies whose true AUC is known."""
 
 import numpy as np
 
-from vrena_survey.tally.intervals import verdict
-from vrena_survey.tally.simulation import Model
+from vrena_survey.tally.intervals import Estimate, verdict
+from vrena_survey.tally.simulation import StudyModel
 
 STUDIES = 4000
 MARGIN = 0.1
@@ -18,14 +18,16 @@ DESIGNS = [
 ]
 
 
+def simulate(model: StudyModel, respondents: int, rng: np.random.Generator) -> list[Estimate]:
+    return [model.estimate(respondents, rng) for _ in range(STUDIES)]
+
+
 def main() -> None:
     rng = np.random.default_rng(0)
     print(f"{'Design':<46}{'interval misses':>16}{'false told apart':>18}{'false equivalent':>18}")
     for name, respondents, design in DESIGNS:
-        same, apart = (
-            [model.estimate(respondents, rng) for _ in range(STUDIES)]
-            for model in (Model(auc=0.5, **design), Model(auc=0.5 + MARGIN, **design))
-        )
+        same = simulate(StudyModel(auc=0.5, **design), respondents, rng)
+        apart = simulate(StudyModel(auc=0.5 + MARGIN, **design), respondents, rng)
         lows, highs = np.array([estimate.interval() for estimate in apart]).T
         misses = np.mean((lows > 0.5 + MARGIN) | (highs < 0.5 + MARGIN))
         told_apart = np.mean([verdict(estimate, MARGIN) == "told apart" for estimate in same])

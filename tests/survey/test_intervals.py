@@ -5,7 +5,7 @@ from sklearn.metrics import roc_auc_score
 
 from vrena_survey import plan_study
 from vrena_survey.tally.intervals import Estimate, auc, share, split, verdict
-from vrena_survey.tally.simulation import Model
+from vrena_survey.tally.simulation import StudyModel
 
 STUDIES = 600
 # The stated 5%, and twice the standard error of a rate that is measured on that many studies.
@@ -28,7 +28,8 @@ def test_independent_answers_give_wilsons_interval():
 
 def test_more_answers_to_the_same_clips_do_not_stand_in_for_more_clips():
     clip_means = np.linspace(0.45, 0.55, 40)
-    clips, respondents = np.tile(np.arange(40), 500), np.repeat(np.arange(500), 40)
+    clips = np.tile(np.arange(40), 500)
+    respondents = np.repeat(np.arange(500), 40)
     hits = np.random.default_rng(0).random(len(clips)) < clip_means[clips] + np.where(clips % 2, 0.3, -0.3)
     low, high = share(hits, respondents, [clips]).interval()
     by_clip = np.bincount(clips, hits) / 500
@@ -65,7 +66,7 @@ def test_the_three_verdicts():
 def test_intervals_and_verdicts_hold_their_error_rates(respondents, design):
     rng = np.random.default_rng(1)
     for true_auc, mistake in [(0.5, "told apart"), (0.6, "equivalent")]:
-        model = Model(auc=true_auc, **design)
+        model = StudyModel(auc=true_auc, **design)
         estimates = [model.estimate(respondents, rng) for _ in range(STUDIES)]
         lows, highs = np.array([estimate.interval() for estimate in estimates]).T
         assert np.mean([estimate.value for estimate in estimates]) == pytest.approx(true_auc, abs=0.015)
@@ -77,7 +78,8 @@ def test_intervals_and_verdicts_hold_their_error_rates(respondents, design):
 def test_a_shares_interval_holds_its_error_rate(respondents, clips, mean):
     """Accuracy and humanness are such shares."""
     rng = np.random.default_rng(3)
-    who, clip = np.repeat(np.arange(respondents), clips), np.tile(np.arange(clips), respondents)
+    who = np.repeat(np.arange(respondents), clips)
+    clip = np.tile(np.arange(clips), respondents)
     misses = 0
     for _ in range(STUDIES):
         effects = rng.normal(0, 0.2**0.5, respondents)[who] + rng.normal(0, 0.2**0.5, clips)[clip]
@@ -91,7 +93,7 @@ def test_a_planned_study_reaches_its_verdict_as_often_as_planned():
     rng = np.random.default_rng(2)
     plan = plan_study(clips=30, auc=0.65)
     for wanted, need in [("told apart", plan.told_apart), ("equivalent", plan.equivalent)]:
-        model = Model(auc=need.true_auc, clips=30)
+        model = StudyModel(auc=need.true_auc, clips=30)
 
         def chance(respondents, model=model, wanted=wanted):
             return np.mean([verdict(model.estimate(respondents, rng), 0.1) == wanted for _ in range(300)])

@@ -1,4 +1,4 @@
-"""How many respondents a study needs, found by running made-up studies through the real verdict."""
+"""How many respondents a study needs, found by running simulated studies through the real verdict."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -9,7 +9,7 @@ from vrena_env.storage.errors import InputError
 from vrena_survey.questions import DESIGNS, Design
 from vrena_survey.study import DEFAULT_MARGIN
 from vrena_survey.tally.intervals import CHANCE, Verdict, verdict
-from vrena_survey.tally.simulation import Model
+from vrena_survey.tally.simulation import StudyModel
 
 MOST_RESPONDENTS = 512
 MOST_CLIPS = 200
@@ -17,7 +17,9 @@ _STUDIES = 400
 
 
 @dataclass(frozen=True)
-class Need:
+class SampleSize:
+    """How many respondents it takes to reach one verdict."""
+
     true_auc: float
     respondents: int | None
     """None if even `MOST_RESPONDENTS` fall short, since the clips or the players are too few."""
@@ -27,9 +29,11 @@ class Need:
 
 @dataclass(frozen=True)
 class StudyPlan:
-    told_apart: Need
+    """The respondents that a study needs for each of its two verdicts."""
+
+    told_apart: SampleSize
     """For a policy of the given AUC."""
-    equivalent: Need
+    equivalent: SampleSize
     """For a perfect policy."""
 
 
@@ -42,10 +46,22 @@ def plan_study(
     margin: float = DEFAULT_MARGIN,
     auc: float = 0.7,
     power: float = 0.8,
-    clip_spread: float = Model.clip_spread,
+    clip_spread: float = StudyModel.clip_spread,
     seed: int = 0,
 ) -> StudyPlan:
-    """The respondents needed to tell apart a policy whose true AUC is `auc`, and to pass a perfect one."""
+    """Find the respondents needed to tell a policy apart, and to show that a perfect one is equivalent.
+
+    Args:
+        clips: How many clips each condition has.
+        clips_per_respondent: How many clips of each condition one respondent sees. By default, all.
+        human_players: How many people play in the human clips. By default, one for each clip.
+        design: The study's design: "thesis", "paired" or "aspects".
+        margin: An AUC within this of 0.5 counts as equivalent.
+        auc: The true AUC of the policy that should be told apart.
+        power: The chance with which each verdict should be reached.
+        clip_spread: The share of a rating's variance that is due to its clip.
+        seed: The same seed gives the same plan.
+    """
     for name, value, low, high in [
         ("clips", clips, 2, MOST_CLIPS),
         ("clips-per-respondent", clips_per_respondent, 1, MOST_CLIPS),
@@ -62,26 +78,40 @@ def plan_study(
         raise InputError(f"There is no design {design!r}. The designs are: {', '.join(DESIGNS)}.")
     # With one player, the tally falls back on their clips.
     players = None if human_players == 1 else human_players
-    model = Model(CHANCE, clips, clips_per_respondent, players, design == "paired", clip_spread)
+    model = StudyModel(
+        auc=CHANCE,
+        clips=clips,
+        seen=clips_per_respondent,
+        players=players,
+        paired=design == "paired",
+        clip_spread=clip_spread,
+    )
     return StudyPlan(
-        _need(replace(model, auc=auc), "told apart", margin, power, seed),
-        _need(model, "equivalent", margin, power, seed),
+        _sample_size(replace(model, auc=auc), "told apart", margin, power, seed),
+        _sample_size(model, "equivalent", margin, power, seed),
     )
 
 
-def _need(model: Model, wanted: Verdict, margin: float, power: float, seed: int) -> Need:
+def _sample_size(model: StudyModel, wanted: Verdict, margin: float, power: float, seed: int) -> SampleSize:
+    """Double the respondents until the verdict is likely enough, and then bisect."""
+
     @cache
     def chance(respondents: int) -> float:
         rng = np.random.default_rng(seed)
         hits = sum(verdict(model.estimate(respondents, rng), margin) == wanted for _ in range(_STUDIES))
         return hits / _STUDIES
 
-    too_few, enough = 1, 2
+    too_few = 1
+    enough = 2
     while chance(enough) < power:
         if enough >= MOST_RESPONDENTS:
-            return Need(model.auc, None, chance(enough))
-        too_few, enough = enough, enough * 2
+            return SampleSize(model.auc, None, chance(enough))
+        too_few = enough
+        enough *= 2
     while enough - too_few > max(1, enough // 20):  # closer than that, the simulation's own noise decides
         middle = (too_few + enough) // 2
-        too_few, enough = (middle, enough) if chance(middle) < power else (too_few, middle)
-    return Need(model.auc, enough, chance(enough))
+        if chance(middle) < power:
+            too_few = middle
+        else:
+            enough = middle
+    return SampleSize(model.auc, enough, chance(enough))

@@ -1,4 +1,4 @@
-"""Made-up studies with a known AUC, for planning a study and for checking the error rates."""
+"""Simulated studies with a known AUC, for planning a study and for checking the error rates."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +9,17 @@ from scipy.special import ndtr
 
 from vrena_survey.tally.intervals import Estimate, auc, share
 
-_CUTS = np.array([-1.2, -0.7, -0.15, 0.15, 0.7, 1.2])
+_THRESHOLDS = np.array([-1.2, -0.7, -0.15, 0.15, 0.7, 1.2])
 """Where an impression passes from one of seven points to the next. They give about the thesis's shares."""
 
 
 @dataclass(frozen=True)
-class Model:
-    """A rating is a normal impression of variance 1, cut into seven points. A spread is a share of it."""
+class StudyModel:
+    """A study of people and one policy.
+
+    A respondent's impression of a clip is normal with a variance of 1, and thresholds cut it into a rating
+    on seven points. Each spread is a share of that variance.
+    """
 
     auc: float = 0.5
     clips: int = 10
@@ -27,32 +31,39 @@ class Model:
     paired: bool = False
     clip_spread: float = 0.1
     """Some clips look more human than others. Half of this belongs to a human clip's player."""
-    leaning_spread: float = 0.1
+    bias_spread: float = 0.1
     """Some respondents say "human" more readily."""
     skill_spread: float = 0.03
     """Some respondents tell the conditions apart better."""
 
     def estimate(self, respondents: int, rng: np.random.Generator) -> Estimate:
         """Run one study, with new clips and new respondents, and estimate its AUC as the tally does."""
-        seen, players = min(self.seen or self.clips, self.clips), min(self.players or self.clips, self.clips)
-        who = np.repeat(np.arange(respondents), seen)
-        human_clip, bot_clip = rng.random((2, respondents, self.clips)).argsort()[..., :seen].reshape(2, -1)
-        player = human_clip % players
 
         def draw(spread: float, *shape: int) -> np.ndarray:
             return rng.normal(0, spread**0.5, shape)
 
-        lead = self._gap / 2 + draw(self.skill_spread, respondents)[who]
-        human, bot = draw(self.leaning_spread, respondents)[who] + draw(
-            1 - self.clip_spread - self.leaning_spread - self.skill_spread, 2, len(who)
-        )
-        human += lead + draw(self.clip_spread / 2, self.clips)[human_clip]
+        # In each trial, one respondent sees one human clip and one bot clip.
+        seen = min(self.seen or self.clips, self.clips)
+        players = min(self.players or self.clips, self.clips)
+        respondent = np.repeat(np.arange(respondents), seen)
+        trials = len(respondent)
+        shuffled_clips = rng.random((2, respondents, self.clips)).argsort()
+        human_clip, bot_clip = shuffled_clips[..., :seen].reshape(2, -1)
+        player = human_clip % players
+
+        half_gap = self._gap / 2 + draw(self.skill_spread, respondents)[respondent]
+        bias = draw(self.bias_spread, respondents)[respondent]
+        noise_spread = 1 - self.clip_spread - self.bias_spread - self.skill_spread
+        human, bot = bias + draw(noise_spread, 2, trials)
+        human += half_gap + draw(self.clip_spread / 2, self.clips)[human_clip]
         human += draw(self.clip_spread / 2, players)[player]
-        bot += draw(self.clip_spread, self.clips)[bot_clip] - lead
+        bot += draw(self.clip_spread, self.clips)[bot_clip] - half_gap
+
         if self.paired:
-            return share(human > bot, who, [player, bot_clip])
-        levels = np.searchsorted(_CUTS, np.concatenate([human, bot]))
-        return auc(levels, np.arange(len(levels)) < len(who), np.tile(who, 2), np.append(player, bot_clip))
+            return share(human > bot, respondent, [player, bot_clip])
+        levels = np.searchsorted(_THRESHOLDS, np.concatenate([human, bot]))
+        is_human = np.arange(len(levels)) < trials
+        return auc(levels, is_human, np.tile(respondent, 2), np.append(player, bot_clip))
 
     @cached_property
     def _gap(self) -> float:
@@ -60,7 +71,14 @@ class Model:
         return float(brentq(lambda gap: self._auc_at(gap) - self.auc, -20, 20))
 
     def _auc_at(self, gap: float) -> float:
-        if self.paired:  # a respondent's leaning cancels, and their skill counts for both clips
-            return float(ndtr(gap / (2 * (1 - self.leaning_spread + self.skill_spread)) ** 0.5))
-        human, bot = (np.diff(ndtr(_CUTS - mean), prepend=0, append=1) for mean in (gap / 2, -gap / 2))
+        if self.paired:  # a respondent's bias cancels, and their skill counts for both clips
+            variance = 2 * (1 - self.bias_spread + self.skill_spread)
+            return float(ndtr(gap / variance**0.5))
+        human = _level_shares(gap / 2)
+        bot = _level_shares(-gap / 2)
         return float(human @ (bot.cumsum() - bot / 2))
+
+
+def _level_shares(mean_impression: float) -> np.ndarray:
+    """The share of ratings on each of the seven points."""
+    return np.diff(ndtr(_THRESHOLDS - mean_impression), prepend=0, append=1)
