@@ -1,12 +1,12 @@
-"""What can be done with a study's answers once they are in."""
+"""The public functions that tally, export and delete a study's answers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike, check_file
-from vrena_survey.importing.found import Wishes
-from vrena_survey.importing.reading import read_elsewhere
+from vrena_survey.importing.options import AnswerFileOptions
+from vrena_survey.importing.reading import read_answer_file
 from vrena_survey.importing.scale import Scale
 from vrena_survey.respondents import erase, existing_store, read_respondents
 from vrena_survey.store import Respondent
@@ -26,7 +26,17 @@ def tally_study(
     keep_inattentive: bool = False,
     force: bool = False,
 ) -> Tally:
-    """Count the guesses in a study's folder, and give each policy a verdict. `out` gets an HTML report."""
+    """Count the guesses in a study's folder, and give each policy a verdict.
+
+    Args:
+        study: The study's folder.
+        out: Where to write an HTML report, if one is wanted.
+        database: A PostgreSQL URL or an SQLite file that holds the answers. By default, that of
+            VRENA_SURVEY_DATABASE, or else the study's own.
+        keep_unfinished: Whether those who stopped early count.
+        keep_inattentive: Whether those who missed an attention check count.
+        force: Whether to replace an earlier report.
+    """
     if out:
         check_file(out, force=force)
     loaded = load_study(study)
@@ -34,7 +44,7 @@ def tally_study(
     ratings = ratings_of_study(
         loaded, respondents, keep_unfinished=keep_unfinished, keep_inattentive=keep_inattentive
     )
-    return _reported(ratings, out, force)
+    return _tally_and_report(ratings, out, force)
 
 
 def tally_file(
@@ -47,19 +57,43 @@ def tally_file(
     keep_unfinished: bool | None = None,
     keep_inattentive: bool = False,
     force: bool = False,
+    columns: Mapping[str, str] | None = None,
 ) -> Tally:
-    """Tally a study that ran elsewhere. `scale` runs from the most bot-like label to the most human.
+    """Tally the answers in a file from another survey tool, or in one of Vrena's exports.
 
-    By default, unfinished respondents are left out of a form service's file, and count in Vrena's export.
+    Args:
+        answers: A CSV or XLSX file with a row or a column for each respondent, or a row for each answer.
+        key: A table with the headings clip, truth and policy, which says who plays in each clip.
+        out: Where to write an HTML report, if one is wanted.
+        scale: The labels from the most bot-like to the most human. For pairs, the two labels that pick
+            side A and side B as the human. The usual scales are recognised without it.
+        margin: An AUC within this of 0.5 counts as equivalent.
+        keep_unfinished: Whether those who stopped early count. By default, they count in Vrena's export,
+            and are left out of a form service's file.
+        keep_inattentive: Whether those who missed an attention check count, in Vrena's export.
+        force: Whether to replace an earlier report.
+        columns: The file's heading for any of "respondent", "clip", "other_clip" and "answer".
     """
     if out:
         check_file(out, force=force)
-    wishes = Wishes(answers, None if scale is None else Scale(scale), keep_unfinished, keep_inattentive)
-    return _reported(read_elsewhere(key, margin, wishes), out, force)
+    options = AnswerFileOptions(
+        path=answers,
+        scale=None if scale is None else Scale(scale),
+        keep_unfinished=keep_unfinished,
+        keep_inattentive=keep_inattentive,
+        columns=columns or {},
+    )
+    return _tally_and_report(read_answer_file(key, margin, options), out, force)
 
 
 def clip_ratings(study: PathLike, *, database: PathLike | None = None) -> dict[str, float]:
-    """By its recording's fingerprint, each rated clip's mean rating, from 0 for a bot to 1 for a human."""
+    """Give each rated clip's mean rating, from 0 for a bot to 1 for a human, by its recording's fingerprint.
+
+    Args:
+        study: The study's folder.
+        database: A PostgreSQL URL or an SQLite file that holds the answers. By default, that of
+            VRENA_SURVEY_DATABASE, or else the study's own.
+    """
     return {
         clip.fingerprint: clip.mean_rating
         for clip in tally_study(study, database=database).clips.values()
@@ -70,13 +104,28 @@ def clip_ratings(study: PathLike, *, database: PathLike | None = None) -> dict[s
 def export_study(
     study: PathLike, out: PathLike, *, database: PathLike | None = None, force: bool = False
 ) -> int:
-    """Write a tidy CSV or XLSX file, and return how many rows of answers it has."""
+    """Write a table with a row for each answer, and return the number of those rows.
+
+    Args:
+        study: The study's folder.
+        out: The file to write, which ends in .csv or .xlsx.
+        database: A PostgreSQL URL or an SQLite file that holds the answers. By default, that of
+            VRENA_SURVEY_DATABASE, or else the study's own.
+        force: Whether to replace an earlier file.
+    """
     loaded = load_study(study)
     return write_export(loaded, _respondents(loaded, database), out, force=force)
 
 
 def delete_respondent(study: PathLike, respondent: str, *, database: PathLike | None = None) -> None:
-    """Erase a respondent and all their answers, by their respondent code or their Prolific id."""
+    """Erase a respondent and all their answers.
+
+    Args:
+        study: The study's folder.
+        respondent: The code that their pages showed, or their Prolific id.
+        database: A PostgreSQL URL or an SQLite file that holds the answers. By default, that of
+            VRENA_SURVEY_DATABASE, or else the study's own.
+    """
     loaded = load_study(study)
     with existing_store(loaded, database) or nullcontext() as store:
         if not store or not erase(loaded.form, store, respondent):
@@ -89,7 +138,7 @@ def _respondents(study: Study, database: PathLike | None) -> Iterator[Respondent
             yield from read_respondents(study, store)
 
 
-def _reported(ratings: Ratings, out: PathLike | None, force: bool) -> Tally:
+def _tally_and_report(ratings: Ratings, out: PathLike | None, force: bool) -> Tally:
     result = tally(ratings)
     if out:
         write_report(result, out, force=force)

@@ -1,16 +1,19 @@
 import shutil
+from dataclasses import replace
 
 import openpyxl
 import pandas as pd
 import pytest
 
 from vrena_survey import export_study, tally_file, tally_study
-from vrena_survey.questions import DESIGNS, GAMING, SEVEN_POINTS, Answer
+from vrena_survey.questions import DESIGNS, GAMING, SEVEN_POINTS, Answer, Question
 from vrena_survey.store import Store
 from vrena_survey.study import Clip
-from vrena_survey.tally.ratings import Ratings
+from vrena_survey.tally.ratings import Participation, Ratings
 from vrena_survey.tally.report import report_html
 from vrena_survey.tally.results import tally
+from vrena_survey.tally.tables import other_question
+from vrena_survey.tally.terminal import terminal_output
 
 MARKUP = '=HYPERLINK("x") <script>alert(1)</script>'
 
@@ -171,12 +174,19 @@ def test_a_stored_live_test_opens_and_its_export_gives_the_same_tally(stored, tm
         assert result.policies["duellist"].counts == [1, 0, 0, 1, 0, 0, 0]
 
 
-def test_an_export_of_pairs_is_not_taken_for_single_ratings(make_study, take, refused, tmp_path):
-    study = make_study(design="paired")
+def test_an_export_of_pairs_gives_its_studys_tally(make_study, take, refused, tmp_path):
+    study = make_study(design="paired", clips=3)
     take(study, knowing)
-    export_study(study.folder, tmp_path / "answers.csv")
-    with refused("this is a pair"):
-        tally_file(tmp_path / "answers.csv", tmp_path / "answers.csv", scale="Passed over,Picked")
+    take(study, knowing)
+    take(study, lambda question, truths: "" if question == "reason" else 0)
+    export = tmp_path / "answers.csv"
+    export_study(study.folder, export)
+    original = tally_study(study.folder)
+    again = tally_file(export, export)
+    assert (again.paired, again.answers, again.right) == (True, 9, original.right)
+    assert again.auc.interval == pytest.approx(original.auc.interval)
+    with refused("this is a pair.*Leave off --scale"):
+        tally_file(export, export, scale="Passed over,Picked")
 
 
 def test_a_report_lists_only_so_many_reasons():
@@ -185,3 +195,147 @@ def test_a_report_lists_only_so_many_reasons():
     }
     page = report_html(tally(Ratings("", [SEVEN_POINTS], {"b": Clip(truth="bot", policy="x")}, answers)))
     assert ("No. 199." in page, "No. 200." in page, "the first 200 of 201" in page) == (True, False, True)
+
+
+def test_those_who_finished_stopped_and_only_consented_add_up(make_study, take, vrena):
+    study = make_study()
+    for stop_at in None, 2, 3, 0, 1:  # Step 0 asks about the respondent, and step 1 shows the first clip.
+        take(study, knowing, stop_at=stop_at)
+    result = tally_study(study.folder)
+    assert result.respondents == 3
+    assert result.participation == Participation(finished=1, stopped=2, only_consented=2)
+    assert "did not finish: 2. Their answers count" in " ".join(result.notes)
+    sentence = (
+        "Of those who took part, 1 finished, 2 stopped early and 2 only consented and rated no clip. "
+        "The results count the 3 who finished or stopped early."
+    )
+    assert sentence in report_html(result)
+    assert sentence in vrena("survey", "tally", study.folder).out
+    assert "count the 1 who finished." in vrena("survey", "tally", study.folder, "--drop-unfinished").out
+
+
+def test_own_questions_in_a_paired_study(make_study, take, tmp_path):
+    questions = [
+        {"id": "hard", "text": "Was it hard to choose?", "options": ["No", "Yes"]},
+        {"id": "faster", "text": "Who is faster?", "options": ["Player A", "Player B"]},
+        {"id": "odd", "text": "Did anything look odd?"},
+        {"id": "job", "text": "What is your job?", "about": "respondent"},
+    ]
+    study = make_study(design="paired", questions=questions)
+
+    def choose(question, truths):
+        own = {"hard": 1, "odd": "The rope", "job": "Baker", "reason": f"A is {truths and truths[0]}"}
+        if question == "faster":
+            return truths.index("bot")
+        return own[question] if question in own else knowing(question, truths)
+
+    take(study, choose)
+    take(study, choose)
+    result = tally_study(study.folder)
+    hard = result.questions["hard"]
+    assert (hard.kind, hard.options, hard.contrasts) == ("pair", ("No", "Yes"), [])
+    lookup = hard.policies["lookup"]
+    assert (lookup.counts, lookup.auc, lookup.verdict) == ([0, 4], None, None)
+    faster = result.questions["faster"]
+    assert (faster.kind, faster.policies["lookup"].auc.value) == ("pick", 0)
+
+    assert [answer.text for answer in result.free_text["odd"].answers] == ["The rope"] * 4
+    assert [(answer.text, answer.clips) for answer in result.free_text["job"].answers] == [("Baker", [])] * 2
+    assert result.comments == []
+    page = report_html(result)
+    assert page.index("Did anything look odd?") < page.index("The rope") < page.index("What is your job?")
+    for clip in result.clips.values():
+        assert len(clip.reasons) == 2
+        for reason in clip.reasons:
+            other = result.clips[reason.other_clip]
+            side_a, side_b = (clip, other) if reason.side == "A" else (other, clip)
+            assert reason.text == f"A is {side_a.truth}"
+            assert f"Player A was {side_a.name} ({side_a.policy}), and Player B was {side_b.name}" in page
+
+    export_study(study.folder, tmp_path / "answers.csv")
+    table = pd.read_csv(tmp_path / "answers.csv")
+    assert set(table.answer[table.question == "hard"]) == {"Yes"}
+    assert set(table.answer[(table.question == "faster") & (table.truth == "bot")]) == {"Picked"}
+
+
+def test_an_unordered_question_is_only_counted():
+    style = Question(id="style", text="Which style?", options=("Bold", "Calm", "Odd"), ordered=False)
+    clips = {"h": Clip(truth="human", policy="people"), "b": Clip(truth="bot", policy="lookup")}
+    given = [Answer("humanness", "h", 6), Answer("style", "h", 2), Answer("style", "b", 0)]
+    result = tally(Ratings("", [SEVEN_POINTS, style], clips, {"ann": given, "bo": given}))
+    lookup = result.questions["style"].policies["lookup"]
+    assert lookup.counts == [2, 0, 0]
+    assert {lookup.auc, lookup.verdict, lookup.humanness, lookup.mean_rating, lookup.fisher_p} == {None}
+    assert other_question(result, result.questions["style"]).rows == [
+        ["people", "0.0%", "0.0%", "100.0%", "2"],
+        ["lookup", "100.0%", "0.0%", "0.0%", "2"],
+    ]
+
+
+def scripted(shifts, reference="human"):
+    """Forty respondents go round the middle three options. A policy's are moved by its shift."""
+    truths = {"people": reference} if reference else {}
+    conditions = dict.fromkeys(truths, 0) | shifts
+    clips = {
+        f"{name} {number}": Clip(truth=truths.get(name, "bot"), policy=name)
+        for name in conditions
+        for number in range(12)
+    }
+    answers = {
+        str(respondent): [
+            Answer("humanness", name, 2 + (respondent + number) % 3 + conditions[clip.policy])
+            for number, (name, clip) in enumerate(clips.items())
+        ]
+        for respondent in range(40)
+    }
+    return Ratings("Scripted answers", [SEVEN_POINTS], clips, answers)
+
+
+def test_the_tally_opens_with_who_passed_and_a_ranking():
+    result = tally(scripted({"stiff": -2, "twin": 0, "copy": 0, "showy": 1}))
+    assert result.summary == [
+        "Passed for human, with an AUC within 0.1 of chance: copy and twin.",
+        "Told apart from the people, and so did not pass: stiff.",
+        "Told apart by being rated more human than the people: showy.",
+        "From the most human-like to the least: (1) showy, (2) copy, (2) twin and (4) stiff. The intervals "
+        "put showy ahead of copy, twin and stiff; copy ahead of stiff; twin ahead of stiff. Where they "
+        "overlap, the order could be chance.",
+    ]
+    assert [(each["policy"], each["rank"], each["passed"]) for each in result.as_json()["standings"]] == [
+        ("showy", 1, False),
+        ("copy", 2, True),
+        ("twin", 2, True),
+        ("stiff", 4, False),
+    ]
+    assert terminal_output(result)[0] == result.summary[0]
+    page = report_html(result)
+    assert page.index(result.summary[0]) < page.index("Respondents")
+
+
+def test_the_summary_claims_no_more_than_the_answers_show():
+    ratings = scripted({"stiff": -2, "twin": 0})
+    lone = tally(replace(ratings, answers={"0": ratings.answers["0"]}))
+    assert lone.summary[:2] == [
+        "No bot was shown to pass for human.",
+        "Not enough data to say either way: stiff and twin.",
+    ]
+    assert lone.summary[2].endswith("so this order could be chance.")
+    assert [(each.passed, each.ahead_of) for each in lone.standings] == [(None, [])] * 2
+
+    rehearsal = tally(scripted({"twin": 0}, reference="synthetic"))
+    assert rehearsal.summary == ["Passed for the synthetic stand-in, with an AUC within 0.1 of chance: twin."]
+    only_bots = tally(scripted({"stiff": -2, "twin": 0}, reference=None))
+    assert "cannot say whether a bot passes" in only_bots.summary[0]
+    assert [(each.policy, each.passed) for each in only_bots.standings] == [("twin", None), ("stiff", None)]
+
+
+def test_no_figure_of_the_report_is_out_of_sight(browser):
+    result = tally(scripted({"a_policy_with_a_long_name@and=its,own=settings": -2, "twin": 0, "showy": 1}))
+    right_edges = "cells => cells.map(cell => cell.getBoundingClientRect().right)"
+    with browser.new_page() as page:
+        page.set_content(report_html(result))
+        for width in 320, 390, 800, 1280:
+            page.set_viewport_size({"width": width, "height": 800})
+            assert max(page.eval_on_selector_all("td", right_edges)) <= width
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            assert page.locator("td", has_text="equivalent").is_visible()

@@ -1,1 +1,1 @@
-"""Reading a study that ran elsewhere: a table of answers, and a key to its clips."""
+"""Reading the answers that another survey tool exported, with a key to their clips."""

@@ -10,35 +10,46 @@ from functools import lru_cache
 from vrena_env.storage.errors import InputError
 from vrena_survey.questions import LONGEST_TEXT, MOST_OPTIONS, SEVEN_POINTS
 
-NO = {"false", "0", "no"}
-"""How a table says that a respondent did not finish, once it is `plain`."""
+FALSE_WORDS = {"false", "0", "no"}
+"""How a table says that a respondent did not finish, once it is normalised."""
 _NUMBER = r"[+-]?\d+(?:[.,]\d+)?"
+_USUAL_SIDES = [
+    *((f"{noun} A", f"{noun} B") for noun in ("", "Player", "Video", "Clip", "Option")),
+    ("Left", "Right"),
+    ("First", "Second"),
+]
 
 
 @lru_cache(maxsize=1 << 16)
-def plain(text: str) -> str:
+def normalised(text: str) -> str:
     """Text without its letter case, spaces and punctuation. A number keeps its sign, in one spelling."""
-    text = unicodedata.normalize("NFKC", text).casefold().replace("−", "-").strip().removeprefix("'")
+    text = unicodedata.normalize("NFKC", text).casefold().replace("−", "-")
+    text = text.strip().removeprefix("'")
     if re.fullmatch(rf"{_NUMBER}e[+-]\d\d?", text):
         text = f"{Decimal(text.replace(',', '.')):f}"
     if re.fullmatch(_NUMBER, text):
-        return re.sub(r"[.,]0+$", "", re.sub(r"^\+?0*(?=\d)", "", text)).replace(",", ".")
+        text = re.sub(r"^\+?0*(?=\d)", "", text)
+        text = re.sub(r"[.,]0+$", "", text)
+        return text.replace(",", ".")
     # Plus signs and symbols stay, since "PPO" and "PPO+" differ, and a scale can be of stars.
     kept = "".join(char for char in text if unicodedata.category(char)[0] in "LMN" or char in "+★☆")
     return kept or "".join(text.split())
 
 
 class Scale:
+    """The labels of a question's options, in order."""
+
     def __init__(self, labels: str | Sequence[str]) -> None:
-        """From the labels in order, or one text of them with commas, semicolons or bars between."""
+        """Take the labels, or one text of them with commas, semicolons or bars between."""
         if isinstance(labels, str):
             delimiter = next((mark for mark in "|;" if mark in labels), ",")
             line = " ".join(labels.split())[: csv.field_size_limit()]
             labels = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
         self.labels = tuple(str(label).strip() for label in labels)
-        self._levels = {plain(label): level for level, label in enumerate(self.labels)}
+        self._levels = {normalised(label): level for level, label in enumerate(self.labels)}
         readable = "" not in self._levels and all(len(label) <= LONGEST_TEXT for label in self.labels)
-        if not readable or not 2 <= len(self._levels) == len(self.labels) <= MOST_OPTIONS:
+        different = len(self._levels) == len(self.labels)
+        if not (readable and different and 2 <= len(self.labels) <= MOST_OPTIONS):
             raise InputError(
                 f"--scale needs from 2 to {MOST_OPTIONS} short, different labels, from the most bot-like to "
                 'the most human, such as --scale "bot,unsure,human".'
@@ -46,10 +57,11 @@ class Scale:
 
     def level(self, answer: str) -> int | None:
         """The answer's place on the scale. "7 - A human" matches the label "A human", or else "7"."""
-        if (level := self._levels.get(plain(answer))) is not None:
+        if (level := self._levels.get(normalised(answer))) is not None:
             return level
         if numbered := re.fullmatch(rf"({_NUMBER})\s*[-–=:.)(]\s*(\D+)", answer):
-            return self._levels.get(plain(numbered[2]), self._levels.get(plain(numbered[1])))
+            number, label = map(normalised, numbered.groups())
+            return self._levels.get(label, self._levels.get(number))
         return None
 
     def fits(self, answers: Collection[str]) -> bool:
@@ -57,12 +69,18 @@ class Scale:
         return sum(self.level(answer) is not None for answer in answers) > len(answers) / 2
 
 
-def guess_scale(answers: Collection[str]) -> Scale | None:
-    """A usual scale that fits most of the answers."""
-    candidates = [Scale(SEVEN_POINTS.options), Scale("bot,human")]
-    # Numbers must reach both ends and stay within them, or a longer or shorter scale would fit as well.
-    numbers = {int(text) for text in map(plain, answers) if re.fullmatch(r"-?\d{1,3}", text)}
-    low, high = min(numbers, default=0), max(numbers, default=0)
-    if (low, high) in [(0, 1), (1, 7)]:
-        candidates.append(Scale([str(number) for number in range(low, high + 1)]))
+def guess_scale(answers: Collection[str], *, paired: bool) -> Scale | None:
+    """A usual scale that fits most of the answers. For pairs, its two labels are the sides."""
+    candidates = [Scale(sides) for sides in _USUAL_SIDES] if paired else _usual_ratings(answers)
     return next((scale for scale in candidates if scale.fits(answers)), None)
+
+
+def _usual_ratings(answers: Collection[str]) -> list[Scale]:
+    scales = [Scale(SEVEN_POINTS.options), Scale("bot,human")]
+    # Numbers must reach both ends and stay within them, or a longer or shorter scale would fit as well.
+    numbers = {int(text) for text in map(normalised, answers) if re.fullmatch(r"-?\d{1,3}", text)}
+    low = min(numbers, default=0)
+    high = max(numbers, default=0)
+    if (low, high) in [(0, 1), (1, 7)]:
+        scales.append(Scale([str(number) for number in range(low, high + 1)]))
+    return scales

@@ -1,4 +1,4 @@
-"""The answers to one question as arrays, and the estimates that any part of them gives."""
+"""The answers to one question as arrays, and the estimates that any selection of them gives."""
 
 from dataclasses import dataclass, fields
 from typing import Self
@@ -9,16 +9,20 @@ from scipy.stats import binomtest, fisher_exact
 from vrena_survey.questions import Question
 from vrena_survey.tally import intervals
 from vrena_survey.tally.intervals import Estimate
-from vrena_survey.tally.ratings import Ratings, sides
+from vrena_survey.tally.ratings import Ratings, answers_by_clip
 
 _NONE = -1
 
 
 @dataclass(frozen=True)
 class Choices:
-    """A row for each choice about a clip, so two for a pair. Clips and people are places in `Ratings`."""
+    """A row for each choice about a clip, and so two for a pair.
+
+    Clips and respondents are numbered in the order of `Ratings`. Indexing with a mask selects rows.
+    """
 
     levels: int
+    """How many options the question has."""
     level: np.ndarray
     respondent: np.ndarray
     clip: np.ndarray
@@ -28,52 +32,56 @@ class Choices:
     is_reference: np.ndarray
 
     @classmethod
-    def of(cls, ratings: Ratings, question: Question) -> Self:
-        places = {name: place for place, name in enumerate(ratings.clips)} | {"": _NONE}
+    def of(cls, ratings: Ratings, question: Question, *, is_pick: bool) -> Self:
+        clip_numbers = {name: number for number, name in enumerate(ratings.clips)} | {"": _NONE}
         rows = [
-            (side.choice, respondent, places[side.clip], places[side.other_clip])
+            (side.choice, respondent, clip_numbers[side.clip], clip_numbers[side.other_clip])
             for respondent, answers in enumerate(ratings.answers.values())
             for answer in answers
             if answer.question == question.id
-            for side in sides(answer)
+            for side in answers_by_clip(answer, is_pick=is_pick)
         ]
         level, respondent, clip, other_clip = np.array(rows, dtype=int).reshape(-1, 4).T
-        clips = ratings.clips.values()
-        is_reference = np.array([each.truth == ratings.reference for each in clips])
-        # A policy is the very thing that is judged, but people are a sample of people.
-        names = [each.player if each.truth == ratings.reference else None for each in clips]
-        first_clips: dict[str, int] = {}
-        player = np.array(
-            [first_clips.setdefault(name, at) if name else _NONE for at, name in enumerate(names)]
+        is_reference = np.array([each.truth == ratings.reference for each in ratings.clips.values()])
+        player = _player_numbers(ratings)
+        return cls(
+            levels=len(question.options),
+            level=level,
+            respondent=respondent,
+            clip=clip,
+            player=player[clip],
+            other_clip=other_clip,
+            other_player=player[other_clip],
+            is_reference=is_reference[clip],
         )
-        players = player[clip], other_clip, player[other_clip]
-        return cls(len(question.options), level, respondent, clip, *players, is_reference[clip])
 
     def __len__(self) -> int:
         return len(self.level)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return type(self)(self.levels, *(getattr(self, column.name)[rows] for column in fields(self)[1:]))
+        columns = (getattr(self, column.name) for column in fields(self)[1:])
+        return type(self)(self.levels, *(column[rows] for column in columns))
 
     @property
     def paired(self) -> bool:
         return bool((self.other_clip != _NONE).any())
 
     @property
-    def lean(self) -> np.ndarray:
+    def guess(self) -> np.ndarray:
         """1 for "human", -1 for "bot" and 0 for the middle of the scale."""
         return np.sign(2 * self.level - (self.levels - 1))
 
     @property
-    def rightness(self) -> np.ndarray:
-        """1 for a right guess, -1 for a wrong one and 0 for none."""
-        return np.where(self.is_reference, self.lean, -self.lean)
+    def correctness(self) -> np.ndarray:
+        """1 for a right guess, -1 for a wrong one and 0 for an undecided one."""
+        return np.where(self.is_reference, self.guess, -self.guess)
 
-    def guesses(self) -> Self:
-        """A row for each time that someone chose."""
+    def once_per_answer(self) -> Self:
+        """One row for each time that someone chose. A pair keeps the row of its policy's clip."""
         return self[~self.is_reference] if self.paired else self
 
     def counts(self) -> list[int]:
+        """How often each option was chosen."""
         return [int(count) for count in np.bincount(self.level, minlength=self.levels)]
 
     def counts_by_clip(self, clips: int) -> list[list[int]]:
@@ -81,41 +89,54 @@ class Choices:
         return counts.reshape(clips, self.levels).tolist()
 
     def share(self, hits: np.ndarray) -> Estimate | None:
+        """The mean of `hits`, which has a value from 0 to 1 for each row."""
         if not len(self):
             return None
-        groupings = intervals.split(self._units(), self.is_reference)
+        groupings = intervals.split(self._clusters(), self.is_reference)
         if self.paired:
-            groupings.append(_units(self.other_clip, self.other_player))
+            groupings.append(_players_or_clips(self.other_clip, self.other_player))
         return intervals.share(hits, self.respondent, groupings)
 
     def auc(self) -> Estimate | None:
-        """Of pairs, the share in which the reference was picked: the same thing, measured directly."""
+        """The AUC. Pairs measure it directly, as the share in which the reference was picked."""
         if self.paired:
-            guesses = self.guesses()
-            return guesses.share(guesses.rightness > 0)
+            pairs = self.once_per_answer()
+            return pairs.share(pairs.correctness > 0)
         if self.is_reference.all() or not self.is_reference.any():
             return None
-        return intervals.auc(self.level, self.is_reference, self.respondent, self._units())
+        return intervals.auc(self.level, self.is_reference, self.respondent, self._clusters())
 
     def fisher_p(self, other: Self) -> float | None:
-        """Two-sided, on the calls of "human" and "bot". It takes every answer to be independent."""
-        table = [[int((side.lean == lean).sum()) for lean in (1, -1)] for side in (self, other)]
+        """Fisher's two-sided test on the guesses "human" and "bot". It takes answers to be independent."""
+        table = [[int((side.guess == guess).sum()) for guess in (1, -1)] for side in (self, other)]
         return float(fisher_exact(table).pvalue) if all(map(sum, table)) else None
 
     def binomial_p(self) -> float | None:
-        """What takes the place of Fisher's test for pairs."""
+        """The two-sided test that these clips are picked in half of their pairs."""
         return float(binomtest(int(self.level.sum()), len(self)).pvalue) if len(self) else None
 
-    def _units(self) -> np.ndarray:
-        units, ours = self.clip.copy(), self.is_reference
-        units[ours] = _units(self.clip[ours], self.player[ours])
-        return units
+    def _clusters(self) -> np.ndarray:
+        """Each row's cluster: its player among the reference's clips, and otherwise its clip."""
+        clusters = self.clip.copy()
+        rows = self.is_reference
+        clusters[rows] = _players_or_clips(self.clip[rows], self.player[rows])
+        return clusters
 
 
-def _units(clips: np.ndarray, players: np.ndarray) -> np.ndarray:
-    """What varies independently: players if there are several, or else clips.
+def _player_numbers(ratings: Ratings) -> np.ndarray:
+    """Each clip's player. Only the reference has players, since they are a sample and a policy is not.
 
     A player's number is that of their first clip, so it cannot collide with a clip whose player is unknown.
     """
+    numbers = np.full(len(ratings.clips), _NONE)
+    first_clips: dict[str, int] = {}
+    for number, clip in enumerate(ratings.clips.values()):
+        if clip.player and clip.truth == ratings.reference:
+            numbers[number] = first_clips.setdefault(clip.player, number)
+    return numbers
+
+
+def _players_or_clips(clips: np.ndarray, players: np.ndarray) -> np.ndarray:
+    """The units that vary independently: the players if there are several, and otherwise the clips."""
     units = np.where(players == _NONE, clips, players)
     return units if len(np.unique(units)) > 1 else clips

@@ -12,10 +12,10 @@ from vrena_survey.tally import tables
 from vrena_survey.tally.results import Tally
 
 _MOST_LISTED = 200
-"""Of one clip's reasons, and of the other lists of text. No one reads more on a page."""
+"""How many entries the page shows of one clip's reasons, and of each other list of text."""
 
 
-class Bar(NamedTuple):
+class DivergingBar(NamedTuple):
     """A diverging bar, whose middle option straddles the axis. Lengths are shares of the answers."""
 
     start: float
@@ -23,6 +23,7 @@ class Bar(NamedTuple):
 
 
 def report_html(tally: Tally) -> str:
+    """The whole page."""
     return _template().render(
         tally=tally,
         tables=tables,
@@ -48,17 +49,18 @@ def _template() -> jinja2.Template:
     return environment.get_template("report.html")
 
 
-def _bar(counts: list[int]) -> Bar:
+def _bar(counts: list[int]) -> DivergingBar:
     parts = [share or 0.0 for share in tables.shares(counts)]
     half, odd = divmod(len(parts), 2)
-    return Bar(1 - sum(parts[:half]) - odd * parts[half] / 2, parts)
+    left_of_axis = sum(parts[:half]) + odd * parts[half] / 2
+    return DivergingBar(1 - left_of_axis, parts)
 
 
 def _colour(level: int, levels: int) -> str:
-    """A style: orange toward the bot and blue toward the human, which suits colour-blind readers too."""
-    lean = 2 * level / (levels - 1) - 1
-    if lean == 0:
+    """The CSS for an option: orange toward the bot and blue toward the human, to suit colour blindness."""
+    position = 2 * level / (levels - 1) - 1
+    if position == 0:
         return "background:#d5d9de"
-    lightness = 92 - 54 * abs(lean)
-    hue = "212 62%" if lean > 0 else "24 85%"
+    lightness = 92 - 54 * abs(position)
+    hue = "212 62%" if position > 0 else "24 85%"
     return f"background:hsl({hue} {lightness:.0f}%);color:{'#fff' if lightness < 50 else '#14181f'}"

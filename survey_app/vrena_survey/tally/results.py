@@ -1,101 +1,45 @@
 """The tally: every figure that the terminal, the report and the JSON show."""
 
+import re
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations, islice
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.stats import spearmanr
 
-from vrena_survey.questions import HUMANNESS, Question
+from vrena_survey.questions import HUMANNESS, REASON, Question
 from vrena_survey.study import Truth
 from vrena_survey.tally.choices import Choices
-from vrena_survey.tally.intervals import ERROR_RATE, Estimate, Verdict, verdict, within
-from vrena_survey.tally.ratings import PAIR_OPTIONS, Ratings, Unplaced, sides
+from vrena_survey.tally.figures import (
+    BackgroundResult,
+    ClipResult,
+    ConditionResult,
+    Contrast,
+    Figure,
+    FreeTextAnswer,
+    FreeTextResult,
+    QuestionResult,
+    Reason,
+    RespondentGroup,
+    Standing,
+)
+from vrena_survey.tally.intervals import EQUIVALENCE_LEVEL, verdict, within_margin
+from vrena_survey.tally.ratings import (
+    PAIR_OPTIONS,
+    SIDES,
+    Participation,
+    Ratings,
+    Unplaced,
+    answers_by_clip,
+    question_kind,
+)
+from vrena_survey.tally.standings import rank_policies, summarise
 
 _MOST_CONTRASTS = 45
-_LABELS: dict[Truth, str] = {"human": "Human", "synthetic": "Synthetic", "bot": "Bot"}
-
-
-@dataclass(frozen=True)
-class Figure:
-    value: float
-    interval: tuple[float, float]
-
-    @classmethod
-    def of(cls, estimate: Estimate | None, level: float = 1 - ERROR_RATE) -> Self | None:
-        return None if estimate is None else cls(estimate.value, estimate.interval(level))
-
-
-@dataclass(frozen=True)
-class ConditionResult:
-    """One condition on one question. The reference is not compared with itself."""
-
-    truth: Truth
-    is_reference: bool
-    clips: int
-    counts: list[int]
-    humanness: Figure | None
-    """The share of answers above the middle of the scale."""
-    mean_rating: float | None
-    auc: Figure | None = None
-    equivalence_interval: tuple[float, float] | None = None
-    within_margin: bool | None = None
-    verdict: Verdict | None = None
-    fisher_p: float | None = None
-    binomial_p: float | None = None
-
-
-@dataclass(frozen=True)
-class Contrast:
-    policies: tuple[str, str]
-    fisher_p: float | None
-
-
-@dataclass(frozen=True)
-class QuestionResult:
-    text: str
-    options: tuple[str, ...]
-    policies: dict[str, ConditionResult]
-    contrasts: list[Contrast]
-
-
-@dataclass(frozen=True)
-class Reason:
-    rating: str
-    text: str
-
-
-@dataclass(frozen=True)
-class ClipResult:
-    label: str
-    truth: Truth
-    policy: str
-    player: str | None
-    origin: str | None
-    fingerprint: str | None
-    counts: list[int]
-    mean_rating: float | None
-    reasons: list[Reason]
-
-
-@dataclass(frozen=True)
-class Group:
-    """The respondents who gave one answer about themselves."""
-
-    option: str
-    respondents: int
-    right: Figure | None
-
-
-@dataclass(frozen=True)
-class Background:
-    text: str
-    groups: list[Group]
-    correlation: float | None
-    """Spearman's, between a respondent's option and their share of right guesses."""
-    correlation_p: float | None
+_FEW_CLIPS = 5
+_LIKE_A_LABEL = re.compile(r"(human|synthetic|bot)[\W_]*\d+(\.\w+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -106,7 +50,8 @@ class Tally:
     rehearsal: bool
     paired: bool
     margin: float
-    respondents: int
+    respondents: int | None
+    """How many people's guesses count. None if a file does not say who answered."""
     answers: int
     right: float | None
     wrong: float | None
@@ -119,10 +64,17 @@ class Tally:
     auc: Figure | None
     questions: dict[str, QuestionResult]
     clips: dict[str, ClipResult]
-    background: dict[str, Background]
+    background: dict[str, BackgroundResult]
     comments: list[str]
+    """Reasons that are about no clip in particular."""
     notes: list[str]
     unplaced: list[Unplaced]
+    summary: list[str] = field(default_factory=list)
+    """Sentences that say which policies passed for human, and how they rank."""
+    standings: list[Standing] = field(default_factory=list)
+    participation: Participation | None = None
+    """None for a file from another survey tool."""
+    free_text: dict[str, FreeTextResult] = field(default_factory=dict)
 
     @property
     def policies(self) -> dict[str, ConditionResult]:
@@ -130,38 +82,43 @@ class Tally:
         return self.questions[HUMANNESS].policies
 
     def as_json(self) -> dict[str, Any]:
-        """What `vrena survey tally --json` prints."""
+        """The tally as plain data, as `vrena survey tally --json` prints it."""
         everything = asdict(self)
-        return {"policies": everything["questions"][HUMANNESS]["policies"], **everything}
+        opening = {
+            "summary": everything["summary"],
+            "standings": everything["standings"],
+            "policies": everything["questions"][HUMANNESS]["policies"],
+        }
+        return opening | everything
 
 
 def tally(ratings: Ratings) -> Tally:
-    rated = {q.id: q for q in ratings.questions if q.about == "clip" and q.options}
-    choices = {name: Choices.of(ratings, question) for name, question in rated.items()}
+    """Work out every figure from the answers."""
+    questions = {}
+    choices = {}
+    for question in ratings.questions:
+        if question.about == "clip" and question.options:
+            questions[question.id], choices[question.id] = _question(ratings, question)
     main = choices[HUMANNESS]
-    guesses = main.guesses()
-    from_end = np.minimum(guesses.level, main.levels - 1 - guesses.level)
+    conditions = questions[HUMANNESS].policies
+    standings = rank_policies(conditions)
 
-    def fraction(rows: np.ndarray) -> float | None:
-        return float(rows.mean()) if len(rows) else None
-
-    def by_confidence(rows: np.ndarray) -> list[float]:
-        return [fraction(rows & (from_end == place)) or 0.0 for place in range(main.levels // 2)]
-
-    questions = {name: _question(ratings, rated[name], choices[name]) for name in rated}
+    guesses = main.once_per_answer()
+    right = guesses.correctness > 0
+    wrong = guesses.correctness < 0
     return Tally(
         title=ratings.title,
         rehearsal=ratings.reference != "human",
-        paired=main.paired,
+        paired=ratings.paired,
         margin=ratings.margin,
-        respondents=len(np.unique(main.respondent)),
+        respondents=len(np.unique(main.respondent)) if ratings.respondents_known else None,
         answers=len(guesses),
-        right=fraction(guesses.rightness > 0),
-        wrong=fraction(guesses.rightness < 0),
-        undecided=fraction(guesses.rightness == 0),
-        right_by_confidence=by_confidence(guesses.rightness > 0),
-        wrong_by_confidence=by_confidence(guesses.rightness < 0),
-        accuracy=Figure.of(guesses.share((guesses.rightness + 1) / 2)),
+        right=_fraction(right),
+        wrong=_fraction(wrong),
+        undecided=_fraction(guesses.correctness == 0),
+        right_by_confidence=_by_confidence(guesses, right),
+        wrong_by_confidence=_by_confidence(guesses, wrong),
+        accuracy=Figure.of(guesses.share((guesses.correctness + 1) / 2)),
         auc=Figure.of(main.auc()),
         questions=questions,
         clips=_clips(ratings, main, questions[HUMANNESS].options),
@@ -170,109 +127,178 @@ def tally(ratings: Ratings) -> Tally:
             for question in ratings.questions
             if question.about == "respondent" and question.options
         },
-        comments=[a.text for answers in ratings.answers.values() for a in answers if a.text and not a.clip],
+        comments=[answer.text for answer in _free_text(ratings, REASON).answers if not answer.clips],
         notes=[*ratings.notes, *_cautions(ratings)],
         unplaced=list(ratings.unplaced),
+        summary=summarise(conditions, standings, ratings.margin),
+        standings=standings,
+        participation=ratings.participation,
+        free_text={
+            question.id: _free_text(ratings, question)
+            for question in ratings.questions
+            if not question.options and question.id != REASON.id
+        },
     )
 
 
-def _question(ratings: Ratings, question: Question, choices: Choices) -> QuestionResult:
-    clips = list(ratings.clips.values())
-    truths = {clip.policy: clip.truth for clip in sorted(clips, key=lambda c: c.truth != ratings.reference)}
-    places, sizes = {name: place for place, name in enumerate(truths)}, Counter(c.policy for c in clips)
-    policy_of_row = np.array([places[clip.policy] for clip in clips])[choices.clip]
-    reference = choices[choices.is_reference]
-    results, rivals = {}, {}
-    for name, truth in truths.items():
-        is_own = policy_of_row == places[name]
-        own = choices[is_own]
-        compared: dict[str, Any] = {}
-        if truth != ratings.reference:
-            rivals[name] = own
-            auc = choices[is_own | choices.is_reference].auc()
-            compared = {
-                "auc": Figure.of(auc),
-                "equivalence_interval": auc.interval(1 - 2 * ERROR_RATE) if auc else None,
-                "within_margin": within(auc, ratings.margin) if auc else None,
-                "verdict": verdict(auc, ratings.margin) if auc else "not enough data",
-                "fisher_p": None if choices.paired else own.fisher_p(reference),
-                "binomial_p": own.binomial_p() if choices.paired else None,
-            }
-        results[name] = ConditionResult(
-            truth=truth,
-            is_reference=truth == ratings.reference,
-            clips=sizes[name],
-            counts=own.counts(),
-            humanness=Figure.of(own.share(own.lean > 0)),
-            mean_rating=_mean_rating(own.counts()),
-            **compared,
-        )
-    contrasts = [
-        Contrast((first, second), rivals[first].fisher_p(rivals[second]))
-        for first, second in islice(combinations(rivals, 2), _MOST_CONTRASTS)
-    ]
-    options = PAIR_OPTIONS if choices.paired else question.options
-    return QuestionResult(question.text, options, results, contrasts)
+def _fraction(rows: np.ndarray) -> float | None:
+    return float(rows.mean()) if len(rows) else None
 
 
-def _clips(ratings: Ratings, choices: Choices, options: tuple[str, ...]) -> dict[str, ClipResult]:
-    reasons: dict[str, list[Reason]] = {name: [] for name in ratings.clips}
-    for answers in ratings.answers.values():
-        about_clips = [side for answer in answers if answer.clip for side in sides(answer)]
-        rating = {
-            a.clip: options[a.choice] for a in about_clips if a.question == HUMANNESS and a.choice is not None
-        }
-        for answer in about_clips:
-            if answer.text:
-                reasons[answer.clip].append(Reason(rating.get(answer.clip, ""), answer.text))
-    results = {}
-    numbers: Counter[Truth] = Counter()
-    for (name, clip), counts in zip(ratings.clips.items(), choices.counts_by_clip(len(reasons)), strict=True):
-        numbers[clip.truth] += 1
-        label = f"{_LABELS[clip.truth]} {numbers[clip.truth]}"
-        results[name] = ClipResult(
-            label,
-            clip.truth,
-            clip.policy,
-            clip.player,
-            clip.origin,
-            clip.fingerprint,
-            counts,
-            _mean_rating(counts),
-            reasons[name],
-        )
-    return results
+def _by_confidence(guesses: Choices, rows: np.ndarray) -> list[float]:
+    """The share of all guesses that are among `rows`, at each distance from the end of the scale."""
+    from_end = np.minimum(guesses.level, guesses.levels - 1 - guesses.level)
+    return [_fraction(rows & (from_end == distance)) or 0.0 for distance in range(guesses.levels // 2)]
 
 
 def _mean_rating(counts: list[int]) -> float | None:
-    """From 0 for the most bot-like option to 1 for the most human."""
-    levels = sum(level * count for level, count in enumerate(counts))
-    return levels / (sum(counts) * (len(counts) - 1)) if any(counts) else None
+    """The mean, from 0 for the most bot-like option to 1 for the most human."""
+    if not any(counts):
+        return None
+    total = sum(level * count for level, count in enumerate(counts))
+    return total / (sum(counts) * (len(counts) - 1))
 
 
-def _background(ratings: Ratings, question: Question, guesses: Choices) -> Background:
+def _question(ratings: Ratings, question: Question) -> tuple[QuestionResult, Choices]:
+    """Tally one question about clips for each condition, the reference first."""
+    kind = question_kind(question, ratings.questions, paired=ratings.paired)
+    choices = Choices.of(ratings, question, is_pick=kind == "pick")
+    options = PAIR_OPTIONS if kind == "pick" else question.options
+    result = QuestionResult(question.text, options, policies={}, contrasts=[], kind=kind)
+
+    clips = ratings.clips.values()
+    reference_first = sorted(clips, key=lambda clip: clip.truth != ratings.reference)
+    truths = {clip.policy: clip.truth for clip in reference_first}
+    compared: dict[str, Choices] = {}
+    for name, truth in truths.items():
+        in_condition = np.array([clip.policy == name for clip in clips])
+        rows = in_condition[choices.clip]
+        own = choices[rows]
+        condition = ConditionResult(truth, truth == ratings.reference, int(in_condition.sum()), own.counts())
+        if result.has_verdicts:
+            humanness = Figure.of(own.share(own.guess > 0))
+            condition = replace(condition, humanness=humanness, mean_rating=_mean_rating(condition.counts))
+        if result.has_verdicts and not condition.is_reference:
+            condition = _with_verdict(condition, choices[rows | choices.is_reference], ratings.margin)
+            compared[name] = own
+        result.policies[name] = condition
+
+    for first, second in islice(combinations(compared, 2), _MOST_CONTRASTS):
+        result.contrasts.append(Contrast((first, second), compared[first].fisher_p(compared[second])))
+    return result, choices
+
+
+def _with_verdict(condition: ConditionResult, choices: Choices, margin: float) -> ConditionResult:
+    """Compare a policy with the reference. `choices` holds the answers about both."""
+    auc = choices.auc()
+    if auc is None:
+        return replace(condition, verdict="not enough data")
+    policy = choices[~choices.is_reference]
+    return replace(
+        condition,
+        auc=Figure.of(auc),
+        equivalence_interval=auc.interval(EQUIVALENCE_LEVEL),
+        within_margin=within_margin(auc, margin),
+        verdict=verdict(auc, margin),
+        fisher_p=None if choices.paired else policy.fisher_p(choices[choices.is_reference]),
+        binomial_p=policy.binomial_p() if choices.paired else None,
+    )
+
+
+def _clips(ratings: Ratings, choices: Choices, options: tuple[str, ...]) -> dict[str, ClipResult]:
+    labels = _labels(ratings)
+    reasons = _reasons(ratings, options)
+    counts_by_clip = choices.counts_by_clip(len(ratings.clips))
+    return {
+        clip_id: ClipResult(
+            label=labels[clip_id],
+            truth=clip.truth,
+            policy=clip.policy,
+            player=clip.player,
+            origin=clip.origin,
+            fingerprint=clip.fingerprint,
+            counts=counts,
+            mean_rating=_mean_rating(counts),
+            reasons=reasons[clip_id],
+            name=clip_id if ratings.ids_are_names else labels[clip_id],
+        )
+        for (clip_id, clip), counts in zip(ratings.clips.items(), counts_by_clip, strict=True)
+    }
+
+
+def _labels(ratings: Ratings) -> dict[str, str]:
+    """Number the clips of each truth, unless the numbers could be mistaken for the key's own names."""
+    if ratings.ids_are_names and any(map(_LIKE_A_LABEL.fullmatch, ratings.clips)):
+        return {clip_id: clip_id for clip_id in ratings.clips}
+    labels = {}
+    numbers: Counter[Truth] = Counter()
+    for clip_id, clip in ratings.clips.items():
+        numbers[clip.truth] += 1
+        labels[clip_id] = f"{clip.truth.capitalize()} {numbers[clip.truth]}"
+    return labels
+
+
+def _reasons(ratings: Ratings, options: tuple[str, ...]) -> dict[str, list[Reason]]:
+    """Each clip's reasons, with the ratings that they explain. A pair's reason goes to both of its clips."""
+    reasons: dict[str, list[Reason]] = {clip_id: [] for clip_id in ratings.clips}
+    for answers in ratings.answers.values():
+        explanations = [each for each in answers if each.question == REASON.id and each.clip and each.text]
+        if not explanations:
+            continue
+        given = {
+            (each.clip, each.other_clip): options[each.choice]
+            for answer in answers
+            if answer.question == HUMANNESS
+            for each in answers_by_clip(answer, is_pick=True)
+            if each.choice is not None
+        }
+        for explanation in explanations:
+            for side, each in zip(SIDES, answers_by_clip(explanation, is_pick=False), strict=False):
+                reason = Reason(given.get((each.clip, each.other_clip), ""), each.text)
+                if each.other_clip:
+                    reason = replace(reason, side=side, other_clip=each.other_clip)
+                reasons[each.clip].append(reason)
+    return reasons
+
+
+def _free_text(ratings: Ratings, question: Question) -> FreeTextResult:
+    answers = [
+        FreeTextAnswer(answer.text, [clip for clip in (answer.clip, answer.other_clip) if clip])
+        for given in ratings.answers.values()
+        for answer in given
+        if answer.question == question.id and answer.text
+    ]
+    return FreeTextResult(question.text, answers)
+
+
+def _background(ratings: Ratings, question: Question, guesses: Choices) -> BackgroundResult:
+    """How well each group of respondents guessed, and whether that rises with the options."""
+    no_answer = -1
     option_of = np.array(
         [
-            next((answer.choice for answer in answers if answer.question == question.id), -1)
+            next((answer.choice for answer in answers if answer.question == question.id), no_answer)
             for answers in ratings.answers.values()
         ],
         dtype=int,
     )
     groups = []
-    for place, option in enumerate(question.options):
-        theirs = guesses[option_of[guesses.respondent] == place]
-        right = Figure.of(theirs.share(theirs.rightness > 0))
-        groups.append(Group(option, len(np.unique(theirs.respondent)), right))
-    given = np.bincount(guesses.respondent, minlength=len(option_of))
-    known = (option_of >= 0) & (given > 0)
-    scores = np.bincount(guesses.respondent, guesses.rightness > 0, len(option_of))[known] / given[known]
+    for level, option in enumerate(question.options):
+        theirs = guesses[option_of[guesses.respondent] == level]
+        right = Figure.of(theirs.share(theirs.correctness > 0))
+        groups.append(RespondentGroup(option, len(np.unique(theirs.respondent)), right))
+
+    guess_counts = np.bincount(guesses.respondent, minlength=len(option_of))
+    right_counts = np.bincount(guesses.respondent, guesses.correctness > 0, minlength=len(option_of))
+    known = (option_of != no_answer) & (guess_counts > 0)
+    scores = right_counts[known] / guess_counts[known]
     if not question.ordered or known.sum() < 3 or np.ptp(scores) == 0 or np.ptp(option_of[known]) == 0:
-        return Background(question.text, groups, None, None)
+        return BackgroundResult(question.text, groups, None, None)
     test = spearmanr(option_of[known], scores)
-    return Background(question.text, groups, float(test.statistic), float(test.pvalue))
+    return BackgroundResult(question.text, groups, float(test.statistic), float(test.pvalue))
 
 
 def _cautions(ratings: Ratings) -> list[str]:
+    """Notes on what the study's clips cannot show."""
     clips = ratings.clips.values()
     players = {clip.player for clip in clips if clip.truth == "human"}
     cautions = []
@@ -282,9 +308,9 @@ def _cautions(ratings: Ratings) -> list[str]:
         )
     if not any(clip.truth == ratings.reference for clip in clips):
         cautions.append("There are only bots' clips, so there is nothing to tell them apart from.")
-    elif min(Counter(clip.policy for clip in clips).values()) < 5:
+    elif min(Counter(clip.policy for clip in clips).values()) < _FEW_CLIPS:
         cautions.append(
-            "A condition has fewer than 5 clips. Clips differ, so its intervals stay wide however many "
-            "people answer."
+            f"A condition has fewer than {_FEW_CLIPS} clips. Clips differ, so its intervals stay wide "
+            "however many people answer."
         )
     return cautions

@@ -1,16 +1,18 @@
-"""A tally's tables as text, which the terminal and the report both show."""
+"""A tally's tables and sentences as text, which the terminal and the report both show."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from vrena_survey.questions import HUMANNESS
+from vrena_survey.tally.figures import BackgroundResult, ConditionResult, Figure, QuestionResult
 from vrena_survey.tally.intervals import CHANCE
-from vrena_survey.tally.results import Background, ConditionResult, Figure, QuestionResult, Tally
+from vrena_survey.tally.results import Tally
+from vrena_survey.tally.standings import listed
 
 NOTHING = "–"
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
@@ -21,16 +23,17 @@ def percent(share: float | None, decimals: int = 1) -> str:
     return NOTHING if share is None else f"{share:.{decimals}%}"
 
 
-def with_interval(figure: Figure | None, form: str = ".2f") -> str:
+def with_interval(figure: Figure | None, spec: str = ".2f") -> str:
+    """A figure as "0.61 (0.52–0.70)", or with a percent `spec` as "61% (52–70%)"."""
     if figure is None:
         return NOTHING
-    return f"{figure.value:{form}} ({figure.interval[0]:{form}}–{figure.interval[1]:{form}})".replace(
-        "%–", "–"
-    )
+    low, high = (format(end, spec) for end in figure.interval)
+    return f"{figure.value:{spec}} ({low.removesuffix('%')}–{high})"
 
 
 def shares(counts: Sequence[int]) -> list[float | None]:
-    return [count / sum(counts) if sum(counts) else None for count in counts]
+    total = sum(counts)
+    return [count / total if total else None for count in counts]
 
 
 def verdict_text(result: ConditionResult) -> str:
@@ -44,51 +47,92 @@ def verdict_text(result: ConditionResult) -> str:
 
 
 def headline(tally: Tally) -> str:
-    if not tally.answers:
-        return "No clip has been rated yet."
+    """The figures over all policies, as two sentences."""
+    who = "An unknown number of respondents"
+    if tally.respondents is not None:
+        who = _counted(tally.respondents, "respondent", "respondents")
     return (
-        f"{tally.respondents} respondents made {tally.answers} guesses: {percent(tally.right, 2)} right, "
+        f"{who} made {_counted(tally.answers, 'guess', 'guesses')}: {percent(tally.right, 2)} right, "
         f"{percent(tally.wrong, 2)} wrong and {percent(tally.undecided, 2)} undecided. "
         f"Accuracy {with_interval(tally.accuracy)}, AUC {with_interval(tally.auc)}; guessing gives 0.50."
     )
 
 
-def verdicts(tally: Tally, question: str = HUMANNESS) -> Table:
-    result = tally.questions[question]
-    main = question == HUMANNESS
-    rows = [
-        [
-            name,
-            with_interval(policy.humanness, ".0%"),
-            with_interval(policy.auc),
-            _p(policy.binomial_p if tally.paired else policy.fisher_p),
-            verdict_text(policy),
+def participation(tally: Tally) -> str:
+    """How many people finished, stopped or only consented, and whose answers count. Empty if unknown."""
+    groups = tally.participation
+    if groups is None:
+        return ""
+    parts = [
+        f"{count} {what}"
+        for count, what in [
+            (groups.finished, "finished"),
+            (groups.stopped, "stopped early"),
+            (groups.only_consented, "only consented and rated no clip"),
+            (groups.inattentive, "missed an attention check"),
         ]
-        for name, policy in result.policies.items()
+        if count
     ]
-    test = "Binomial p" if tally.paired else "Fisher's p"
-    header = ["Condition", "Humanness" if main else "Upper half", "AUC", test, "Verdict"]
+    if not parts:
+        return ""
+    sentence = f"Of those who took part, {listed(parts)}."
+    if not tally.respondents:
+        return sentence
+    counted = {"finished": groups.finished, "stopped early": tally.respondents - groups.finished}
+    who = " or ".join(what for what, count in counted.items() if count)
+    return f"{sentence} The results count the {tally.respondents} who {who}."
+
+
+def ranked(tally: Tally) -> dict[str, ConditionResult]:
+    """The conditions in the order to show: the reference, and then the policies from the most human-like."""
+    references = [name for name, result in tally.policies.items() if result.is_reference]
+    order = [*references, *(standing.policy for standing in tally.standings), *tally.policies]
+    return {name: tally.policies[name] for name in order}
+
+
+def verdicts(tally: Tally) -> TextTable:
+    """The conditions on the question that the verdict rests on, in the order of their ranks."""
+    ranks = {standing.policy: str(standing.rank) for standing in tally.standings}
+    header = ["Condition", "Rank", "Verdict", "AUC", "Humanness", _test_name(tally)]
+    rows = [[name, ranks.get(name, NOTHING), *_verdict_cells(each)] for name, each in ranked(tally).items()]
     caption = (
-        "Humanness is the share of answers on the human side. AUC is the chance that a reference clip is "
-        "rated above the policy's. Brackets hold 95% intervals that allow for respondents, clips and "
-        "players. A policy is told apart if that interval of its AUC leaves out 0.50. If not, it is "
-        f"equivalent if the 90% interval lies within 0.50 ± {tally.margin:g}. The p-value takes all answers "
-        "to be independent, which they are not, so the verdict does not use it."
+        "AUC is the chance that a reference clip is rated above the policy's, so a lower one ranks higher. "
+        "Humanness is the share of answers on the human side. Brackets hold 95% intervals that allow for "
+        "respondents, clips and players. A policy is told apart if that interval of its AUC leaves out 0.50. "
+        f"If not, it is equivalent, and passes, if the 90% interval lies within 0.50 ± {tally.margin:g}. The "
+        "p-value takes all answers to be independent, which they are not, so the verdict does not use it."
     )
-    return Table("Verdicts", header, rows, caption) if main else Table(result.text, header, rows)
+    return TextTable("Verdicts", header, rows, caption)
 
 
-def contrasts(question: QuestionResult) -> Table:
-    rows = [[" against ".join(each.policies), _p(each.fisher_p)] for each in question.contrasts]
-    return Table("Policy against policy", ["Policies", "Fisher's p"], rows)
+def other_question(tally: Tally, question: QuestionResult) -> TextTable:
+    """The conditions on another question: verdicts for a rating or a pick, and otherwise counts."""
+    conditions = {name: question.policies[name] for name in ranked(tally)}
+    if question.has_verdicts:
+        share = "Picked" if question.kind == "pick" else "Upper half"
+        rows = [[name, *_verdict_cells(each)] for name, each in conditions.items()]
+        return TextTable(question.text, ["Condition", "Verdict", "AUC", share, _test_name(tally)], rows)
+    caption = "The options have no order, so there is no AUC and no verdict."
+    if question.kind == "pair":
+        caption = "The answers are about a pair as a whole. Each row counts the pairs that showed its clips."
+    rows = [[name, *_count_cells(each.counts)] for name, each in conditions.items()]
+    return TextTable(question.text, ["Condition", *question.options, "n"], rows, caption)
 
 
-def confidence(tally: Tally) -> Table:
-    """The thesis's table 4."""
-    count = len(tally.right_by_confidence)
-    names = {1: [], 3: ["Certain", "Most likely", "Likely"]}.get(
-        count, ["Certain", *(f"{place} from the end" for place in range(1, count))]
-    )
+def contrasts(question: QuestionResult) -> TextTable:
+    rows = [[" against ".join(each.policies), _p_value(each.fisher_p)] for each in question.contrasts]
+    return TextTable("Policy against policy", ["Policies", "Fisher's p"], rows)
+
+
+def confidence(tally: Tally) -> TextTable:
+    """Right and wrong guesses by how sure they were, as in table 4 of Altundaş's thesis."""
+    steps = len(tally.right_by_confidence)
+    if steps == 1:
+        names = []
+    elif steps == 3:
+        names = ["Certain", "Most likely", "Likely"]
+    else:
+        names = ["Certain", *(f"{distance} from the end" for distance in range(1, steps))]
     rows = [
         [label, *(percent(part, 2) for part in parts[: len(names)]), percent(total, 2)]
         for label, parts, total in [
@@ -100,20 +144,18 @@ def confidence(tally: Tally) -> Table:
     caption = (
         "In a rehearsal, a guess is right if it takes the stand-in for a person." if tally.rehearsal else ""
     )
-    return Table("Right and wrong guesses", ["Guess", *names, "Total"], rows, caption)
+    return TextTable("Right and wrong guesses", ["Guess", *names, "Total"], rows, caption)
 
 
-def guesses(tally: Tally) -> Table:
-    """The thesis's table 3."""
-    rows = [
-        [clip.label, *map(percent, shares(clip.counts)), str(sum(clip.counts))]
-        for clip in tally.clips.values()
-    ]
-    return Table("Guesses for each clip", ["Clip", *tally.questions[HUMANNESS].options, "n"], rows)
+def guesses(tally: Tally) -> TextTable:
+    """The share of each option for each clip, as in table 3 of the thesis."""
+    header = ["Clip", "Shows", *tally.questions[HUMANNESS].options, "n"]
+    rows = [[clip.name, clip.policy, *_count_cells(clip.counts)] for clip in tally.clips.values()]
+    return TextTable("Guesses for each clip", header, rows)
 
 
-def background(result: Background) -> Table:
-    """The thesis's tables 1 and 2, with how well each group guessed."""
+def background(result: BackgroundResult) -> TextTable:
+    """The groups of respondents, as in tables 1 and 2 of the thesis, and how well each guessed."""
     sizes = shares([group.respondents for group in result.groups])
     rows = [
         [group.option, str(group.respondents), percent(size), with_interval(group.right, ".0%")]
@@ -121,13 +163,30 @@ def background(result: Background) -> Table:
     ]
     caption = ""
     if result.correlation is not None:
-        caption = (
-            f"Rank correlation with right guesses: {result.correlation:+.2f} (p: {_p(result.correlation_p)})."
-        )
-    return Table(result.text, ["Answer", "n", "Share", "Right guesses"], rows[::-1], caption)
+        p_value = _p_value(result.correlation_p)
+        caption = f"Rank correlation with right guesses: {result.correlation:+.2f} (p: {p_value})."
+    return TextTable(result.text, ["Answer", "n", "Share", "Right guesses"], rows[::-1], caption)
 
 
-def _p(value: float | None) -> str:
+def _verdict_cells(result: ConditionResult) -> list[str]:
+    p_value = result.fisher_p if result.binomial_p is None else result.binomial_p
+    humanness = with_interval(result.humanness, ".0%")
+    return [verdict_text(result), with_interval(result.auc), humanness, _p_value(p_value)]
+
+
+def _count_cells(counts: Sequence[int]) -> list[str]:
+    return [*map(percent, shares(counts)), str(sum(counts))]
+
+
+def _test_name(tally: Tally) -> str:
+    return "Binomial p" if tally.paired else "Fisher's p"
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count} {one if count == 1 else many}"
+
+
+def _p_value(value: float | None) -> str:
     if value is None:
         return NOTHING
     return "<0.001" if value < 0.001 else f"{value:.3f}"

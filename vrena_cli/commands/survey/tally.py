@@ -10,11 +10,18 @@ from vrena_cli.commands.survey import study_flags
 
 def command(
     source: Annotated[
-        Path, flags.argument("PATH", "A study's folder, or a CSV or XLSX file of answers from elsewhere.")
+        Path, flags.argument("PATH", "A study's folder, or a CSV or XLSX file from another survey tool.")
     ],
     key: Annotated[Path | None, flags.option("FILE", "For a file: a table of clip,truth,policy.")] = None,
     scale: Annotated[
         str | None, flags.option("LABELS", 'For a file: its labels in order, as "most bot,…,most human".')
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        flags.option(
+            "FIELD=NAME",
+            "For a file: the heading of respondent, clip, other_clip or answer. Repeat it for more.",
+        ),
     ] = None,
     margin: study_flags.Margin = None,
     keep_unfinished: Annotated[
@@ -33,14 +40,14 @@ def command(
     force: flags.Force = False,
     as_json: flags.Json = False,
 ) -> None:
-    """Count the guesses, and give each policy a verdict.
+    """Say which bots passed for human, rank them, and count the guesses.
 
-    --key, --scale and --margin are for a file. A study's were fixed when it was built.
+    --key, --scale, --column and --margin are for a file. A study's were fixed when it was built.
 
     Example: vrena survey tally answers.xlsx --key key.csv --out results.html
     """
     from vrena_env.storage.errors import InputError
-    from vrena_survey.tally.terminal import described
+    from vrena_survey.tally.terminal import terminal_output
 
     given = {"scale": scale, "margin": margin, "keep_unfinished": keep_unfinished, "database": database}
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
@@ -48,9 +55,9 @@ def command(
     if not source.exists():
         raise InputError(f"{source}: no such file or folder. Check the path.")
     if source.is_dir():
-        if key or scale is not None or margin is not None:
+        if key or column or scale is not None or margin is not None:
             raise InputError(
-                f"{source}: a study's key, scale and margin were fixed when it was built. "
+                f"{source}: a study's key, scale, columns and margin were fixed when it was built. "
                 "Leave those flags off."
             )
         result = vrena_survey.tally_study(source, **options)
@@ -60,8 +67,20 @@ def command(
             "and takes no --database."
         )
     else:
-        result = vrena_survey.tally_file(source, key, **options)
+        result = vrena_survey.tally_file(source, key, columns=_headings(column or []), **options)
     wrote = [f"Wrote {out}"] if out else []
-    console.finish(as_json, result.as_json() | {"report": out}, *described(result), *wrote)
+    console.finish(as_json, result.as_json() | {"report": out}, *terminal_output(result), *wrote)
     for note in result.notes:
         console.stderr.print(f"Note: {note}", soft_wrap=True)
+
+
+def _headings(flags_given: list[str]) -> dict[str, str]:
+    """The heading of each field, from the values of --column."""
+    from vrena_env.storage.errors import InputError
+
+    headings: dict[str, str] = {}
+    for given in flags_given:
+        field, _, heading = given.partition("=")
+        if headings.setdefault(field.strip().lower(), heading) != heading:
+            raise InputError(f"--column names two headings for {field}. Give one.")
+    return headings
