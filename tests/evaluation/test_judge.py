@@ -123,13 +123,13 @@ def test_it_warns_of_a_bot_trained_on_the_reference(pilot_runs):
 @pytest.mark.parametrize("as_if_huge", [False, True])
 def test_it_measures_how_much_is_a_copy(monkeypatch, as_if_huge):
     if as_if_huge:
-        monkeypatch.setattr(copies, "_MOST_SUSPECTS", 1)
+        monkeypatch.setattr(copies, "_MOST_CANDIDATE_SPANS", 1)
         monkeypatch.setattr(copies, "_TREE_ROWS", 1000)
     reference, own = strolls(0, 6), strolls(100, 6)
     copied = [replace(run[100:], time=run.time[100:] + 7) for run in reference[3:]]
     found = find_copies(reference, [run[100:] for run in own[:3]] + copied)
     assert found.share == pytest.approx(0.5, abs=0.1)
-    assert found.twins == {3: 3, 4: 4, 5: 5}
+    assert found.originals == {3: 3, 4: 4, 5: 5}
     assert find_copies(reference, own).share < 0.02
 
 

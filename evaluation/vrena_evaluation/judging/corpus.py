@@ -16,15 +16,15 @@ _MOST_HELD_ROWS = 200_000
 
 
 class Outline(NamedTuple):
-    """What the judge must know of every recording before it looks closely at any."""
+    """A summary of a recording, from which the judge chooses its rate, channels and groups."""
 
     first_row: Recording
-    """With the recording's info and name."""
+    """The recording cut down to one row. It keeps the info and the name."""
     fingerprint: str
     time: np.ndarray
     channels: tuple[str, ...]
     mode: str | None
-    """That of its match, if it is a life in one."""
+    """The mode of its match, or None if it is not a life in a match."""
 
     @property
     def info(self) -> RecordingInfo:
@@ -40,26 +40,24 @@ class Outline(NamedTuple):
 
 
 class Corpus:
-    """It holds an outline of each recording. Past the first few, files are read again when they are needed.
+    """The recordings of one side. Iterating gives them in the order of `outlines`.
 
-    A run that is given twice counts once, since it could be both taught and tested.
+    Only the first few stay in memory, and the others are read from their files again. A run that is given
+    twice counts once, since it could otherwise be used for both training and testing.
     """
 
     def __init__(self, recordings: RecordingsLike) -> None:
         self._sources: list[Path | Recording] = []
-        self._lessons: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self._training_sets: dict[tuple[str, ...], tuple[str, ...]] = {}
         self.outlines: list[Outline] = []
-        room = _MOST_HELD_ROWS
+        rows_left = _MOST_HELD_ROWS
         for source in find_recordings(recordings):
             runs = list(iter_recordings(source))
             self.outlines += map(self._outline, runs)
-            room -= sum(map(len, runs))
-            self._sources += runs if room >= 0 else [source]
+            rows_left -= sum(map(len, runs))
+            self._sources += runs if rows_left >= 0 else [source]
         self._numbers = list(range(len(self.outlines)))
-        firsts: dict[object, Outline] = {}
-        self._keep(
-            [firsts.setdefault((each.fingerprint, each.info.seed), each) is each for each in self.outlines]
-        )
+        self._drop_duplicates()
 
     def __iter__(self) -> Iterator[Recording]:
         expected = dict(zip(self._numbers, self.outlines, strict=True))
@@ -76,13 +74,12 @@ class Corpus:
     @property
     def trained_on(self) -> set[str]:
         """The fingerprints of the recordings that any of its players learned from."""
-        return set().union(
-            *{id(each.info.trained_on): each.info.trained_on for each in self.outlines}.values()
-        )
+        distinct = {id(each.info.trained_on): each.info.trained_on for each in self.outlines}
+        return set().union(*distinct.values())
 
     @classmethod
     def of_reference(cls, recordings: RecordingsLike) -> "Corpus":
-        """If people play in any of its matches, it is without the lives of the bots in them."""
+        """The reference side. If people play in any of its matches, the bots' lives are left out."""
         corpus = cls(recordings)
         if any(each.mode and each.info.source == "human" for each in corpus.outlines):
             corpus._keep([not each.mode or each.info.source == "human" for each in corpus.outlines])
@@ -90,6 +87,7 @@ class Corpus:
 
     @classmethod
     def of_candidate(cls, recordings: RecordingsLike, player: str | None) -> "Corpus":
+        """The candidate side. With `player`, the other players' recordings are left out."""
         corpus = cls(recordings)
         players = sorted({each.info.player for each in corpus.outlines})
         if player is not None and player not in players:
@@ -99,13 +97,19 @@ class Corpus:
         corpus._keep([player in (None, each.info.player) for each in corpus.outlines])
         return corpus
 
+    def _drop_duplicates(self) -> None:
+        firsts: dict[object, Outline] = {}
+        for outline in self.outlines:
+            firsts.setdefault((outline.fingerprint, outline.info.seed), outline)
+        self._keep([firsts[each.fingerprint, each.info.seed] is each for each in self.outlines])
+
     def _keep(self, kept: Sequence[bool]) -> None:
         self.outlines = list(itertools.compress(self.outlines, kept))
         self._numbers = list(itertools.compress(self._numbers, kept))
 
     def _outline(self, run: Recording) -> Outline:
         # All runs of a bot list the same recordings that it learned from, so they share one list.
-        trained_on = self._lessons.setdefault(run.info.trained_on, run.info.trained_on)
+        trained_on = self._training_sets.setdefault(run.info.trained_on, run.info.trained_on)
         info = run.info.model_copy(update={"trained_on": trained_on})
         first_row = Recording(info, run.time[:1], run.position[:1], path=run.path)
         mode = run.match.info.mode if isinstance(run, MatchRun) else None
@@ -113,5 +117,5 @@ class Corpus:
 
 
 def load_reference(recordings: RecordingsLike) -> list[Recording]:
-    """All that the judge would use of a reference, in memory, for jobs to carry."""
+    """Load the recordings that the judge would use as its reference, so that they can be sent to jobs."""
     return list(Corpus.of_reference(load_recordings(recordings)))

@@ -1,4 +1,4 @@
-"""From windows to a table of numbers: each signal's mean, floor, median, peak and spread in each window."""
+"""From windows to a table of numbers: each signal's mean, low, median, peak and spread in each window."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,15 +13,17 @@ from vrena_evaluation.judging.signals import Signal, signals
 from vrena_evaluation.judging.windows import Sampling, Tracks, windows_of
 
 MOST_WINDOWS = 2500
-"""On one side. With more play than that, windows lie further apart, down to one in each recording."""
+"""The limit for one side. With more play, windows lie further apart, down to one in each recording."""
 _CHUNK_SAMPLES = 20_000
 
 
 class Feature(NamedTuple):
+    """One statistic of one signal: a column of the table. `Signal` explains the last three fields."""
+
     signal: str
     statistic: str
     unit: str
-    grain: float
+    resolution: float
     words: str
 
     @property
@@ -31,6 +33,8 @@ class Feature(NamedTuple):
 
 @dataclass(frozen=True)
 class FeatureTable:
+    """The features of one side, with a row for each window."""
+
     features: list[Feature]
     values: np.ndarray
     """(windows, features), and NaN where a window has no such event."""
@@ -42,24 +46,26 @@ class Tabulator:
     """Takes one side's recordings in turn, and keeps only the features of their windows."""
 
     def __init__(self, side: Corpus, sampling: Sampling, arena: Arena | None) -> None:
-        self._side, self._sampling, self._arena = side, sampling, arena
+        self._side = side
+        self._sampling = sampling
+        self._arena = arena
         self._hop_s = max(sampling.window_s / 4, side.duration_s / MOST_WINDOWS)
         self._features: list[Feature] = []
         self._blocks: list[np.ndarray] = []
-        self._owners: list[int] = []
+        self._recording_of: list[int] = []
         self._waiting: list[Tracks] = []
         self._measured = 0
 
     def add(self, number: int, run: Recording) -> None:
         for tracks in windows_of(run, self._sampling, self._hop_s):
             self._waiting.append(tracks)
-            self._owners += [number] * len(tracks["position"])
+            self._recording_of += [number] * len(tracks["position"])
             # Windows wait until their arrays are long enough for numpy to be quick.
-            if (len(self._owners) - self._measured) * self._sampling.samples >= _CHUNK_SAMPLES:
+            if (len(self._recording_of) - self._measured) * self._sampling.samples >= _CHUNK_SAMPLES:
                 self._measure()
 
     def table(self) -> FeatureTable:
-        if not self._owners:
+        if not self._recording_of:
             raise InputError(
                 f"{self._side.outlines[0].name}: no recording on its side goes on for "
                 f"{self._sampling.window_s:.2g} s without a teleport or a pause. "
@@ -67,20 +73,24 @@ class Tabulator:
             )
         if self._waiting:
             self._measure()
-        return FeatureTable(self._features, np.vstack(self._blocks), np.array(self._owners))
+        return FeatureTable(self._features, np.vstack(self._blocks), np.array(self._recording_of))
 
     def _measure(self) -> None:
+        """Turn the waiting windows into rows of the table."""
         tracks = {name: np.concatenate([part[name] for part in self._waiting]) for name in self._waiting[0]}
-        columns = {
-            Feature(each.name, statistic, each.unit, each.grain, each.words): _rounded(values, each.grain)
-            for each in signals(tracks, self._sampling.step_s, self._arena)
-            for statistic, values in _statistics(each).items()
-        }
+        columns = {}
+        for signal in signals(tracks, self._sampling.step_s, self._arena):
+            for statistic, values in _statistics(signal).items():
+                feature = Feature(signal.name, statistic, signal.unit, signal.resolution, signal.words)
+                columns[feature] = _rounded(values, signal.resolution)
         self._blocks.append(np.column_stack(list(columns.values())))
-        self._features, self._waiting, self._measured = list(columns), [], len(self._owners)
+        self._features = list(columns)
+        self._waiting = []
+        self._measured = len(self._recording_of)
 
 
 def _statistics(signal: Signal) -> dict[str, np.ndarray]:
+    """Each statistic of a signal in each window, over the samples that are not NaN."""
     if signal.values.ndim == 1:
         return {"total": signal.values}
     ordered = np.sort(signal.values.reshape(len(signal.values), -1), axis=1)  # NaN sorts last.
@@ -101,5 +111,5 @@ def _statistics(signal: Signal) -> dict[str, np.ndarray]:
     }
 
 
-def _rounded(values: np.ndarray, grain: float) -> np.ndarray:
-    return np.round(values / grain) * grain if grain else np.round(values, 9)
+def _rounded(values: np.ndarray, resolution: float) -> np.ndarray:
+    return np.round(values / resolution) * resolution if resolution else np.round(values, 9)

@@ -18,9 +18,11 @@ Split = Literal["player", "recording"]
 
 @dataclass(frozen=True)
 class Side:
+    """What the judge used of the reference or of the candidate."""
+
     sources: tuple[str, ...]
     recordings: int
-    """Those that are long enough for a window."""
+    """The number that are long enough for a window."""
     players: int
     windows: int
     split_by: Split
@@ -28,32 +30,54 @@ class Side:
 
 
 def group_windows(
-    sides: Sequence[Sequence[Outline]], tables: Sequence[FeatureTable], twins: Mapping[int, int]
+    sides: Sequence[Sequence[Outline]], tables: Sequence[FeatureTable], originals: Mapping[int, int]
 ) -> tuple[tuple[np.ndarray, np.ndarray], list[Side]]:
-    """A group's number for each window. A player, or a run and its copy, is one group across both sides."""
-    keys: list[list[Hashable]] = []
-    splits: list[Split] = []
-    for side, (runs, table) in enumerate(zip(sides, tables, strict=True)):
-        by_player = len({runs[number].info.player for number in table.recording}) >= LEAST_PLAYERS
-        keys.append([run.info.player if by_player else (side, number) for number, run in enumerate(runs)])
-        splits.append("player" if by_player else "recording")
-    joined = DisjointSet([*keys[0], *keys[1]])
-    in_reference = set(keys[0])
-    for copy, original in twins.items():
+    """Number the groups, and return the group of each window on each side, with a summary of each side.
+
+    `sides` and `tables` have the reference first. `originals` maps each copied recording of the candidate
+    to its original. A player who is on both sides is one group, and so is a run with its copy.
+    """
+    splits = [_split_of(runs, table) for runs, table in zip(sides, tables, strict=True)]
+    keys: list[list[Hashable]] = [
+        [run.info.player if splits[side] == "player" else (side, number) for number, run in enumerate(runs)]
+        for side, runs in enumerate(sides)
+    ]
+    reference_keys, candidate_keys = keys
+    joined = DisjointSet([*reference_keys, *candidate_keys])
+    in_reference = set(reference_keys)
+    for copy, original in originals.items():
         # Held out apart, a copy is scored by a model that learned its original, and the AUC falls below 0.5.
-        if splits[1] == "recording" or splits[0] == "recording" or keys[1][copy] not in in_reference:
-            joined.merge(keys[1][copy], keys[0][original])
+        if "recording" in splits or candidate_keys[copy] not in in_reference:
+            joined.merge(candidate_keys[copy], reference_keys[original])
+
     numbers: dict[Hashable, int] = {}
-    groups, described = [], []
-    for runs, table, key, split in zip(sides, tables, keys, splits, strict=True):
-        groups.append(np.array([numbers.setdefault(joined[key[n]], len(numbers)) for n in table.recording]))
-        used, count = [runs[number] for number in np.unique(table.recording)], len(np.unique(groups[-1]))
-        if count < 2:
-            raise InputError(
-                f"{used[0].name}: its side has no second recording that is long enough and is not a copy of "
-                "the same play. The judge learns from some recordings and tests on others: give two or more."
-            )
-        sources = tuple(sorted({run.info.source for run in used}))
-        players = len({run.info.player for run in used})
-        described.append(Side(sources, len(used), players, len(table.values), split, count))
-    return (groups[0], groups[1]), described
+    groups = []
+    summaries = []
+    for runs, table, side_keys, split in zip(sides, tables, keys, splits, strict=True):
+        roots = [joined[side_keys[number]] for number in table.recording]
+        side_groups = np.array([numbers.setdefault(root, len(numbers)) for root in roots])
+        groups.append(side_groups)
+        summaries.append(_summary(runs, table, split, len(np.unique(side_groups))))
+    return (groups[0], groups[1]), summaries
+
+
+def _split_of(runs: Sequence[Outline], table: FeatureTable) -> Split:
+    players = {runs[number].info.player for number in table.recording}
+    return "player" if len(players) >= LEAST_PLAYERS else "recording"
+
+
+def _summary(runs: Sequence[Outline], table: FeatureTable, split: Split, group_count: int) -> Side:
+    used = [runs[number] for number in np.unique(table.recording)]
+    if group_count < 2:
+        raise InputError(
+            f"{used[0].name}: its side has no second recording that is long enough and is not a copy of "
+            "the same play. The judge learns from some recordings and tests on others: give two or more."
+        )
+    return Side(
+        sources=tuple(sorted({run.info.source for run in used})),
+        recordings=len(used),
+        players=len({run.info.player for run in used}),
+        windows=len(table.values),
+        split_by=split,
+        groups=group_count,
+    )

@@ -1,7 +1,7 @@
 """Judging a candidate's recordings against a reference's."""
 
 import itertools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +27,8 @@ _MIXED_NOISE = 0.2  # Of each feature's standard deviation.
 
 @dataclass(frozen=True)
 class Verdict:
+    """What `judge` returns: how well it tells the two sides apart, and by what."""
+
     auc: float
     """0.5 if the judge cannot tell the candidate's windows from the reference's, and 1 if it always can."""
     auc_interval: tuple[float, float]
@@ -34,10 +36,11 @@ class Verdict:
     tell_features: tuple[str, ...]
     """The name of the feature behind each tell."""
     features: tuple[FeatureDistance, ...]
-    """The furthest apart first."""
+    """How the sides differ in each feature, with the furthest apart first."""
     mean_distance: float
-    """Over all features. It still orders candidates whose AUCs have all reached 1."""
+    """The mean distance over all features. It still orders candidates whose AUCs have all reached 1."""
     copy_share: float
+    """The share of the candidate's play that repeats the reference's."""
     trained_on_reference: int
     """How many of the reference's recordings the candidate learned from."""
     reference: Side
@@ -64,33 +67,50 @@ def judge(
 ) -> Verdict:
     """Test whether a classifier can tell two sets of recordings apart, and say how.
 
-    With `player`, the candidate is that player's recordings alone.
-    `ratings` are people's, by fingerprint and higher for more human, as from `vrena_survey.clip_ratings`.
-    `progress` counts recordings.
+    Args:
+        reference: The play to resemble, as files, folders or recordings.
+        candidate: The play to judge, in the same forms.
+        player: Judge only this player's recordings among the candidate's.
+        arena: The arena that both sides played in. By default it is the one that the recordings name.
+        window_s: The length of the windows that the classifier sees, from 1 to 60 s. By default it is 4 s,
+            or less if the recordings are short.
+        ratings: People's ratings by fingerprint, higher for more human, as `vrena_survey.clip_ratings`
+            gives them. The verdict then says how well the judge agrees with them.
+        seed: The same seed gives the same verdict.
+        progress: Called with the number of recordings read, and their total.
     """
     check_count("seed", seed, 2**64 - 1, least=0)
-    corpora = Corpus.of_reference(reference), Corpus.of_candidate(candidate, player)
-    sides = corpora[0].outlines, corpora[1].outlines
+    reference_corpus = Corpus.of_reference(reference)
+    candidate_corpus = Corpus.of_candidate(candidate, player)
+    sides = reference_corpus.outlines, candidate_corpus.outlines
     sampling = common_sampling(sides, window_s)
-    tables, copies = _examine(*corpora, sampling, _shared_arena(sides, arena), progress)
-    groups, described = group_windows(sides, tables, copies.twins)
+    shared_arena = _shared_arena(sides, arena)
+    tables, copies = _read_sides(reference_corpus, candidate_corpus, sampling, shared_arena, progress)
+    groups, summaries = group_windows(sides, tables, copies.originals)
 
     rng = np.random.default_rng(seed)
     is_candidate = np.repeat([False, True], [len(table.values) for table in tables])
-    values, all_groups = np.vstack([table.values for table in tables]), np.concatenate(groups)
+    values = np.vstack([table.values for table in tables])
+    all_groups = np.concatenate(groups)
     if sampling.mixed:
         # Resampling leaves faint marks, such as a top speed of 15.9 m/s for 16, which trees would find.
         spread = np.ma.masked_invalid(values).std(axis=0).filled(0)
         values = values + rng.normal(size=values.shape) * _MIXED_NOISE * spread
-    by_player = any(side.split_by == "player" for side in described)
-    suspicion = held_out_scores(values, is_candidate, all_groups, rng, pair=by_player)
-    auc, interval = auc_with_interval(suspicion, is_candidate, all_groups, rng)
-    scores = _scores(sides[0], tables[0], suspicion[~is_candidate])
-    scores |= _scores(sides[1], tables[1], suspicion[is_candidate])
+    by_player = any(side.split_by == "player" for side in summaries)
+    window_scores = held_out_scores(values, is_candidate, all_groups, rng, pair=by_player)
+    auc, interval = auc_with_interval(window_scores, is_candidate, all_groups, rng)
+
+    scores = _recording_scores(sides[0], tables[0], window_scores[~is_candidate])
+    scores |= _recording_scores(sides[1], tables[1], window_scores[is_candidate])
     distances = feature_distances(tables[0], tables[1], groups)
     tells = top_tells(distances) if interval[0] > 0.5 else []
-    learned = corpora[1].trained_on
-    overlap = len(learned & {run.fingerprint for run in sides[0]})
+    overlap = len(candidate_corpus.trained_on & {run.fingerprint for run in reference_corpus.outlines})
+    warnings = list(_warnings(sides, summaries, overlap, copies.share))
+    if window_s is None and sampling.window_s < 0.9 * WINDOW_S:
+        warnings.append(
+            f"The recordings are short, so windows last {sampling.window_s:.2g} s. "
+            "Shorter windows give lower AUCs."
+        )
     return Verdict(
         auc=auc,
         auc_interval=interval,
@@ -100,80 +120,98 @@ def judge(
         mean_distance=float(np.mean([gap.distance for gap in distances.values()] or [0])),
         copy_share=copies.share,
         trained_on_reference=overlap,
-        reference=described[0],
-        candidate=described[1],
-        channels=sampling.channels + ("combat",) * sampling.combat,
+        reference=summaries[0],
+        candidate=summaries[1],
+        channels=(*sampling.channels, "combat") if sampling.combat else sampling.channels,
         rate_hz=1 / sampling.step_s,
         window_s=sampling.window_s,
         scores=scores,
         agreement=None if ratings is None else agreement(scores, ratings, seed),
-        warnings=tuple(_warnings(sides, described, overlap, copies.share, sampling.window_s, window_s)),
+        warnings=tuple(warnings),
     )
 
 
-def _examine(
+def _read_sides(
     reference: Corpus, candidate: Corpus, sampling: Sampling, arena: Arena | None, progress: Progress
 ) -> tuple[tuple[FeatureTable, FeatureTable], Copies]:
-    """The features and the copies, from one pass over the recordings."""
-    theirs, ours = Tabulator(reference, sampling, arena), Tabulator(candidate, sampling, arena)
+    """Compute each side's features and find the copies, in one pass over the recordings."""
+    reference_features = Tabulator(reference, sampling, arena)
+    candidate_features = Tabulator(candidate, sampling, arena)
     finder = CopyFinder(reference, candidate)
-    done, total = itertools.count(1), len(reference.outlines) + len(candidate.outlines)
+    done = itertools.count(1)
+    total = len(reference.outlines) + len(candidate.outlines)
     for number, run in enumerate(candidate):
-        ours.add(number, run)
+        candidate_features.add(number, run)
         finder.add_candidate(number, run)
         progress(next(done), total)
     for number, run in enumerate(reference):
-        theirs.add(number, run)
+        reference_features.add(number, run)
         finder.add_reference(number, run)
         progress(next(done), total)
-    return (theirs.table(), ours.table()), finder.copies()
+    return (reference_features.table(), candidate_features.table()), finder.copies()
 
 
 def _shared_arena(sides: Sequence[Sequence[Outline]], arena: ArenaLike | None) -> Arena | None:
+    """The arena that all the recordings were played in. Without one, the distance to walls is not judged."""
     runs = [each.first_row for side in sides for each in side]
     if arena is not None:
         return arena_of(runs, arena)
     try:
         return arena_of(runs) if all(run.info.arena for run in runs) else None
-    except InputError:  # They name different arenas, or one that is not here. Walls are then left out.
+    except InputError:  # They name different arenas, or one that is not here.
         return None
 
 
-def _scores(side: Sequence[Outline], table: FeatureTable, suspicion: np.ndarray) -> dict[str, float]:
-    sums, windows = np.bincount(table.recording, suspicion), np.bincount(table.recording)
+def _recording_scores(
+    side: Sequence[Outline], table: FeatureTable, window_scores: np.ndarray
+) -> dict[str, float]:
+    """For each recording's fingerprint, the mean probability that its windows are the reference's."""
+    sums = np.bincount(table.recording, window_scores)
+    windows = np.bincount(table.recording)
     return {
-        side[at].fingerprint: float(1 - sums[at] / windows[at]) for at in map(int, np.flatnonzero(windows))
+        side[number].fingerprint: float(1 - sums[number] / windows[number])
+        for number in np.flatnonzero(windows).tolist()
     }
 
 
 def _warnings(
-    sides: Sequence[Sequence[Outline]],
-    described: Sequence[Side],
-    overlap: int,
-    copy_share: float,
-    window_s: float,
-    asked_window_s: float | None,
-) -> list[str]:
-    arenas = [_listed({run.info.arena for run in runs}) for runs in sides]
-    modes = [{run.mode for run in runs if run.mode} for runs in sides]
-    fewest = min(side.groups for side in described)
-    warnings = {
-        f"The candidate was trained on {overlap} of the {len(sides[0])} reference recordings, so a low AUC "
-        "proves little. Judge it against play that it has not seen.": overlap > 0,
-        f"{copy_share:.0%} of the candidate's play is a copy of the reference's, and a copy scores well for "
-        "nothing.": copy_share >= NOTABLE_COPY_SHARE,
-        f"The reference was played in {arenas[0]}, and the candidate in {arenas[1]}. A map shapes movement, "
-        "so the judge may be telling the maps apart.": arenas[0] != arenas[1],
-        "The two sides do not play the same game (runs, deathmatch or capture the flag), so the judge may be "
-        "telling the games apart.": modes[0] != modes[1],
-        f"One side has only {fewest} independent players or recordings, so the interval is unreliable, and a "
-        "low AUC may only mean too little to learn from.": fewest < FOLDS,
-        f"The recordings are short, so windows last {window_s:.2g} s. Shorter windows give lower AUCs.": (
-            asked_window_s is None and window_s < 0.9 * WINDOW_S
-        ),
-    }
-    return [warning for warning, applies in warnings.items() if applies]
+    sides: Sequence[Sequence[Outline]], summaries: Sequence[Side], overlap: int, copy_share: float
+) -> Iterator[str]:
+    """The reasons to doubt the AUC. `overlap` counts the reference recordings that the bot learned from."""
+    reference, candidate = sides
+    if overlap:
+        yield (
+            f"The candidate was trained on {overlap} of the {len(reference)} reference recordings, "
+            "so a low AUC proves little. Judge it against play that it has not seen."
+        )
+    if copy_share >= NOTABLE_COPY_SHARE:
+        yield (
+            f"{copy_share:.0%} of the candidate's play is a copy of the reference's, "
+            "and a copy scores well for nothing."
+        )
+    if _arena_names(reference) != _arena_names(candidate):
+        yield (
+            f"The reference was played in {_arena_names(reference)}, "
+            f"and the candidate in {_arena_names(candidate)}. "
+            "A map shapes movement, so the judge may be telling the maps apart."
+        )
+    if _modes(reference) != _modes(candidate):
+        yield (
+            "The two sides do not play the same game (runs, deathmatch or capture the flag), "
+            "so the judge may be telling the games apart."
+        )
+    fewest = min(side.groups for side in summaries)
+    if fewest < FOLDS:
+        yield (
+            f"One side has only {fewest} independent players or recordings, so the interval is unreliable, "
+            "and a low AUC may only mean too little to learn from."
+        )
 
 
-def _listed(arenas: Collection[str | None]) -> str:
-    return " and ".join(sorted({name.lower() if name else "an unnamed arena" for name in arenas}))
+def _arena_names(runs: Sequence[Outline]) -> str:
+    names = {run.info.arena.lower() if run.info.arena else "an unnamed arena" for run in runs}
+    return " and ".join(sorted(names))
+
+
+def _modes(runs: Sequence[Outline]) -> set[str]:
+    return {run.mode for run in runs if run.mode}

@@ -22,12 +22,17 @@ from vrena_evaluation.judging.corpus import Outline
 from vrena_policies.navigators.directions import forward, length, unit
 
 WINDOW_S = 4.0
-SHORTEST_WINDOW_S, LONGEST_WINDOW_S = 1.0, 60.0
-MOST_HZ, MOST_MIXED_HZ = 25.0, 12.5
+SHORTEST_WINDOW_S = 1.0
+LONGEST_WINDOW_S = 60.0
+MOST_HZ = 25.0
+MOST_MIXED_HZ = 12.5
 _LEAST_SAMPLES = 5
 _SWITCHES = "grounded", "button", "hooked", "anchor"
+"""The channels that change in steps, and so cannot be interpolated."""
 _JUDGED = "position", "head_position", "head_rotation", "hand_position", "hand_rotation", *_SWITCHES
-_TELEPORT_M, _PAUSE_S = 2.0, 0.5
+_TELEPORT_M = 2.0
+_TELEPORT_MPS = 40
+_PAUSE_S = 0.5
 
 Tracks = dict[str, np.ndarray]
 """Resampled channels. Offsets are from the body's centre, and rotations have become directions."""
@@ -35,15 +40,17 @@ Tracks = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Sampling:
+    """How both sides are read: the channels, the rate and the length of a window."""
+
     channels: tuple[str, ...]
     read_every_s: float
     """The step of the most coarsely sampled recording."""
     block: int
     """How many readings are averaged into one sample."""
     samples: int
-    """In a window."""
+    """How many samples a window has."""
     mixed: bool
-    """Whether the recordings have different or irregular rates, whose traces must be blurred."""
+    """Whether the recordings have different or irregular rates. The marks of resampling are then blurred."""
     combat: bool = False
     """Whether they are all lives in matches, with a row for each tick."""
 
@@ -57,7 +64,10 @@ class Sampling:
 
 
 def common_sampling(sides: Sequence[Sequence[Outline]], window_s: float | None = None) -> Sampling:
-    """Without `window_s`, windows last 4 s, or less where much of a side's play is in shorter pieces."""
+    """Choose a sampling that suits every recording of every side.
+
+    Without `window_s`, windows last 4 s, or less where much of a side's play is in shorter recordings.
+    """
     if window_s is not None and not SHORTEST_WINDOW_S <= window_s <= LONGEST_WINDOW_S:
         raise InputError(f"A window must last from {SHORTEST_WINDOW_S:g} to {LONGEST_WINDOW_S:g} seconds.")
     if window_s is None:
@@ -76,12 +86,12 @@ def common_sampling(sides: Sequence[Sequence[Outline]], window_s: float | None =
         raise InputError(
             f"{coarsest.name} has a row every {every_s:.2g} s. The judge needs two a second: leave it out."
         )
-    mixed = any(
-        np.quantile(abs(np.diff(np.unique(run.time)) - every_s), 0.9) > 0.02 * every_s for run in runs
-    )
-    block = math.ceil(1 / ((MOST_MIXED_HZ if mixed else MOST_HZ) * every_s) - 1e-6)
+    mixed = not all(_has_step(run, every_s) for run in runs)
+    most_hz = MOST_MIXED_HZ if mixed else MOST_HZ
+    block = math.ceil(1 / (most_hz * every_s) - 1e-6)
+    if mixed and every_s < 0.15:
+        block = max(block, 2)
     channels = tuple(name for name in _JUDGED if all(name in run.channels for run in runs))
-    block = max(block, 2) if mixed and every_s < 0.15 else block
     samples = max(int(window_s / (every_s * block) + 1e-6), _LEAST_SAMPLES)
     combat = every_s == TICK_S and not mixed and all(run.mode for run in runs)
     return Sampling(channels, every_s, block, samples, mixed, combat)
@@ -91,27 +101,31 @@ def windows_of(run: Recording, sampling: Sampling, hop_s: float) -> Iterator[Tra
     """For each unbroken stretch, channels of shape (windows, samples, ...), which start `hop_s` apart."""
     has_channels = all(getattr(run, name) is not None for name in sampling.channels)
     if not has_channels or (sampling.combat and not isinstance(run, MatchRun)):
-        return  # It is just too short to have had a say in the sampling.
+        return  # It was too short to count when the sampling was chosen.
     for rows in stretches(run):
         time = run.time[rows]
         count = int((time[-1] - time[0]) / sampling.read_every_s + 1 + 1e-6) // sampling.block
         if count < sampling.samples or time[-1] - time[0] < sampling.window_s - sampling.step_s:
             continue
         spare = count - sampling.samples
-        starts = np.linspace(0, spare, round(spare * sampling.step_s / hop_s) + 1).round().astype(int)
+        windows = round(spare * sampling.step_s / hop_s) + 1
+        starts = np.linspace(0, spare, windows).round().astype(int)
         taken = starts[:, None] + np.arange(sampling.samples)
         yield {name: values[taken] for name, values in _resample(run, rows, count, sampling).items()}
 
 
 def stretches(run: Recording) -> list[slice]:
-    """The rows between teleports and pauses in the log, which are not movement."""
+    """Split a recording's rows at its teleports and at pauses in the log, since those are not movement."""
     if len(run) < 3:
         return [slice(0, len(run))]
-    steps_s, moves_m = np.diff(run.time), length(np.diff(run.position, axis=0))
+    steps_s = np.diff(run.time)
+    moves_m = length(np.diff(run.position, axis=0))
     usual_s = step_s(run.time)
     speeds = np.pad(moves_m / np.maximum(steps_s, usual_s), 1)
-    jumps = (moves_m > _TELEPORT_M) & (speeds[1:-1] > np.maximum(3 * np.maximum(speeds[:-2], speeds[2:]), 40))
-    cuts = np.flatnonzero(jumps | (steps_s > max(_PAUSE_S, 3 * usual_s))) + 1
+    neighbours = np.maximum(speeds[:-2], speeds[2:])
+    teleports = (moves_m > _TELEPORT_M) & (speeds[1:-1] > np.maximum(3 * neighbours, _TELEPORT_MPS))
+    pauses = steps_s > max(_PAUSE_S, 3 * usual_s)
+    cuts = np.flatnonzero(teleports | pauses) + 1
     return [slice(start, stop) for start, stop in itertools.pairwise([0, *cuts.tolist(), len(run)])]
 
 
@@ -121,19 +135,28 @@ def known_mean(values: np.ndarray) -> np.ndarray:
         return np.nansum(values, axis=1) / (~np.isnan(values)).sum(axis=1)
 
 
+def _has_step(run: Outline, every_s: float) -> bool:
+    """Whether nine tenths of a recording's steps are within 2% of this one."""
+    errors_s = abs(np.diff(np.unique(run.time)) - every_s)
+    return bool(np.quantile(errors_s, 0.9) <= 0.02 * every_s)
+
+
 def _usual_duration_s(runs: Sequence[Outline]) -> float:
-    """Half of the play is in recordings at least this long."""
+    """The duration such that half of the play is in recordings that are at least as long."""
     durations = np.sort([run.duration_s for run in runs])
     return float(durations[np.searchsorted(np.cumsum(durations), durations.sum() / 2)])
 
 
 def _resample(run: Recording, rows: slice, count: int, sampling: Sampling) -> Tracks:
-    time, position = run.time[rows], run.position[rows]
+    """Read `count` samples of each judged channel from one unbroken stretch of rows."""
+    time = run.time[rows]
+    position = run.position[rows]
     times = time[0] + sampling.read_every_s * np.arange(count * sampling.block).reshape(count, -1)
     smooth = {"position": position}
     tracks: Tracks = {}
     for name in sampling.channels[1:]:
-        values, part = run.need(name)[rows], name.partition("_")[0]
+        values = run.need(name)[rows]
+        part = name.partition("_")[0]
         if name in _SWITCHES:
             tracks[name] = nearest(time, values, times[:, sampling.block // 2])
         elif name.endswith("position"):
@@ -152,10 +175,11 @@ def _resample(run: Recording, rows: slice, count: int, sampling: Sampling) -> Tr
     return tracks
 
 
-def _averaged(readings: np.ndarray, twice: bool) -> np.ndarray:
-    """The mean of each block. A moving mean before it takes out the ripple that interpolation leaves."""
-    if twice:
-        flat, reach = readings.reshape(-1, *readings.shape[2:]), max(readings.shape[1] // 2, 1)
+def _averaged(readings: np.ndarray, smoothed: bool) -> np.ndarray:
+    """The mean of each block. If `smoothed`, a moving mean first removes the ripple of interpolation."""
+    if smoothed:
+        flat = readings.reshape(-1, *readings.shape[2:])
+        reach = max(readings.shape[1] // 2, 1)
         padded = np.pad(flat, [(reach, reach)] + [(0, 0)] * (flat.ndim - 1), "reflect", reflect_type="odd")
         weights = np.array([0.5, *[1] * (2 * reach - 1), 0.5]) / (2 * reach)
         readings = convolve1d(padded, weights, axis=0)[reach:-reach].reshape(readings.shape)

@@ -11,12 +11,15 @@ from vrena_env.recording.sampling import between, every
 from vrena_evaluation.measuring.giveaways import count_giveaways
 from vrena_policies.navigators.directions import length
 
-STUCK_M, STUCK_S = 2.0, 3.0
+STUCK_M = 2.0
+STUCK_S = 3.0
 ROUTE_POINTS = 24
 _STUCK_STEP_S = 0.1
 
 
 class Metric(NamedTuple):
+    """One measure of an episode, and how it is pooled and shown."""
+
     name: str
     """Its column in the table of episodes."""
     label: str
@@ -46,7 +49,12 @@ METRICS = SKILL + GIVEAWAYS
 
 def measure(run: Recording, arena: Arena) -> dict[str, Any]:
     """One row of the table of episodes. What the recording cannot show is NaN."""
-    presses = None if run.button is None else run.presses()
+    hooks_fired = hooks_missed = np.nan
+    if run.button is not None:
+        presses = run.presses()
+        hooks_fired = int(presses.sum())
+        if run.hooked is not None:
+            hooks_missed = int((presses & ~run.hooked).sum())
     counts = count_giveaways(run, arena)
     return {
         "outcome": run.info.outcome,
@@ -54,10 +62,8 @@ def measure(run: Recording, arena: Arena) -> dict[str, Any]:
         "success": np.nan if run.info.outcome in (None, "stopped") else run.info.outcome == "flag",
         "time_s": round(run.duration_s, 9),
         "path_m": run.path_m,
-        "hooks_fired": np.nan if presses is None else int(presses.sum()),
-        "hooks_missed": np.nan
-        if presses is None or run.hooked is None
-        else int((presses & ~run.hooked).sum()),
+        "hooks_fired": hooks_fired,
+        "hooks_missed": hooks_missed,
         "stuck_share": stuck_share(run),
         **{name: count.rate for name, count in counts.items()},
         "blind_shot_chances": int(counts["blind_shot_share"].out_of),
@@ -66,7 +72,9 @@ def measure(run: Recording, arena: Arena) -> dict[str, Any]:
 
 
 def played_in(runs: Sequence[Recording], arena: Arena) -> bool:
-    name, fingerprint = arena.name.lower(), arena.fingerprint
+    """Whether all the runs were played in an arena, going by its name or its fingerprint."""
+    name = arena.name.lower()
+    fingerprint = arena.fingerprint
     return all(
         (run.info.arena or "").lower() == name or run.info.arena_fingerprint == fingerprint for run in runs
     )
@@ -79,10 +87,10 @@ def stuck_share(run: Recording) -> float:
     if len(places) < span:
         return 0.0
     starts = places[: len(places) - span + 1]
-    stuck = np.all(
-        [length(places[lag : lag + len(starts)] - starts) < STUCK_M for lag in range(span)], axis=0
-    )
-    return float((np.convolve(stuck, np.ones(span)) > 0).mean())
+    near_start = [length(places[lag : lag + len(starts)] - starts) < STUCK_M for lag in range(span)]
+    begins_stuck_span = np.all(near_start, axis=0)
+    in_stuck_span = np.convolve(begins_stuck_span, np.ones(span)) > 0
+    return float(in_stuck_span.mean())
 
 
 def route(run: Recording) -> np.ndarray:
