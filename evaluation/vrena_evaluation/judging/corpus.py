@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from vrena_env.recording.loading import RecordingsLike, find_recordings, iter_recordings, load_recordings
-from vrena_env.recording.match import MatchRun
 from vrena_env.recording.recording import Recording, RecordingInfo
 from vrena_env.storage.errors import InputError
 
@@ -112,8 +111,7 @@ class Corpus:
         trained_on = self._training_sets.setdefault(run.info.trained_on, run.info.trained_on)
         info = run.info.model_copy(update={"trained_on": trained_on})
         first_row = Recording(info, run.time[:1], run.position[:1], path=run.path)
-        mode = run.match.info.mode if isinstance(run, MatchRun) else None
-        return Outline(first_row, run.fingerprint, run.time, tuple(run.channels()), mode)
+        return Outline(first_row, run.fingerprint, run.time, tuple(run.channels()), run.match_mode)
 
 
 def load_reference(recordings: RecordingsLike) -> list[Recording]:

@@ -13,7 +13,6 @@ import numpy as np
 from scipy.ndimage import convolve1d
 
 from vrena_env.arena.physics import TICK_S
-from vrena_env.recording.match import MatchRun
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.sampling import between, nearest, step_s
 from vrena_env.storage.errors import InputError
@@ -100,7 +99,7 @@ def common_sampling(sides: Sequence[Sequence[Outline]], window_s: float | None =
 def windows_of(run: Recording, sampling: Sampling, hop_s: float) -> Iterator[Tracks]:
     """For each unbroken stretch, channels of shape (windows, samples, ...), which start `hop_s` apart."""
     has_channels = all(getattr(run, name) is not None for name in sampling.channels)
-    if not has_channels or (sampling.combat and not isinstance(run, MatchRun)):
+    if not has_channels or (sampling.combat and not run.match_mode):
         return  # It was too short to count when the sampling was chosen.
     for rows in stretches(run):
         time = run.time[rows]
@@ -169,8 +168,8 @@ def _resample(run: Recording, rows: slice, count: int, sampling: Sampling) -> Tr
     for name, values in smooth.items():
         averaged = _averaged(between(time, values, times), sampling.mixed)
         tracks[name] = unit(averaged) if name.endswith("forward") else averaged
-    if sampling.combat and isinstance(run, MatchRun):
-        for name, values in combat_readings(run).items():
+    if sampling.combat:
+        for name, values in combat_readings(run.need_match()).items():
             tracks[f"combat_{name}"] = known_mean(nearest(time, values[rows], times))
     return tracks
 

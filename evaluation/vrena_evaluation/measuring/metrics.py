@@ -59,7 +59,7 @@ def measure(run: Recording, arena: Arena) -> dict[str, Any]:
     return {
         "outcome": run.info.outcome,
         # A person's restart, or a log that does not say how it ended, is neither success nor failure.
-        "success": np.nan if run.info.outcome in (None, "stopped") else run.info.outcome == "flag",
+        "success": np.nan if run.info.outcome in (None, "stopped") else run.succeeded,
         "time_s": round(run.duration_s, 9),
         "path_m": run.path_m,
         "hooks_fired": hooks_fired,
