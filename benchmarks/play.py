@@ -19,12 +19,15 @@ from websockets.asyncio.client import connect
 from vrena_env.arena.physics import TICK_S
 from vrena_play import PlayServer, PlaySettings
 
-PLAYERS, LASTING_S = 20, 12.0
+PLAYERS = 20
+LASTING_S = 12.0
 
 
 async def play(url: str, number: int) -> np.ndarray:
-    """When each state arrived."""
-    rng, arrivals, run = np.random.default_rng(number), [], 0
+    """Play as one page does, and return the time at which each state arrived."""
+    rng = np.random.default_rng(number)
+    arrivals = []
+    run = 0
     async with connect(f"ws{url[4:]}play", origin=url.rstrip("/"), proxy=None) as socket:
 
         async def send(kind: str, **fields: object) -> None:
@@ -42,7 +45,8 @@ async def play(url: str, number: int) -> np.ndarray:
             if tick % (200 + 5 * number) == 0:
                 run += 1
                 await send("start", device="vr", recorded=True)
-            hand, pose = tick // 30 % 2, [*rng.normal(0, 0.2, 3), 0, 1, 0, 0]
+            hand = tick // 30 % 2
+            pose = [*rng.normal(0, 0.2, 3), 0, 1, 0, 0]
             aims = rng.normal((0, 0.6, 1), 0.1, (2, 3)).tolist()
             await send(
                 "command", run=run, aims=aims, buttons=[hand == 0, hand == 1], head=pose, hands=[pose] * 2
@@ -52,17 +56,17 @@ async def play(url: str, number: int) -> np.ndarray:
     return np.array(arrivals)
 
 
-def ask(url: str, path: str) -> None:
+def post(url: str, path: str) -> None:
     request = Request(url + path, method="POST", headers={"Origin": url.rstrip("/")})
     build_opener(ProxyHandler({})).open(request).close()
 
 
-def crowd(url: str, library_busy: bool) -> list[np.ndarray]:
+def play_all(url: str, library_busy: bool) -> list[np.ndarray]:
     async def everyone() -> list[np.ndarray]:
         players = asyncio.gather(*(play(url, number) for number in range(PLAYERS)))
         paths = itertools.cycle(["api/refine", "api/policies/0/run"])
         while library_busy and not players.done():
-            await asyncio.to_thread(ask, url, next(paths))
+            await asyncio.to_thread(post, url, next(paths))
         return await players
 
     return asyncio.run(everyone())
@@ -79,8 +83,9 @@ def main() -> None:
             ("playing", False),
             ("while another refines and watches without pause", True),
         ):
-            cpu_s, saved = time.process_time(), server.saved
-            arrivals = clients.submit(crowd, server.url, library_busy).result()
+            cpu_s = time.process_time()
+            saved = server.saved
+            arrivals = clients.submit(play_all, server.url, library_busy).result()
             cpu_s = time.process_time() - cpu_s
             game_s = np.mean([len(each) for each in arrivals]) * TICK_S
             pace = min((len(each) - 1) * TICK_S / (each[-1] - each[0]) for each in arrivals)

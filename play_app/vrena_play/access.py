@@ -25,14 +25,17 @@ _HEADERS = {
 
 
 @dataclass(frozen=True)
-class Access:
+class AccessRules:
+    """A server that others can reach has a secret in its link. One on loopback needs none."""
+
     settings: PlaySettings
     secret: str | None
     public: SplitResult | None
 
     @classmethod
-    def of(cls, settings: PlaySettings) -> "Access":
-        secret, public = settings.secret, _public_address(settings.public_url)
+    def of(cls, settings: PlaySettings) -> "AccessRules":
+        secret = settings.secret
+        public = _public_address(settings.public_url)
         if secret is not None and not re.fullmatch(r"[A-Za-z0-9_-]{16,128}", secret):
             raise InputError("The secret must have 16 to 128 letters, digits, hyphens or underscores.")
         if secret is None and (public or not is_loopback(settings.host)):
@@ -40,6 +43,7 @@ class Access:
         return cls(settings, secret, public)
 
     def link(self, port: int) -> str:
+        """The address to give to players."""
         host = socket.gethostname() if self.settings.host in ("", "0.0.0.0", "::") else self.settings.host
         scheme = "https" if self.settings.certificate else "http"
         own = f"{scheme}://{authority(host, port)}"
@@ -47,8 +51,10 @@ class Access:
         return f"{base}/{self.secret}/" if self.secret else f"{base}/"
 
     def refusal(self, scope: Scope) -> str | None:
+        """Why a request is turned away, or None if it may pass."""
         headers = Headers(scope=scope)
-        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        host = headers.get("host", "").lower()
+        origin = headers.get("origin")
         if self.secret:
             given = scope["path"].removeprefix("/").partition("/")[0]
             if not secrets.compare_digest(given.encode(errors="replace"), self.secret.encode()):
@@ -64,11 +70,12 @@ class Access:
         return None if origin in own else "Only the game's own page may do this."
 
 
-class Gate:
-    """Turns away what `Access` refuses. The app behind it sees paths without the secret."""
+class AccessMiddleware:
+    """Turns away what the rules refuse. The app behind it sees paths without the secret."""
 
-    def __init__(self, app: ASGIApp, access: Access) -> None:
-        self._app, self._access = app, access
+    def __init__(self, app: ASGIApp, rules: AccessRules) -> None:
+        self._app = app
+        self._rules = rules
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -76,9 +83,10 @@ class Gate:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        app, secret = self._app, self._access.secret
+        app = self._app
+        secret = self._rules.secret
         if scope["type"] != "lifespan":
-            if reason := self._access.refusal(scope):
+            if reason := self._rules.refusal(scope):
                 app = PlainTextResponse(reason, 403) if scope["type"] == "http" else WebSocketClose()
             elif secret and scope["type"] == "http" and scope["path"] == f"/{secret}":
                 app = RedirectResponse(f"{secret}/")  # The page's own addresses are relative to this.
@@ -103,6 +111,5 @@ def _public_address(url: str | None) -> SplitResult | None:
         )
     address = urlsplit(url)
     # An origin leaves out its scheme's own port.
-    return address._replace(
-        netloc=address.netloc.removesuffix(":443" if address.scheme == "https" else ":80")
-    )
+    usual_port = ":443" if address.scheme == "https" else ":80"
+    return address._replace(netloc=address.netloc.removesuffix(usual_port))

@@ -1,100 +1,66 @@
-"""The routes: the page, its WebSocket, and the library."""
+"""The web app: the page's files, its WebSocket, and what it needs to know of the game."""
 
 import asyncio
-import logging
 import mimetypes
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
 
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
+from starlette.types import Receive, Scope, Send
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
-from vrena_env.storage.errors import InputError
-from vrena_play import protocol, scenery
-from vrena_play.hall import Hall
-from vrena_play.librarian import Librarian
-from vrena_play.library import Library, Unavailable
-from vrena_play.lobby import Lobby
-from vrena_play.solo import Course
+from vrena_play import command_queue, protocol, scenery
+from vrena_play.game_loop import GameLoop, ServedGame
 
 
-def build_app(arena: Arena, consent: str, venue: Course | Lobby, librarian: Librarian | None) -> Starlette:
-    """A server of matches has no librarian, and serves nothing from its folder."""
+def build_app(arena: Arena, consent: str, game: ServedGame, more_routes: Sequence[Route]) -> Starlette:
+    """An app that ticks `game` while it runs, and closes it when it stops."""
     mimetypes.add_type("text/javascript", ".js")  # Windows may call it plain text, which no browser will run.
-    hall = Hall(venue)
+    game_loop = GameLoop(game)
     level = scenery.level_bytes(arena)
-    game = {
+    description = {
         "version": protocol.VERSION,
         "tick_s": TICK_S,
+        "stall_s": command_queue.STALL_S,
         "consent": consent,
-        "arena": scenery.describe(arena),
-        "match": venue.describe() if isinstance(venue, Lobby) else None,
+        "arena": scenery.describe_arena(arena),
+        **game.describe(),
     }
 
-    def fixed(path: str, make: Callable[[], Response]) -> Route:
-        async def endpoint(request: Request) -> Response:
-            return make()
+    async def get_game(request: Request) -> Response:
+        return JSONResponse(description)
 
-        return Route(path, endpoint)
-
-    def asking(path: str, verb: str, method: Callable[..., Any], *, seeded: bool = False) -> Route:
-        async def endpoint(request: Request) -> Response:
-            assert librarian and isinstance(venue, Course)
-            seed = [next(venue.seeds)] if seeded else []
-            return await _answer(librarian, method, *request.path_params.values(), *seed)
-
-        return Route(path, endpoint, methods=[verb])
+    async def get_level(request: Request) -> Response:
+        return Response(level, media_type="application/octet-stream")
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        clock = asyncio.create_task(hall.keep_time())
+        ticking = asyncio.create_task(game_loop.run())
         yield
-        clock.cancel()
-        # Here, because after a SIGTERM nothing that follows the server's loop is run.
-        venue.close()
-        if librarian:
-            librarian.close()
+        ticking.cancel()
+        game.close()  # Here, because after a SIGTERM nothing that follows the server's loop is run.
 
-    library = [
-        asking("/api/library", "GET", Library.listing),
-        asking("/api/runs/{fingerprint}", "GET", Library.run_track),
-        asking("/api/policies/{place}/run", "POST", Library.policy_track, seeded=True),
-        asking("/api/coverage", "GET", Library.coverage),
-        asking("/api/refine", "POST", Library.refine),
-    ]
     routes = [
-        WebSocketRoute("/play", hall.host),
-        fixed("/api/game", lambda: JSONResponse(game)),
-        fixed("/api/level", lambda: Response(level, media_type="application/octet-stream")),
-        *(library if librarian else []),
-        Mount("/", _Files(directory=Path(__file__).parent / "static", html=True)),
+        WebSocketRoute("/play", game_loop.serve_page),
+        Route("/api/game", get_game),
+        Route("/api/level", get_level),
+        *more_routes,
+        Mount("/", _PageFiles(directory=Path(__file__).parent / "static", html=True)),
     ]
     return Starlette(routes=routes, lifespan=lifespan)
 
 
-class _Files(StaticFiles):
-    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+class _PageFiles(StaticFiles):
+    """Closes a WebSocket to an unknown path, on which `StaticFiles` would raise."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket":
             await send({"type": "websocket.close"})
         else:
             await super().__call__(scope, receive, send)
-
-
-async def _answer(librarian: Librarian, method: Callable[..., Any], *arguments: Any) -> Response:
-    try:
-        result = await librarian.ask(method, *arguments)
-    except Unavailable as reason:
-        return JSONResponse({"error": str(reason)}, 409)
-    except Exception as error:  # A user's policy can raise anything.
-        logging.getLogger("vrena").error("Error: %s", error, exc_info=not isinstance(error, InputError))
-        return JSONResponse({"error": "That did not work. The server's terminal says why."}, 500)
-    return (
-        Response(result, media_type="application/json") if isinstance(result, bytes) else JSONResponse(result)
-    )

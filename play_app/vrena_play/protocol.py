@@ -1,15 +1,20 @@
-"""What a page may say over its WebSocket, and how much of it.
+"""The messages that a page may send over its WebSocket.
 
-A page sends `join` once. Each `start` is answered by `spawned`, which names the run and its avatars. The
-run begins with the first `command` that names it. From then on each tick sends a `state`, with a row for
-every avatar, until `ended`. That is sent only when the run is on disk.
+A page sends `join` once. The server sends a `heartbeat` whenever it has had nothing else to send for a
+moment, so that the page can tell a quiet connection from a stalled one.
 
-At a server of matches, a `start` is answered by `waiting`, and by `spawned` once there is a slot. The match
-does not wait for commands. Its last state is sent as `final`, and `roster` tells of a change of players.
-In a live Turing test there is no `roster`. A `ballot` follows `ended`, and `rated` answers each `rate`.
+Solo runs: the server answers each `start` with `spawned`, which numbers the run. The run begins with the
+first `command` that has its number. Each tick then sends a `state`, until `ended`. The server sends `ended`
+only after it has tried to save the run.
+
+Matches: the server answers `start` with `waiting`, and with `spawned` once there is a slot. The last state
+is sent as `final`, and `roster` reports a change of players. A page that has reconnected sends `resume` to
+get its slot back, or to learn how its match ended.
+
+The live Turing test: no `roster` is sent. A `ballot` follows `ended`. The server answers each `rate` with
+`rated`, and `skip` gives the ballot up.
 """
 
-import time
 import unicodedata
 from typing import Annotated, Literal
 
@@ -21,13 +26,17 @@ VERSION = 1
 MAX_MESSAGE_BYTES = 2048
 MAX_PSEUDONYM = 32
 MAX_REASON = 300
-MESSAGES_PER_S, MESSAGE_BURST = 150, 600
-"""A page sends 50 a second. The burst lets in those that a stalled network delivers at once."""
-START_COST = 15
-"""A `start` counts as this many messages."""
 
-BAD_MESSAGE, TRY_LATER = 1008, 1013
-FULL = "The server is full. Try again in a few minutes."
+# WebSocket close codes.
+BAD_MESSAGE = 1008
+TRY_LATER = 1013
+
+SERVER_FULL = "The server is full. Try again in a few minutes."
+
+# Persian, Indic scripts and emoji need the zero-width non-joiner and joiner.
+_WITHOUT_JOINERS = str.maketrans("", "", "\u200c\u200d")
+# Right-to-left keyboards add these invisible marks, which are no part of a name.
+_WITHOUT_DIRECTION_MARKS = str.maketrans("", "", "\u200e\u200f\u061c")
 
 _Number = Annotated[float, Field(ge=-100, le=100)]
 Direction = tuple[_Number, _Number, _Number]
@@ -35,72 +44,82 @@ Pose = tuple[_Number, _Number, _Number, _Number, _Number, _Number, _Number]
 """An offset from the body's centre in metres, and an `xyzw` rotation, both along the world's axes."""
 
 
-class Refusal(Exception):
-    """Ends one connection. The page shows the reason."""
+class ConnectionRefusal(Exception):
+    """Closes one page's connection. The page shows the reason."""
 
     def __init__(self, reason: str, code: int = BAD_MESSAGE) -> None:
-        self.reason, self.code = reason, code
+        self.reason = reason
+        self.code = code
 
 
-class _Strict(BaseModel):
+class _StrictModel(BaseModel):
     model_config = ConfigDict(strict=True, frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class Join(_Strict):
+class JoinMessage(_StrictModel):
     type: Literal["join"]
     version: int
     pseudonym: str
     consent: bool
+    tab: str | None = Field(default=None, max_length=64)
+    """A random id of the browser's tab, by which a new connection replaces that tab's stalled one."""
 
     @field_validator("version")
     @classmethod
-    def _is_ours(cls, version: int) -> int:
+    def _check_version(cls, version: int) -> int:
         if version != VERSION:
             raise ValueError("this page is from another release. Reload it")
         return version
 
     @field_validator("pseudonym")
     @classmethod
-    def _is_a_name(cls, text: str) -> str:
-        name = " ".join(unicodedata.normalize("NFC", text).split())
-        if not 1 <= len(name) <= MAX_PSEUDONYM or not name.isprintable():
+    def _clean_pseudonym(cls, text: str) -> str:
+        text = unicodedata.normalize("NFC", text.translate(_WITHOUT_DIRECTION_MARKS))
+        name = " ".join(text.split())
+        visible = name.translate(_WITHOUT_JOINERS).strip()
+        if not visible or not visible.isprintable() or len(name) > MAX_PSEUDONYM:
             raise ValueError(f"it must have 1 to {MAX_PSEUDONYM} visible characters")
         return name
 
 
-class Comfort(_Strict):
+class ComfortOptions(_StrictModel):
     vignette: bool = False
     snap_turning: bool = False
     adaptive_rotation: bool = False
 
 
-class Start(_Strict):
+class StartMessage(_StrictModel):
     type: Literal["start"]
     device: Literal["desktop", "vr"]
     recorded: bool
     seed: int | None = Field(default=None, ge=0, lt=2**53)
-    """A ghost's, so that the race begins where its run did."""
-    comfort: Comfort | None = None
+    """The seed of a ghost's run, so that the race begins at the same spawn."""
+    comfort: ComfortOptions | None = None
 
 
-class Command(_Strict):
+class CommandMessage(_StrictModel):
     """One tick of input. Pairs are left, then right. The body model poses a hand that is null."""
 
     type: Literal["command"]
     run: int
     aims: tuple[Direction, Direction]
     buttons: tuple[bool, bool]
+    """The hooks' buttons."""
     head: Pose
     hands: tuple[Pose | None, Pose | None] = (None, None)
     triggers: tuple[bool, bool] = (False, False)
-    """The weapons', in a match. `buttons` are the hooks'."""
+    """The weapons' triggers, in a match."""
 
 
-class Stop(_Strict):
+class StopMessage(_StrictModel):
     type: Literal["stop"]
 
 
-class Rate(_Strict):
+class ResumeMessage(_StrictModel):
+    type: Literal["resume"]
+
+
+class RateMessage(_StrictModel):
     type: Literal["rate"]
     run: int
     slot: int
@@ -109,36 +128,29 @@ class Rate(_Strict):
 
     @field_validator("reason")
     @classmethod
-    def _is_text(cls, text: str) -> str:
-        """A database or a spreadsheet may refuse control characters."""
-        return " ".join("".join(" " if unicodedata.category(c) == "Cc" else c for c in text).split())
+    def _clean_reason(cls, text: str) -> str:
+        """Turn control characters into spaces, since a database or a spreadsheet may refuse them."""
+        spaced = "".join(" " if unicodedata.category(letter) == "Cc" else letter for letter in text)
+        return " ".join(spaced.split())
 
 
-Message = Join | Start | Command | Stop | Rate
+class SkipMessage(_StrictModel):
+    type: Literal["skip"]
+
+
+Message = (
+    JoinMessage | StartMessage | CommandMessage | StopMessage | ResumeMessage | RateMessage | SkipMessage
+)
 _MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
 
 
-def parse(text: str | None) -> Message:
+def parse_message(text: str | None) -> Message:
     if text is None:
-        raise Refusal("A message must be JSON text.")
+        raise ConnectionRefusal("A message must be JSON text.")
     try:
         return _MESSAGE.validate_json(text)
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"][1:])) or "message"
-        raise Refusal(f"Bad {place}: {fault['msg'].removeprefix('Value error, ')}.") from None
-
-
-class Allowance:
-    """A bucket that refills at a steady rate."""
-
-    def __init__(self, per_s: float, burst: float) -> None:
-        self._per_s, self._burst = per_s, burst
-        self._left, self._checked_s = burst, time.monotonic()
-
-    def spend(self, cost: float) -> bool:
-        """Whether there was enough."""
-        now_s = time.monotonic()
-        self._left = min(self._burst, self._left + (now_s - self._checked_s) * self._per_s) - cost
-        self._checked_s = now_s
-        return self._left >= 0
+        problem = fault["msg"].removeprefix("Value error, ")
+        raise ConnectionRefusal(f"Bad {place}: {problem}.") from None

@@ -1,4 +1,4 @@
-"""The arena, as the page needs it."""
+"""Describes the arena and a match's rules for the page."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from vrena_env.games.match.batch import MatchBatch
 _FLAT_COS = 0.97
 
 
-def describe(arena: Arena) -> dict[str, Any]:
+def describe_arena(arena: Arena) -> dict[str, Any]:
     return {
         "name": arena.name,
         "physics": arena.physics.model_dump(),
@@ -26,8 +26,8 @@ def describe(arena: Arena) -> dict[str, Any]:
 def describe_match(batch: MatchBatch) -> dict[str, Any]:
     return {
         "mode": batch.mode,
-        "score_limit": batch.setting.score_limit,
-        "time_limit_s": batch.setting.most_ticks * TICK_S,
+        "score_limit": batch.score_limit,
+        "time_limit_s": batch.most_ticks * TICK_S,
         "weapons": WEAPON_NAMES,
         "pickups": [
             {"kind": each.kind, "position": batch.arena.standing_at(each.position).tolist()}
@@ -44,12 +44,18 @@ def level_bytes(arena: Arena) -> bytes:
 
 def creases(arena: Arena) -> np.ndarray:
     """For the edge opposite each corner, whether the surface bends or ends there. The page shades those."""
-    _, corners = np.unique(arena.triangles.reshape(-1, 3).round(3) + 0.0, axis=0, return_inverse=True)
-    corners = corners.reshape(-1, 3)
-    ends = np.sort(np.dstack([np.roll(corners, -1, axis=1), np.roll(corners, -2, axis=1)]).reshape(-1, 2))
-    _, edge, sharers = np.unique(ends, axis=0, return_inverse=True, return_counts=True)
-    edge, normals = edge.ravel(), arena.normals.repeat(3, axis=0)
-    one_of_them = np.empty((len(sharers), 3))
-    one_of_them[edge] = normals
-    bends = np.bincount(edge, np.abs((normals * one_of_them[edge]).sum(axis=1)) < _FLAT_COS) > 0
-    return (bends | (sharers == 1))[edge].reshape(-1, 3)
+    points = arena.triangles.reshape(-1, 3).round(3) + 0.0
+    corner_ids = np.unique(points, axis=0, return_inverse=True)[1].reshape(-1, 3)
+    edge_ends = np.dstack([np.roll(corner_ids, -1, axis=1), np.roll(corner_ids, -2, axis=1)]).reshape(-1, 2)
+    _, edge_ids, triangles_per_edge = np.unique(
+        np.sort(edge_ends), axis=0, return_inverse=True, return_counts=True
+    )
+    edge_ids = edge_ids.ravel()
+
+    # An edge bends if any of its triangles is at an angle to the one that is chosen here.
+    normals = arena.normals.repeat(3, axis=0)
+    chosen_normals = np.empty((len(triangles_per_edge), 3))
+    chosen_normals[edge_ids] = normals
+    at_an_angle = np.abs((normals * chosen_normals[edge_ids]).sum(axis=1)) < _FLAT_COS
+    bends = np.bincount(edge_ids, at_an_angle) > 0
+    return (bends | (triangles_per_edge == 1))[edge_ids].reshape(-1, 3)

@@ -20,56 +20,71 @@ CONSENT = (
 
 @dataclass(frozen=True)
 class PlaySettings:
+    """The settings of a `PlayServer`.
+
+    Args:
+        out: The folder that recordings collect in. Those that are already there stay.
+        arena: By default, that of the recordings in `watch`, or else Contrast, or for a deathmatch Foundry.
+        host: The address to listen on. Beyond loopback, the link holds a secret.
+        port: The port to listen on. 0 takes any free port.
+        public_url: The address that players use, where a tunnel or a proxy stands in front of the server.
+        secret: The secret part of the link. One is drawn if the server is open to others and none is given.
+        certificate: A PEM certificate, with which the server speaks HTTPS.
+        certificate_key: The certificate's private key, unless it is in the same file.
+        consent: The line that a player agrees to before being recorded.
+        policies: More policies to watch and race.
+        watch: More recordings to watch and race.
+        unit_m: The size of the coverage map's and the refined bot's sectors. By default, the arena's.
+        time_limit_s: How long a run or a match may last.
+        max_players: How many pages may be connected at once.
+        seed: Repeats the order of the spawns and of the policies' runs.
+        mode: `deathmatch` or `ctf`. Without one, each person plays alone, and the fields below are not used.
+        players: A match's slots. Bots fill those that people do not.
+        people: How many people a match waits for. By default 1, or 2 in a Turing test.
+        bots: The fighters, which share the slots evenly.
+        score_limit: The score that wins a match. By default 10, or 3 in capture the flag.
+        turing_test: Makes the matches a live Turing test, whose key and answers collect in this folder.
+    """
+
     out: PathLike
-    """The folder that runs collect in. Those that are already there stay."""
     _: KW_ONLY
     arena: ArenaLike | None = None
-    """By default, that of the recordings in `watch`, or else Contrast, or for a deathmatch Foundry."""
     host: str = "127.0.0.1"
     port: int = 8765
-    """0 takes any free port."""
     public_url: str | None = None
-    """The address that players use, where a tunnel or a proxy stands in front of the server."""
     secret: str | None = field(default=None, repr=False)
-    """The secret part of the link. One is drawn if the server is open to others and none is given."""
     certificate: PathLike | None = None
     certificate_key: PathLike | None = None
-    """The certificate's private key, unless it is in the same file."""
     consent: str = CONSENT
     policies: Sequence[str] = ()
-    """More policies to watch and race."""
     watch: Sequence[PathLike] = ()
-    """More recordings to watch and race."""
     unit_m: float | None = None
-    """The size of the coverage map's and the refined bot's sectors. By default, the arena's."""
     time_limit_s: float = 120.0
     max_players: int = 32
     seed: int | None = None
-    """Repeats the order of spawns and of the policies' runs."""
     mode: str | None = None
-    """`deathmatch` or `ctf`. Without one, each player runs to the flag alone, and the rest is not used."""
     players: int = 4
-    """A match's slots. Bots fill those that people do not."""
     people: int | None = None
-    """How many people a match waits for. By default 1, or 2 in a Turing test."""
     bots: Sequence[str] = ("duellist",)
-    """The fighters, which share the slots evenly."""
     score_limit: int | None = None
     turing_test: PathLike | None = None
-    """Makes the matches a live Turing test, whose key and answers collect in this study folder."""
 
     def __post_init__(self) -> None:
         for name in "policies", "watch", "bots":
             given = getattr(self, name)
-            object.__setattr__(self, name, (given,) if isinstance(given, str | os.PathLike) else tuple(given))
+            is_single = isinstance(given, str | os.PathLike)
+            object.__setattr__(self, name, (given,) if is_single else tuple(given))
 
 
 def people_needed(settings: PlaySettings) -> int:
-    return (2 if settings.turing_test else 1) if settings.people is None else settings.people
+    """How many people a match waits for."""
+    if settings.people is not None:
+        return settings.people
+    return 2 if settings.turing_test else 1
 
 
 def most_people(settings: PlaySettings) -> int:
-    """In one match. A Turing test keeps a slot for a bot."""
+    """How many people one match can hold. A Turing test keeps a slot for a bot."""
     return settings.players - bool(settings.turing_test)
 
 
@@ -115,14 +130,13 @@ def _check_match(settings: PlaySettings) -> None:
         return
     if settings.policies or settings.watch or settings.unit_m is not None:
         raise InputError(
-            "--policy, --watch and --unit-size are for runs to the flag. Give a match its bots with --bot."
+            "--policy, --watch and --unit-size are for solo runs. Give a match its bots with --bot."
         )
     if not 1 <= len(settings.bots) <= settings.players:
         raise InputError(f"Give 1 to {settings.players} bots, or raise --players.")
-    if settings.turing_test and Path(settings.out).resolve().is_relative_to(
-        Path(settings.turing_test).resolve()
-    ):
-        raise InputError(f"{settings.turing_test}: the study needs a folder of its own. Give another --out.")
+    study = settings.turing_test
+    if study and Path(settings.out).resolve().is_relative_to(Path(study).resolve()):
+        raise InputError(f"{study}: the study needs a folder of its own. Give another --out.")
     most = min(most_people(settings), settings.max_players)
     if not 1 <= people_needed(settings) <= most:
         raise InputError(

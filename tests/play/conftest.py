@@ -1,13 +1,15 @@
 """Every run that these tests drive goes to a temporary folder."""
 
 import json
+import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from vrena_env.recording.loading import load_recording
@@ -46,8 +48,9 @@ def runs_in():
 
 
 @pytest.fixture
-def serve(room, tmp_path):
-    """Start a server of the test's own, which saves in `tmp_path / "runs"`."""
+def serve(room, tmp_path, monkeypatch):
+    """Start a server of the test's own, which saves in `tmp_path / "runs"`, and bears with a slow test."""
+    monkeypatch.setattr("vrena_play.command_queue.STALL_S", PATIENCE_S)
     with ExitStack() as servers:
         yield lambda **settings: servers.enter_context(
             PlayServer(PlaySettings(**{"out": tmp_path / "runs", "arena": room, "port": 0} | settings))
@@ -55,10 +58,28 @@ def serve(room, tmp_path):
 
 
 class Client:
-    """Speaks the protocol as the page does."""
+    """Speaks the protocol as the page does, and so sends its latest command on every tick."""
 
     def __init__(self, socket):
         self.socket = socket
+        self.command = None
+        self._sending = threading.Lock()
+        threading.Thread(target=self._repeat_command, daemon=True).start()
+
+    def _repeat_command(self):
+        with suppress(ConnectionClosed):
+            while self.socket.close_code is None:
+                time.sleep(0.02)
+                with self._sending:
+                    if self.command:
+                        self.send("command", **self.command)
+
+    def hold(self, command):
+        """With None, the page falls silent."""
+        with self._sending:
+            self.command = command
+            if command:
+                self.send("command", **command)
 
     def send(self, kind, **fields):
         self.socket.send(json.dumps({"type": kind, **fields}))
@@ -71,12 +92,17 @@ class Client:
 
     def start(self, **fields):
         self.send("start", **{"device": "desktop", "recorded": True} | fields)
+        return self.spawn()
+
+    def spawn(self):
         self.spawned = self.hear("spawned")
+        if "starts_in_s" in self.spawned:  # A match does not wait for a first command.
+            self.hook([0, 0, 1], down=False)
         return self.spawned
 
     def hook(self, aim, down=True):
         head = [0, 0.7, 0, 0, 1, 0, 0]
-        self.send("command", run=self.spawned["run"], aims=[aim, aim], buttons=[False, down], head=head)
+        self.hold({"run": self.spawned["run"], "aims": [aim, aim], "buttons": [False, down], "head": head})
 
     def hang(self, ticks):
         self.hook([0, 1, 0])
@@ -93,13 +119,13 @@ def join():
     """Connect to a server's link, and join unless the pseudonym is None."""
     with ExitStack() as sockets:
 
-        def client(url, pseudonym="ada", consent=True, **options):
+        def client(url, pseudonym="ada", consent=True, tab=None, **options):
             options.setdefault("origin", "{0.scheme}://{0.netloc}".format(urlsplit(url)))
             address = url.replace("http", "ws", 1) + "play"
             socket = connect(address, proxy=None, max_queue=None, open_timeout=PATIENCE_S, **options)
             joined = Client(sockets.enter_context(socket))
             if pseudonym is not None:
-                joined.send("join", version=1, pseudonym=pseudonym, consent=consent)
+                joined.send("join", version=1, pseudonym=pseudonym, consent=consent, tab=tab)
             return joined
 
         yield client
@@ -125,9 +151,9 @@ def fetch():
 
 @pytest.fixture
 def serve_match(serve, monkeypatch):
-    """A server of matches in a small room. Its bots are harmless, and it bears with a slow test's silence."""
-    monkeypatch.setattr("vrena_play.bout.COUNTDOWN_S", 0.1)
-    monkeypatch.setattr("vrena_play.contestant.SILENT_S", PATIENCE_S)
+    """A server of matches in a small room. Its bots are harmless."""
+    monkeypatch.setattr("vrena_play.matches.live_match.COUNTDOWN_S", 0.1)
+    monkeypatch.setattr("vrena_play.matches.match_world.DECISION_LIMIT_S", PATIENCE_S)
     monkeypatch.syspath_prepend(Path(__file__).parent)
     usual = {"mode": "deathmatch", "arena": Path(__file__).parent / "pit.toml", "bots": ["idler:Idler"]}
     return lambda **settings: serve(**usual | {"time_limit_s": 600} | settings)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from vrena_play.command_queue import STALL_S
 from vrena_policies.navigators.directions import wrap
 
 PATIENCE_MS = 120_000
@@ -30,6 +31,18 @@ def visit(page, url, pseudonym=None):
 
 def shows(page, selector, text):
     expect(page.locator(selector)).to_contain_text(text, timeout=PATIENCE_MS)
+
+
+def stall(page):
+    """Let nothing more pass over the page's socket, and give the page the server's usual patience."""
+    page.evaluate(
+        """(stallS) => {
+            const { session } = app.play;
+            session.socket.onmessage = session.socket.send = session.socket.close = () => {};
+            session.patienceS = stallS;
+        }""",
+        STALL_S,
+    )
 
 
 class Mouse:

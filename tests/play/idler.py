@@ -1,5 +1,7 @@
 """Fighters for staged matches."""
 
+from pathlib import Path
+
 import numpy as np
 
 from vrena_policies.fighters.fighter import Fighter
@@ -10,6 +12,20 @@ class Idler(Fighter):
 
     def act(self, observations, rng):
         return np.tile([0, 0, 0, -1, 0, 0, 0, -1, 1, 0, 0, -1, -1], (len(observations), 1))
+
+
+class Hanging(Idler):
+    """Hangs while a file exists, in a way that no other thread of its process survives."""
+
+    def __init__(self, arena, flag: str):
+        super().__init__(arena)
+        self.flag = Path(flag)
+
+    def act(self, observations, rng):
+        if self.flag.exists():
+            self.flag.write_text("hanging")
+            sum(range(10**15))
+        return super().act(observations, rng)
 
 
 class Faulty(Idler):

@@ -11,11 +11,11 @@ from playwright.sync_api import expect
 from vrena_env.arena.loading import load_arena
 from vrena_env.engine.queries import cast_rays
 from vrena_env.recording.replay import replay
-from vrena_play import PlayServer, PlaySettings
+from vrena_play import PlayServer, PlaySettings, archive
 from vrena_play.scenery import level_bytes
 from vrena_policies.navigators.directions import wrap
 
-from .driving import EMULATOR, IWER, MARKUP, PATIENCE_MS, Headset, Mouse, shows, visit
+from .driving import EMULATOR, IWER, MARKUP, PATIENCE_MS, Headset, Mouse, shows, stall, visit
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +28,10 @@ def server(room, folder):
     settings = PlaySettings(
         folder, arena=room, port=0, secret="a-secret-for-the-tests", time_limit_s=600, seed=0
     )
-    with PlayServer(settings) as running:
-        yield running
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("vrena_play.command_queue.STALL_S", PATIENCE_MS / 1000)  # Software WebGL is slow.
+        with PlayServer(settings) as running:
+            yield running
 
 
 @pytest.fixture
@@ -112,24 +114,82 @@ def test_the_view_turns_without_the_server_and_the_crosshair_knows_the_reach(pag
     until(lambda: np.abs(picture(page) - ahead).mean() > 5)
 
 
-def test_a_closed_tab_keeps_its_run_and_a_lost_connection_can_be_made_again(
+def test_a_closed_tab_keeps_its_run_and_a_stalled_connection_is_made_again(
     page, server, folder, runs_in, until
 ):
     visit(page, server.url, "leaver")
-    for number, leave in enumerate([lambda: page.evaluate("app.play.session.socket.close()"), page.close], 1):
+    for leave in lambda: stall(page), page.close:
         page.click("#play")
         until(lambda: page.evaluate("app.play.running && app.desktop.locked"))
         Mouse(page).look(math.pi / 2)
         page.keyboard.down("a")
         until(
-            lambda: page.evaluate("app.play.session.run.tracks[0].rows.filter((row) => row[35]).length > 50")
+            lambda: page.evaluate("app.play.session.run.tracks[0].rows.filter((row) => row[35]).length > 80")
         )
         page.keyboard.up("a")
         leave()
-        until(lambda number=number: len(runs_in(folder, "leaver")) == number)
         if not page.is_closed():
-            shows(page, "#notice", "connection")
+            shows(page, "#notice", "has stalled. The recording ends at your last input")
+            has(page, "body", "data-mode", "menu")
+    until(lambda: len(runs_in(folder, "leaver")) == 2)
     assert {run.info.outcome for run in runs_in(folder, "leaver")} == {"stopped"}
+
+
+def test_a_failed_save_is_plain_and_the_next_person_inherits_nothing(page, server, until, monkeypatch):
+    def full(*arguments):
+        raise OSError("No space left on device")
+
+    visit(page, server.url, "first")
+    page.click("#play")
+    until(lambda: page.evaluate("app.play.running && app.desktop.locked"))
+    page.evaluate("() => { for (let frame = 0; frame < 60; frame++) app.onScreen.frame(1) }")
+    assert page.evaluate("app.world.howTo.needed")  # A minute has passed, and the player has not moved.
+    monkeypatch.setattr(archive, "save_recording", full)
+    x, _, z = page.evaluate("app.play.session.run.tracks[0].rows[0]")[:3]
+    Mouse(page).look(math.atan2(x, z - 19))
+    page.keyboard.down("d")
+    shows(page, "#result-title", "Not saved")
+    has(page, "#result", "data-tone", "failed")
+    page.keyboard.up("d")
+    assert page.evaluate("app.world.howTo.movedS > 0 && app.play.best !== null")
+
+    page.keyboard.press("Escape")
+    page.fill("#pseudonym", "second")
+    assert not page.is_checked("#consent")
+    assert page.evaluate("app.world.howTo.movedS === 0 && app.play.best === null")
+    visit(page, server.url)
+    assert page.input_value("#pseudonym") == ""
+
+
+def test_a_refused_pointer_lock_starts_nothing_and_an_idle_page_forgets_consent(page, server):
+    page.clock.install()
+    visit(page, server.url, "first")
+    page.evaluate("""() => {
+        const refusal = new Event("pointerlockerror");
+        app.desktop.canvas.requestPointerLock = () => void document.dispatchEvent(refusal);
+    }""")
+    page.click("#play")
+    shows(page, "#notice", "did not hand over the mouse")
+    assert page.evaluate("[app.mode, app.play.session.socket]") == ["menu", None]
+    page.clock.fast_forward("04:00")
+    assert (page.is_checked("#consent"), page.input_value("#pseudonym")) == (False, "")
+
+
+def test_a_phone_is_offered_watching_and_no_game(browser, server):
+    with browser.new_context(viewport={"width": 320, "height": 480}, is_mobile=True, has_touch=True) as phone:
+        page = phone.new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        visit(page, server.url)
+        assert "needs a mouse" in page.inner_text("#panel-play")
+        assert not page.is_visible("#play") and not page.is_visible("#practise")
+        page.tap("#watch-instead")
+        row = page.locator("#policies li", has_text="pilot")
+        row.get_by_text("Watch").wait_for()
+        assert not row.get_by_text("Race").is_visible()
+        row.get_by_text("Watch").tap()
+        shows(page, "#watched", "pilot")
+        page.tap("#leave")
+        has(page, "body", "data-mode", "menu")
 
 
 def test_runs_and_policies_can_be_watched_raced_and_refined(page, server, folder, join, runs_in, until):
@@ -229,13 +289,13 @@ def test_the_comfort_options_turn_the_view_and_the_grip_stops_a_run(headset, ser
     assert headset.page.evaluate("app.inHeadset.vignette") < 0.01
     headset.do("device.controllers.left.quaternion.set(Math.SQRT1_2, 0, 0, Math.SQRT1_2)")
     headset.page.evaluate("""() => {
-        const { air } = app.world.renderer, draw = air.drawVeil.bind(air);
-        air.drawVeil = (camera, veil) => { window.veiled ||= veil.vignette > 0.02; draw(camera, veil) };
+        const { atmosphere } = app.world.renderer, draw = atmosphere.drawDarkening.bind(atmosphere);
+        atmosphere.drawDarkening = (eye, how) => { window.darkened ||= how.vignette > 0.02; draw(eye, how) };
     }""")
-    while not headset.page.evaluate("window.veiled"):
+    while not headset.page.evaluate("window.darkened"):
         for value in 1, 0:
             headset.do(f"device.controllers.left.updateButtonValue('trigger', {value}); await frames_(8)")
-    headset.wait("app.play.session.run.tracks[0].rows.length > 55")
+    headset.wait("app.play.session.run.tracks[0].rows.length > 80")
     headset.grip()
 
     (run,) = until(lambda: runs_in(folder, "queasy"))
@@ -315,8 +375,8 @@ def test_the_pages_rays_agree_with_the_simulators(call):
     distances = call(
         "rays",
         """(m, [level, origins, directions]) => {
-            const solid = new m.Solid(m.trianglesOf(level));
-            return origins.map((origin, ray) => solid.cast(origin, directions[ray], 28));
+            const rays = new m.RayCaster(m.trianglesOf(level));
+            return origins.map((origin, ray) => rays.cast(origin, directions[ray], 28));
         }""",
         [np.frombuffer(level_bytes(arena), "<f4").tolist(), origins.tolist(), directions.tolist()],
     )

@@ -11,7 +11,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from vrena_play import PlaySettings
-from vrena_play.access import Access
+from vrena_play.access import AccessRules
 
 SECRET = "a-secret-for-the-tests"
 COMMAND = json.dumps(
@@ -69,7 +69,7 @@ def test_bad_messages_and_floods_end_that_connection_alone(serve, join, runs_in,
 
 def test_joining_needs_a_name_and_a_place_and_recording_needs_consent(serve, join):
     url = serve(max_players=1).url
-    for name in "", "   ", "a" * 33, "a\0b", "\u202eada":
+    for name in "", "   ", "a" * 33, "a\0b", "\u202eada", "\u200d \u200c":
         assert "pseudonym" in refusal(join(url, name))
     stranger, old = join(url, None), join(url, None)
     stranger.send("stop")
@@ -91,6 +91,12 @@ def test_a_pseudonym_is_no_part_of_a_path(serve, join, runs_in, tmp_path):
     assert not list(tmp_path.parent.rglob("*Zo*"))
 
 
+def test_a_pseudonym_keeps_its_joiners_and_drops_direction_marks(serve, join):
+    url = serve().url
+    for name in "علی\u200cرضا", "ශ්\u200dරී", "👩\u200d🚀":
+        assert join(url, name + "\u200f").start()["roster"][0]["name"] == name
+
+
 def test_other_sites_are_turned_away(serve, join, fetch):
     url = serve().url
     for origin in "http://other.example", "null", "http://127.0.0.1:1", None:
@@ -105,14 +111,14 @@ def test_other_sites_are_turned_away(serve, join, fetch):
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.7", "lab.example"])
 def test_the_link_holds_a_secret_beyond_loopback(host):
-    access = Access.of(PlaySettings("unused", host=host))  # Nothing listens.
+    access = AccessRules.of(PlaySettings("unused", host=host))  # Nothing listens.
     assert len(access.secret) >= 24 and access.link(80).endswith(f":80/{access.secret}/")
-    assert access.secret != Access.of(access.settings).secret
+    assert access.secret != AccessRules.of(access.settings).secret
 
 
 def test_a_tunnel_gets_a_secret_and_its_origin_is_let_in():
-    assert Access.of(PlaySettings("unused", host="::1")).link(80) == "http://[::1]:80/"
-    access = Access.of(PlaySettings("unused", public_url="https://Lab.example:443/game/"))
+    assert AccessRules.of(PlaySettings("unused", host="::1")).link(80) == "http://[::1]:80/"
+    access = AccessRules.of(PlaySettings("unused", public_url="https://Lab.example:443/game/"))
     assert access.link(80) == f"https://Lab.example/game/{access.secret}/"
     request = {"path": f"/{access.secret}/play", "headers": [(b"origin", b"https://lab.example")]}
     assert access.refusal(request) is None

@@ -1,6 +1,7 @@
 """Watching, coverage and refining."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +11,9 @@ from vrena_env.arena.loading import load_arena
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording, RecordingInfo
 from vrena_env.storage.errors import InputError
-from vrena_play import PlaySettings
+from vrena_play import PlayServer, PlaySettings
 from vrena_play.avatars import MOST_TRACK_ROWS, track_json
-from vrena_play.library import Library, Unavailable
+from vrena_play.library.library import RunLibrary, Unavailable
 from vrena_play.scenery import creases
 from vrena_policies.bot import load_bot
 from vrena_policies.catalogue import load_policy
@@ -31,7 +32,7 @@ def runs(arena):
 
 
 def test_coverage_follows_the_folder_and_refining_saves_that_bot(arena, runs, tmp_path):
-    library = Library(arena, PlaySettings(tmp_path))
+    library = RunLibrary(arena, PlaySettings(tmp_path))
     empty = library.coverage()
     assert len(empty["sectors"]) == 8 and not any(count for *_, count in empty["sectors"])
     with pytest.raises(Unavailable, match="Play first"):
@@ -55,7 +56,7 @@ def test_damaged_files_and_other_arenas_are_left_out(arena, runs, tmp_path, capl
     )
     save_recording(elsewhere, tmp_path / "elsewhere.parquet")
     (tmp_path / "cut.parquet").write_bytes((tmp_path / "good.parquet").read_bytes()[:500])
-    library = Library(arena, PlaySettings(tmp_path))
+    library = RunLibrary(arena, PlaySettings(tmp_path))
     assert [run["id"] for run in library.listing()["runs"]] == [runs[0].fingerprint]
     assert library.coverage()["runs"] == 1 and "cut.parquet" in caplog.text
 
@@ -63,13 +64,13 @@ def test_damaged_files_and_other_arenas_are_left_out(arena, runs, tmp_path, capl
 def test_a_log_without_hooks_can_be_watched_and_does_not_stop_refining(arena, runs, tmp_path):
     save_recording(runs[0], tmp_path / "run.parquet")
     save_recording(Recording(runs[1].info, runs[1].time, runs[1].position), tmp_path / "log.parquet")
-    library = Library(arena, PlaySettings(tmp_path))
+    library = RunLibrary(arena, PlaySettings(tmp_path))
     assert (len(library.listing()["runs"]), library.refine()["runs"]) == (2, 1)
 
 
 def test_a_policy_that_does_not_exist_is_found_at_the_start(arena, tmp_path):
     with pytest.raises(InputError, match="no policy 'nobody'"):
-        Library(arena, PlaySettings(tmp_path, policies=["nobody"])).check_policies()
+        PlayServer(PlaySettings(tmp_path, arena=arena, port=0, policies=["nobody"]))
 
 
 def test_a_page_chooses_only_among_what_is_listed(serve, fetch, runs, tmp_path):
@@ -97,6 +98,32 @@ def test_a_page_chooses_only_among_what_is_listed(serve, fetch, runs, tmp_path):
         assert fetch(url, f"api/runs/{name}").status in (404, 409)
     for name in "5", "-1", "9" * 5000, "random", "mine:RandomPolicy":
         assert fetch(url, f"api/policies/{name}/run", "POST").status == 409
+
+
+def test_a_hanging_policy_holds_up_nothing_else(serve, fetch, until, tmp_path, monkeypatch):
+    monkeypatch.setattr("vrena_play.library.routes.RUN_LIMIT_S", 600)
+    hanging = tmp_path / "hanging"
+    (tmp_path / "mine.py").write_text(
+        "from vrena_policies.navigators.random_policy import RandomPolicy\n"
+        "class Hanging(RandomPolicy):\n"
+        "    def act(self, observations, rng):\n"
+        f"        open({str(hanging)!r}, 'w').close()\n"
+        "        sum(range(10**15))\n"
+    )
+    server = serve(policies=[f"{tmp_path}/mine.py:Hanging"], time_limit_s=1)
+    with monkeypatch.context() as hurried:
+        hurried.setattr("vrena_play.library.routes.RUN_LIMIT_S", 0.5)
+        stopped = fetch(server.url, "api/policies/0/run", "POST")
+    assert stopped.status == 409 and b"did not finish" in stopped.body
+
+    hanging.unlink(missing_ok=True)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(fetch, server.url, "api/policies/0/run", "POST")
+        until(hanging.exists)
+        assert len(json.loads(fetch(server.url, "api/library").body)["policies"]) == 4
+        assert not waiting.done()
+        server.__exit__()
+        assert waiting.result().status == 500
 
 
 def test_a_long_log_of_positions_alone_is_thinned_and_faces_its_way(arena):

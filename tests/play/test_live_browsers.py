@@ -5,10 +5,11 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 from vrena_survey import tally_study
 
-from .driving import EMULATOR, IWER, MARKUP, PATIENCE_MS, Headset, Mouse, shows, visit
+from .driving import EMULATOR, IWER, MARKUP, PATIENCE_MS, Headset, Mouse, shows, stall, visit
 
 NEWEST = "app.play.states.at(-1)"
 
@@ -36,7 +37,7 @@ def enter(pages, url, until):
     visit(screen, url, MARKUP)
     visit(visor, url, "visor")
     screen.click("#play")
-    shows(screen, "#alert", "Waiting")
+    shows(screen, "#waiting", "Waiting for ")
     visor.click("#enter-vr")
     for page in pages:
         until(lambda page=page: page.evaluate(f"{NEWEST}?.tick > 0"))
@@ -99,7 +100,6 @@ def test_two_people_rate_each_other_and_a_bot(pages, serve_match, until, tmp_pat
     names = [page.evaluate("app.play.roster[app.play.session.run.you].name") for page in pages]
     for page, other in zip(pages, reversed(names), strict=True):
         shows(page, "#ballot", other)
-        until(lambda page=page: page.evaluate("app.mode") == "menu")
         for row in page.locator("#ballot fieldset").all():
             human = row.locator("b").inner_text() == other
             row.get_by_label("A human" if human else "A bot", exact=True).check()
@@ -110,3 +110,40 @@ def test_two_people_rate_each_other_and_a_bot(pages, serve_match, until, tmp_pat
     result = tally_study(tmp_path / "study")
     assert (result.respondents, result.answers, result.right) == (2, 4, 1)
     assert {reason.text for clip in result.clips.values() for reason in clip.reasons} == {MARKUP}
+
+
+def test_a_turing_match_and_its_ballot_survive_esc_a_drop_and_a_reload(
+    pages, serve_match, matches_in, until, tmp_path
+):
+    page = pages[0]
+    server = serve_match(turing_test=tmp_path / "study", people=1, players=8, time_limit_s=12)
+    visit(page, server.url, "علی\u200cرضا")
+    page.click("#play")
+    until(lambda: page.evaluate(f"{NEWEST}?.tick > 0"))
+    page.keyboard.press("Escape")
+    shows(page, "#leaving", "will not get to rate")
+    page.click("#stay")
+    until(lambda: page.evaluate("app.desktop.locked"))
+    stall(page)
+    shows(page, "#alert", "Reconnecting")
+    shows(page, "#recording", "Not recording")
+
+    shows(page, "#ballot-summary", "The match is saved")
+    page.set_viewport_size({"width": 1366, "height": 650})
+    expect(page.locator("#send-ballot")).to_be_in_viewport(ratio=1, timeout=PATIENCE_MS)
+    page.set_viewport_size({"width": 480, "height": 320})
+    page.evaluate(
+        "document.querySelectorAll('#ballot [type=radio][value=\"0\"]').forEach((no) => no.click())"
+    )
+    page.locator("#ballot [type=text]").first.fill("It stood still.")
+    page.keyboard.press("Escape")
+    page.keyboard.press("Escape")
+    page.click("#skip-ballot")
+    visit(page, server.url)
+    assert page.locator("#ballot [type=text]").first.input_value() == "It stood still."
+    page.click("#send-ballot")
+    shows(page, "#notice", "Your ratings are saved")
+
+    (match,) = matches_in()
+    result = tally_study(tmp_path / "study")
+    assert (match.info.outcome, result.respondents, result.answers, result.right) == ("time", 1, 7, 1)

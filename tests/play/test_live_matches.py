@@ -12,6 +12,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from vrena_env.storage.errors import InputError
+from vrena_play.command_queue import STALL_S
 
 
 def seats_of(match, slot):
@@ -32,7 +33,7 @@ def test_a_latecomer_replaces_a_bot_and_a_bot_replaces_a_leaver(serve_match, joi
     assert bo.start(device="vr")["you"] == 1
     ada.hear("roster", lambda news: news["roster"][1]["name"] == "../<b>bo")
     wait_ticks(bo, 50)
-    bo.socket.close()
+    bo.send("stop")
     ada.hear("roster", lambda news: news["roster"][1]["name"].startswith("Bot "))
     wait_ticks(ada, 5)
     ada.send("stop")
@@ -66,14 +67,63 @@ def test_a_capture_wins_and_the_next_match_starts_afresh(serve_match, join, matc
 def test_a_bot_stands_in_while_a_page_is_silent(serve_match, join, matches_in, monkeypatch):
     ada = join(serve_match(players=2).url)
     ada.start()
-    wait_ticks(ada, 50)
-    monkeypatch.setattr("vrena_play.contestant.SILENT_S", 0)
-    ada.hear("roster", lambda news: news["roster"][0]["name"].startswith("Bot "))
-    monkeypatch.setattr("vrena_play.contestant.SILENT_S", 600)
-    ada.hear("roster", lambda news: news["roster"][0]["name"] == "ada")
+    wait_ticks(ada, 10)
+    ada.hold(None)
+    ada.send("command", run=1, aims=[[0, 1, 0]] * 2, buttons=[False, True], head=[0, 0.7, 0, 0, 1, 0, 0])
+    with monkeypatch.context() as watchful:
+        watchful.setattr("vrena_play.command_queue.STALL_S", STALL_S)
+        ada.hear("roster", lambda news: news["roster"][0]["name"].startswith("Bot "))
+        ada.hook([0, 0, 1], down=False)
+        ada.hear("roster", lambda news: news["roster"][0]["name"] == "ada")
     ada.send("stop")
     ada.hear("ended")
-    assert [seat.source for seat in seats_of(matches_in()[0], 0)] == ["human", "policy", "human"]
+    (match,) = matches_in()
+    assert [seat.source for seat in seats_of(match, 0)] == ["human", "policy", "human"]
+    is_human = np.array([seat.source == "human" for seat in match.info.seats])[match["seat"][:, 0]]
+    assert match["button"][is_human, 0, 1].sum() == 1  # The last command, and none of its repeats.
+    assert match["button"][~is_human, 0, 1].sum() >= STALL_S / 0.02 - 1
+
+
+def test_a_player_who_drops_gets_their_slot_and_score_back(serve_match, join, matches_in, until, monkeypatch):
+    url = serve_match(mode="ctf", players=2).url
+    ada = join(url, tab="ada's")
+    x, _, z = ada.start()["avatars"][0][:3]
+    ada.hook([-x, 0, 8 - z])
+    ada.hear("state", lambda state: state["carrying"][0])
+    ada.hook([0, 0, -1], down=False)
+    ada.hook([0, 0, -1])
+    score = ada.hear("state", lambda state: state["side_scores"][0])["score"][0]
+    with pytest.raises(ConnectionClosed, match="has that pseudonym"):
+        join(url, tab="someone else's").start()
+
+    ada.hold(None)  # The connection stalls, and her tab makes a new one.
+    again = join(url, tab="ada's")
+    again.send("resume")
+    assert again.spawn()["score"][0] == score > 0
+    again.socket.close()  # Now she reloads the page, and plays again.
+    reloaded = join(url, tab="ada's")
+    assert (reloaded.start()["score"][0], reloaded.spawned["run"]) == (score, 1)
+
+    reloaded.socket.close()  # And now she stays away for too long.
+    monkeypatch.setattr("vrena_play.matches.lobby.REJOIN_S", 0.1)
+    (match,) = until(matches_in)
+    late = join(url, tab="ada's")
+    late.send("resume")
+    assert (late.hear("ended")["outcome"], match.info.outcome) == ("stopped", "stopped")
+
+
+def test_those_who_wait_are_told_what_for(serve_match, join, monkeypatch):
+    url = serve_match(players=2, people=2).url
+    ada, bo, cy = (join(url, name) for name in ("ada", "bo", "cy"))
+    ada.send("start", device="desktop", recorded=True)
+    assert ada.hear("waiting") == {"type": "waiting", "run": 1, "for": "people", "missing": 1}
+    bo.start()
+    cy.send("start", device="desktop", recorded=True)
+    wait = cy.hear("waiting")
+    assert wait["for"] == "slot" and 500 < wait["left_s"] <= 600
+    monkeypatch.setattr("vrena_play.matches.lobby.REJOIN_S", 0.1)
+    bo.socket.close()
+    assert cy.spawn()["you"] == 1
 
 
 def test_bad_pages_end_alone_and_stopping_the_server_saves_the_match(serve_match, join, matches_in):
@@ -105,9 +155,23 @@ def test_bad_pages_end_alone_and_stopping_the_server_saves_the_match(serve_match
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it sends signals")
-def test_a_closed_terminal_saves_the_match_and_ctrl_c_does_not_cut_that_short(join, matches_in, tmp_path):
-    script = "import vrena_cli, vrena_play.bout; vrena_play.bout.COUNTDOWN_S = 0; vrena_cli.main()"
-    flags = "--mode", "deathmatch", "--arena", "pit.toml", "--bot", "idler:Idler", "--people", "2"
+@pytest.mark.parametrize("signals", [("SIGHUP", "SIGINT"), ("SIGTERM",)])
+def test_signals_save_the_match_even_while_a_bot_hangs(join, matches_in, until, tmp_path, signals):
+    script = (
+        "import vrena_cli; from vrena_play.matches import live_match, match_world; "
+        "live_match.COUNTDOWN_S = 0; match_world.DECISION_LIMIT_S = 600; vrena_cli.main()"
+    )
+    flag = tmp_path / "hang"
+    flags = (
+        "--mode",
+        "deathmatch",
+        "--arena",
+        "pit.toml",
+        "--bot",
+        f"idler:Hanging@flag={flag}",
+        "--people",
+        "2",
+    )
     command = (
         sys.executable,
         "-c",
@@ -127,10 +191,13 @@ def test_a_closed_terminal_saves_the_match_and_ctrl_c_does_not_cut_that_short(jo
             ada, bo = join(url), join(url, "bo")
             bo.send("start", device="vr", recorded=True)
             ada.start()
+            bo.spawn()
             tick = wait_ticks(ada, 55)["tick"]
-            server.send_signal(signal.SIGHUP)
-            server.send_signal(signal.SIGINT)
-            errors = server.communicate(timeout=120)[1]
+            flag.touch()
+            until(flag.read_text)
+            for name in signals:
+                server.send_signal(getattr(signal, name))
+            errors = server.communicate(timeout=120)[1]  # The pipes close only when the bots are gone too.
         finally:
             server.kill()
     (match,) = matches_in()
@@ -142,8 +209,30 @@ def test_a_closed_terminal_saves_the_match_and_ctrl_c_does_not_cut_that_short(jo
 def test_a_bot_that_raises_stops_its_match_and_nothing_else(serve_match, join, matches_in):
     ada = join(serve_match(players=2, bots=["idler:Faulty"]).url)
     ada.start()
-    assert ada.hear("ended")["outcome"] == "stopped" and matches_in()
+    assert ada.hear("ended")["cause"] == "fault" and matches_in()[0].info.outcome == "stopped"
     assert ada.start()["tick"] == 0
+
+
+def test_a_bot_that_hangs_stops_its_match_and_is_loaded_again(
+    serve_match, join, matches_in, fetch, until, tmp_path, monkeypatch, caplog
+):
+    flag = tmp_path / "hang"
+    url = serve_match(players=2, bots=[f"idler:Hanging@flag={flag}"]).url
+    ada = join(url)
+    ada.start()
+    with monkeypatch.context() as watchful:
+        watchful.setattr("vrena_play.matches.match_world.DECISION_LIMIT_S", 2)
+        wait_ticks(ada, 55)
+        flag.touch()
+        until(flag.read_text)
+        flag.unlink()
+        assert fetch(url, "api/game").status == 200
+        ada.hear("heartbeat")
+        ending = ada.hear("ended")
+    assert (ending["cause"], ending["kept"], len(matches_in())) == ("fault", "saved", 1)
+    assert "no answer from --bot idler:Hanging" in caplog.text
+    ada.start()
+    wait_ticks(ada, 10)
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,7 @@ def command(
 
     Example: vrena play --port 8765 --out recordings
     """
+    from vrena_env.storage.errors import InputError
     from vrena_play import PlayServer, PlaySettings
 
     settings = PlaySettings(
@@ -79,7 +80,8 @@ def command(
         score_limit=score_limit,
         turing_test=turing_test,
     )
-    server, kept = PlayServer(settings), "Matches" if mode else "Runs"
+    server = PlayServer(settings)
+    kept = "Matches" if mode else "Runs"
     console.finish(
         as_json,
         {"url": server.url, "out": out},
@@ -91,4 +93,8 @@ def command(
             f"For the results: vrena survey tally {turing_test}", soft_wrap=True, markup=False
         )
     server.run()
-    console.stderr.print(f"{kept} saved in {out}: {server.saved}.", soft_wrap=True)
+    console.stderr.print(f"{kept} saved in {out}: {server.saved}.", soft_wrap=True, markup=False)
+    if server.unsaved:
+        raise InputError(
+            f"{out}: {server.unsaved} more could not be saved. Free some space, or change --out."
+        )

@@ -8,9 +8,10 @@ const LEAST_PEAK = 10; // rad/s². Below this the head has not been turned quick
 const LONGEST_FRAME_S = 0.5;
 
 export class AdaptiveRotation {
-  constructor() {
-    Object.assign(this, { peak: 0, watchedS: 0, yaw: null, speed: null });
-  }
+  peak = 0;
+  watchedS = 0;
+  yaw = null;
+  speed = null;
 
   /** Until then, the player is asked for quick turns, whose highest acceleration becomes a_max. */
   get calibrated() {
@@ -30,7 +31,8 @@ export class AdaptiveRotation {
     // The size of ω is used, so that turns to the left and to the right are treated alike.
     const speed = turned === null ? null : Math.abs(turned) / frameS; // (1)
     const acceleration = this.speed === null ? 0 : (speed - this.speed) / frameS; // (2)
-    Object.assign(this, { yaw, speed });
+    this.yaw = yaw;
+    this.speed = speed;
     if (!this.calibrated) {
       this.watchedS += frameS;
       this.peak = Math.max(this.peak, acceleration);

@@ -2,7 +2,7 @@
 
 import { Track } from "./track.js";
 
-async function ask(path, method = "GET") {
+async function request(path, method = "GET") {
   const response = await fetch(`api/${path}`, { method }).catch(() => {
     throw new Error("The server cannot be reached.");
   });
@@ -11,10 +11,10 @@ async function ask(path, method = "GET") {
   throw new Error(answer.error ?? `The server refused (${response.status}). Check your link.`);
 }
 
-const json = async (path, method) => (await ask(path, method)).json();
+const json = async (path, method) => (await request(path, method)).json();
 
 export const getGame = () => json("game");
-export const getLevel = async () => new Float32Array(await (await ask("level")).arrayBuffer());
+export const getLevel = async () => new Float32Array(await (await request("level")).arrayBuffer());
 export const getLibrary = () => json("library");
 export const getCoverage = () => json("coverage");
 export const refine = () => json("refine", "POST");

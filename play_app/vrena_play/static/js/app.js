@@ -1,53 +1,63 @@
-// Moves between the menu, play on a screen, play in a headset, and watching.
+// Moves the page between its modes: `menu`, `desktop`, `vr`, `out-of-vr`, `watch` and `ballot`.
 
 import { getCoverage } from "./api.js";
 import { Desktop } from "./desktop.js";
 import { figure } from "./draw/figures.js";
 import { Headset } from "./headset.js";
 import { InHeadset } from "./in_headset.js";
-import { mascot } from "./mascot.js";
 import { Match } from "./match.js";
+import { menuFigure } from "./menu_figure.js";
 import { OnScreen } from "./on_screen.js";
-import { showBallot } from "./page/ballot.js";
-import { notify, setText } from "./page/elements.js";
-import { comfort, player } from "./page/form.js";
-import { showResult, showTheatre, wireTheatre } from "./page/hud.js";
-import { Play } from "./play.js";
-import { Theatre } from "./theatre.js";
+import { showBallot, storedBallot } from "./page/ballot.js";
+import { byId, hideNotice, notify, onClick } from "./page/elements.js";
+import { showPlayback, showResult, wirePlayback } from "./page/hud.js";
+import { PlayerForm } from "./page/player_form.js";
+import { comfortOptions } from "./page/preferences.js";
+import { Playback } from "./playback.js";
+import { Solo } from "./solo.js";
 import { UP, along, facing, lookingAlong, sub, turn } from "./vectors.js";
 
 export class App {
-  /** `world` has the game's description, the renderer, the solid level, the sound and the preferences. */
+  headset = null;
+  playback = null;
+
+  /** `world` has the game's description, the renderer, the ray caster, the sound and the preferences. */
   constructor(world) {
-    Object.assign(this, { world, headset: null, theatre: null });
-    this.armed = Boolean(world.game.match);
-    if (this.armed) document.body.dataset.match = world.game.match.mode;
-    if (world.game.match?.mode === "deathmatch") world.renderer.flags = [];
-    if (world.game.match?.turing_test) document.body.dataset.turingTest = true;
-    this.play = new (this.armed ? Match : Play)(world, {
+    const { game, renderer } = world;
+    this.world = world;
+    this.inMatches = Boolean(game.match);
+    this.play = new (this.inMatches ? Match : Solo)(world, {
       spawned: (yaw) => this.spawned(yaw),
-      finished: (result) => (this.mode === "menu" ? notify(result.lines.at(-1)) : showResult(result)),
-      saved: () => world.renderer.showNeed && this.refreshCoverage().catch(() => {}),
-      ballot: (players) => this.ballot(players),
+      finished: (result) => this.finished(result),
+      saved: () => this.saved(),
+      saveFailed: (text) => notify(text, "problem"),
+      ballot: (ballot) => this.openBallot(ballot),
       lost: (reason) => this.lost(reason),
     });
-    const { canvas } = world.renderer;
-    this.desktop = new Desktop(canvas, world.game.arena.physics.eye_m, world.preferences, this.armed, {
+    this.desktop = new Desktop(world, {
       clicked: () => this.play.session.command(this.desktop.command()),
-      pressed: (code) => {
-        if (code === "KeyR" && !(this.armed && this.play.running)) this.start(this.play.recorded);
-        if (code === "KeyC") this.toggleNeed();
-      },
-      left: () => this.toMenu(),
+      pressed: (code) => this.keyPressed(code),
+      released: () => this.mode === "desktop" && this.steppedAway(),
     });
     this.onScreen = new OnScreen(world, this.play, this.desktop);
-    wireTheatre(
-      () => this.theatre,
+    this.playerForm = new PlayerForm({
+      inUse: () => this.play.active || !["menu", "desktop"].includes(this.mode),
+      playerChanged: () => this.forgetPlayer(),
+    });
+
+    wirePlayback(
+      () => this.playback,
       () => this.toMenu(),
     );
+    onClick(byId("stay"), () => (this.mode === "out-of-vr" ? this.enterVr() : this.lockMouse()));
+    onClick(byId("leave-match"), () => this.toMenu());
     addEventListener("resize", () => this.mode === "menu" && this.drawBackdrop());
-    canvas.addEventListener("webglcontextlost", () => this.lost("The graphics were reset. Reload the page."));
+    renderer.canvas.addEventListener("webglcontextlost", () => {
+      this.lost("The graphics were reset. Reload the page.");
+    });
+
     this.toMenu();
+    if (game.match?.turing_test && storedBallot()) this.openBallot(storedBallot());
     requestAnimationFrame(this.frame);
   }
 
@@ -57,6 +67,7 @@ export class App {
 
   set mode(mode) {
     document.body.dataset.mode = mode;
+    byId("leaving").hidden = true;
     document.activeElement.blur();
   }
 
@@ -66,102 +77,144 @@ export class App {
     this.lastMs = timeMs;
     if (this.mode === "desktop") this.onScreen.frame(frameS);
     if (this.mode === "watch") {
-      this.theatre.frame(Math.min(frameS, 0.5));
-      showTheatre(this.theatre);
+      this.playback.frame(Math.min(frameS, 0.5));
+      showPlayback(this.playback);
     }
   };
 
   toMenu() {
-    this.play.session.stop();
-    this.world.sound.wind(0);
-    this.headset = this.theatre = null;
-    this.mode = "menu";
+    this.leaveGame("menu");
     this.drawBackdrop();
+  }
+
+  leaveGame(mode) {
+    this.mode = mode;
+    this.play.stop();
+    this.world.sound.wind(0);
+    this.desktop.unlock();
+    this.headset?.end();
+    this.headset = null;
+    this.playback = null;
   }
 
   /** A still, so that an open menu costs nothing. */
   drawBackdrop() {
-    const { renderer, game, solid } = this.world;
+    const { renderer, game, rays } = this.world;
     const { start, goal, physics } = game.arena;
     const [x, , z] = sub(goal, start);
     const position = along(start, UP, physics.eye_m);
     // The menu covers the left, so the way to the flag and a figure in flight are put on the right.
     const rotation = turn(facing(0.4), lookingAlong([x, 0.16 * Math.hypot(x, z), z]));
-    const subject = mascot(position, rotation, solid);
+    const subject = menuFigure(position, rotation, rays);
     renderer.drawOnScreen({ position, rotation, fieldDeg: 60 }, { props: figure(subject, "blue"), subject });
   }
 
   async playOnScreen(recorded) {
-    this.player = player(recorded);
+    this.player = this.playerForm.read(recorded);
     this.world.sound.wake();
-    await this.desktop.lock();
+    await this.lockMouse();
     showResult(null);
-    this.mode = "desktop";
     this.start(recorded);
   }
 
+  async lockMouse() {
+    await this.desktop.lock();
+    this.mode = "desktop";
+  }
+
   async playInHeadset() {
-    const { world, play } = this;
-    this.player = player(this.armed);
-    world.sound.wake();
-    this.headset = await Headset.enter(
-      world.renderer.gl,
-      world.game.arena.physics.eye_m,
-      comfort(world.preferences),
-      this.armed,
-      {
-        frame: (frameS) => this.mode === "vr" && this.inHeadset.frame(frameS),
-        gripped: () => this.gripped(),
-        practise: () => !(play.running && play.recorded) && this.start(false),
-        coverage: () => this.toggleNeed(),
-        hidden: () => this.armed || play.session.stop(), // In a match, a bot stands in meanwhile.
-        left: () => this.toMenu(),
-      },
-    );
-    this.inHeadset = new InHeadset(world, play, this.headset, this.player.consent);
-    this.mode = "vr";
+    this.player = this.playerForm.read(this.inMatches);
+    this.world.sound.wake();
+    await this.enterVr();
     this.start(false);
   }
 
-  gripped() {
-    if (this.play.running && this.play.recorded) this.play.session.stop();
-    else if (!this.headset.calibrating) this.start(this.player.consent);
+  async enterVr() {
+    const { world, play } = this;
+    this.headset = await Headset.enter(world, comfortOptions(world.preferences), {
+      frame: (frameS) => this.mode === "vr" && this.inHeadset.frame(frameS),
+      gripped: () => this.gripped(),
+      practise: () => !(play.active && play.recorded) && this.start(false),
+      coverage: () => this.toggleCoverage(),
+      hidden: () => this.inMatches || play.stop(), // In a match, a bot stands in meanwhile.
+      left: () => this.mode === "vr" && this.steppedAway(),
+    });
+    this.inHeadset = new InHeadset(world, play, this.headset, this.player.consent);
+    this.mode = "vr";
   }
 
   watch(track) {
     if (this.mode !== "menu") return;
-    this.theatre = new Theatre(this.world, track);
+    this.playback = new Playback(this.world, track);
     this.mode = "watch";
   }
 
   start(recorded) {
     const device = this.headset ? { device: "vr", comfort: this.headset.comfort } : { device: "desktop" };
     this.play.start(this.player, { ...device, recorded });
-    if (!this.armed) return;
-    showResult(null);
-    if (this.headset) this.inHeadset.problem = null;
+    if (this.inMatches) this.clearMessages();
+  }
+
+  keyPressed(code) {
+    if (code === "KeyR" && !(this.inMatches && this.play.active)) this.start(this.play.recorded);
+    if (code === "KeyC") this.toggleCoverage();
+  }
+
+  gripped() {
+    if (this.play.running && this.play.recorded) this.play.stop();
+    else if (!this.headset.calibrating) this.start(this.player.consent);
+  }
+
+  /** The player has freed the mouse or left VR. That ends a run, but a match is left only after asking. */
+  steppedAway() {
+    if (!(this.inMatches && this.play.running)) return this.toMenu();
+    if (this.headset) {
+      this.headset = null;
+      this.mode = "out-of-vr";
+    }
+    byId("leaving").hidden = false;
+    byId("stay").focus();
   }
 
   spawned(yaw) {
     (this.headset ?? this.desktop).face(yaw);
+    this.clearMessages();
+  }
+
+  clearMessages() {
     if (this.headset) this.inHeadset.problem = null;
     showResult(null);
   }
 
+  finished(result) {
+    if (!byId("leaving").hidden) this.toMenu();
+    if (this.mode === "menu") notify(result.lines.join(" "), result.failed ? "problem" : "news");
+    else showResult(result);
+  }
+
+  saved() {
+    hideNotice();
+    if (this.world.renderer.showsCoverage) this.refreshCoverage().catch(() => {});
+  }
+
   /** The ballot is a form on the page, so it takes the player out of the game, and out of VR. */
-  ballot(players) {
-    const { play } = this;
-    this.headset?.session.end();
-    this.desktop.unlock();
-    setText("ballot-result", `${play.result.title}. ${play.result.lines.join(" ")}`);
-    showBallot(play.rules.turing_test, players, (...rating) => play.rate(...rating));
+  openBallot(ballot) {
+    this.leaveGame("ballot");
+    hideNotice();
+    showBallot(ballot, this.play, () => this.toMenu());
   }
 
   lost(reason) {
     if (this.headset) this.inHeadset.problem = reason;
-    if (this.mode !== "desktop") return;
-    this.desktop.unlock();
+    else if (["desktop", "out-of-vr"].includes(this.mode)) this.toMenu();
     notify(reason, "problem");
+  }
+
+  /** Someone else is about to play, and inherits nothing from the last person. */
+  forgetPlayer() {
+    if (this.mode === "desktop") this.toMenu();
+    this.play.forgetPlayer();
+    this.world.howTo.reset();
   }
 
   async refreshCoverage() {
@@ -170,13 +223,12 @@ export class App {
     return coverage;
   }
 
-  toggleNeed() {
-    if (this.armed) return;
+  toggleCoverage() {
+    if (this.inMatches) return;
     const { renderer } = this.world;
-    renderer.showNeed = !renderer.showNeed;
-    notify(
-      renderer.showNeed ? "Amber floors need more play: land there, and jump off." : "Coverage is hidden.",
-    );
-    if (renderer.showNeed) this.refreshCoverage().catch((error) => notify(error.message, "problem"));
+    renderer.showsCoverage = !renderer.showsCoverage;
+    if (!renderer.showsCoverage) return notify("Coverage is hidden.");
+    notify("Amber floors need more play: land there, and jump off.");
+    this.refreshCoverage().catch((error) => notify(error.message, "problem"));
   }
 }

@@ -9,8 +9,13 @@ const MOST_AT_ONCE = 3;
  * So poses are resampled at the tick rate. A click is sent at once, with its exact aim, as the next tick's.
  */
 export class CommandStream {
+  last = null;
+  lastS = 0;
+  dueS = -Infinity;
+
   constructor(tickS, send) {
-    Object.assign(this, { tickS, send, last: null, lastS: 0, dueS: -Infinity });
+    this.tickS = tickS;
+    this.send = send;
   }
 
   push(nowS, command) {
@@ -21,10 +26,12 @@ export class CommandStream {
     } else {
       this.dueS = Math.max(this.dueS, nowS - (MOST_AT_ONCE - 1) * tickS);
       for (; this.dueS <= nowS; this.dueS += tickS) {
-        this.send(between(last, command, nowS > lastS ? Math.max(0, this.dueS - lastS) / (nowS - lastS) : 1));
+        const share = nowS > lastS ? Math.max(0, this.dueS - lastS) / (nowS - lastS) : 1;
+        this.send(between(last, command, share));
       }
     }
-    Object.assign(this, { last: command, lastS: nowS });
+    this.last = command;
+    this.lastS = nowS;
   }
 }
 

@@ -1,18 +1,27 @@
 // What a match's events leave behind for a moment: tracers, blasts, sounds and the news.
 
 import { placeOf } from "./avatar.js";
-import { blast, tracer } from "./draw/arms.js";
+import { blast, tracer } from "./draw/weapons.js";
 import { nowS } from "./session.js";
 import { add, length, rotate, sub } from "./vectors.js";
 
 const LASTS_S = 0.5;
 const NEWS_S = 6;
 const MOST_NEWS = 4;
-const FLAG_DEEDS = { take: "took", drop: "dropped", return: "returned", capture: "captured" };
+const FLAG_VERBS = { take: "took", drop: "dropped", return: "returned", capture: "captured" };
 
 export class Effects {
+  /** Impacts and deaths that are still drawn. */
+  marks = [];
+  newsItems = [];
+  health = null;
+  /** When the player was last hurt, and when they last hit someone. */
+  hurtS = -Infinity;
+  hitS = -Infinity;
+
   constructor(match, you) {
-    Object.assign(this, { match, you, marks: [], told: [], health: null, hurtS: -Infinity, hitS: -Infinity });
+    this.match = match;
+    this.you = you;
   }
 
   add({ tick, events, avatars, health }) {
@@ -33,22 +42,22 @@ export class Effects {
       if (kind === "kill") this.marks.push({ weapon: "death", position: placeOfSlot(other), timeS });
       if (kind === "pickup" && player === this.you) sound.pickedUp();
       if (event.hit && player === this.you) this.hitS = nowS();
-      const text = this.words(event);
-      if (text) this.told = [...this.told, { text, atS: nowS() }].slice(-MOST_NEWS);
+      const text = this.newsOf(event);
+      if (text) this.newsItems = [...this.newsItems, { text, atS: nowS() }].slice(-MOST_NEWS);
     }
   }
 
-  words({ kind, player, other }) {
+  newsOf({ kind, player, other }) {
     const name = (slot) => this.match.roster[slot].name;
     if (kind === "kill")
       return player === other ? `${name(player)} died` : `${name(player)} killed ${name(other)}`;
-    if (!(kind in FLAG_DEEDS)) return null;
+    if (!(kind in FLAG_VERBS)) return null;
     const flag = `${other ? "red" : "blue"} flag`;
-    return player < 0 ? `The ${flag} went home` : `${name(player)} ${FLAG_DEEDS[kind]} the ${flag}`;
+    return player < 0 ? `The ${flag} went home` : `${name(player)} ${FLAG_VERBS[kind]} the ${flag}`;
   }
 
   get news() {
-    return this.told.filter(({ atS }) => nowS() - atS < NEWS_S).map(({ text }) => text);
+    return this.newsItems.filter(({ atS }) => nowS() - atS < NEWS_S).map(({ text }) => text);
   }
 
   props(timeS, avatars, eye) {

@@ -5,7 +5,11 @@ import { Rig } from "./rig.js";
 import { FORWARD, rotate, yawOf } from "./vectors.js";
 
 const SIDES = ["left", "right"];
-const [TRIGGER, GRIP, LOWER_BUTTON, UPPER_BUTTON] = [0, 1, 4, 5]; // WebXR's "xr-standard" mapping
+// The buttons of WebXR's "xr-standard" mapping.
+const TRIGGER = 0;
+const GRIP = 1;
+const LOWER_BUTTON = 4;
+const UPPER_BUTTON = 5;
 const SNAP_RAD = Math.PI / 6;
 
 export async function headsetProblem() {
@@ -16,10 +20,10 @@ export async function headsetProblem() {
 
 /**
  * Tells `listeners` of `frame(frameS)`, `gripped()`, `practise()`, `coverage()`, `hidden()` and `left()`.
- * When `armed`, the triggers shoot, and the grips hook.
+ * In a match the triggers shoot, and the grips hook.
  */
 export class Headset {
-  static async enter(gl, ...rest) {
+  static async enter({ renderer: { gl }, game }, comfort, listeners) {
     const session = await navigator.xr.requestSession("immersive-vr");
     try {
       await gl.makeXRCompatible();
@@ -28,15 +32,21 @@ export class Headset {
         depthNear: 0.05,
         depthFar: 5000,
       });
-      return new Headset(session, await session.requestReferenceSpace("local"), ...rest);
+      return new Headset(session, await session.requestReferenceSpace("local"), game, comfort, listeners);
     } catch (error) {
       session.end();
       throw error;
     }
   }
 
-  constructor(session, space, eyeM, comfort, armed, listeners) {
-    Object.assign(this, { session, space, comfort, armed, listeners, rig: new Rig(eyeM), lastMs: null });
+  constructor(session, space, game, comfort, listeners) {
+    this.session = session;
+    this.space = space;
+    this.comfort = comfort;
+    this.listeners = listeners;
+    this.inMatch = Boolean(game.match);
+    this.rig = new Rig(game.arena.physics.eye_m);
+    this.lastMs = null;
     this.adaptive = comfort.adaptive_rotation ? new AdaptiveRotation() : null;
     this.held = new Set();
     this.wantedYaw = 0;
@@ -51,6 +61,11 @@ export class Headset {
 
   get calibrating() {
     return this.adaptive?.calibrated === false;
+  }
+
+  /** The session may have ended already. */
+  end() {
+    this.session.end().catch(() => {});
   }
 
   face(yaw) {
@@ -98,9 +113,9 @@ export class Headset {
       this.held[down ? "add" : "delete"](name);
     };
     const each = (button) => pads.map((pad) => Boolean(pad?.buttons[button]?.pressed));
-    this.buttons = each(this.armed ? GRIP : TRIGGER);
-    this.triggers = this.armed ? each(TRIGGER) : [false, false];
-    onPress("grip", !this.armed && either(GRIP), this.listeners.gripped);
+    this.buttons = each(this.inMatch ? GRIP : TRIGGER);
+    this.triggers = this.inMatch ? each(TRIGGER) : [false, false];
+    onPress("grip", !this.inMatch && either(GRIP), this.listeners.gripped);
     onPress("lower", either(LOWER_BUTTON), this.listeners.practise);
     onPress("upper", either(UPPER_BUTTON), this.listeners.coverage);
 

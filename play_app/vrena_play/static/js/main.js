@@ -1,19 +1,25 @@
+// Loads the game, and starts the page.
+
 import { getGame, getLevel } from "./api.js";
 import { App } from "./app.js";
 import { Renderer } from "./draw/renderer.js";
+import { HowTo } from "./how_to.js";
 import { byId, notify } from "./page/elements.js";
-import { livePreferences } from "./page/form.js";
-import { wireMenu } from "./page/menu.js";
-import { Solid, trianglesOf } from "./rays.js";
+import { describeGame, wireMenu } from "./page/menu.js";
+import { livePreferences } from "./page/preferences.js";
+import { RayCaster, trianglesOf } from "./rays.js";
 import { Sound } from "./sound.js";
 
 export let app;
 
 try {
   const [game, triangles] = await Promise.all([getGame(), getLevel().then(trianglesOf)]);
+  describeGame(game);
   const preferences = livePreferences();
   const renderer = new Renderer(byId("view"), triangles, game.arena);
-  app = new App({ game, preferences, renderer, solid: new Solid(triangles), sound: new Sound(preferences) });
+  if (game.match?.mode === "deathmatch") renderer.flags = [];
+  const rays = new RayCaster(triangles);
+  app = new App({ game, preferences, renderer, rays, sound: new Sound(preferences), howTo: new HowTo() });
   await wireMenu(app, triangles);
 } catch (error) {
   notify(error.message, "problem");

@@ -1,36 +1,64 @@
-// What playing a match is on any device. It stands in for `Play`, and reads the states of `broadcast.py`.
+// Matches, on any device: waiting, playing, reconnecting and rating. It reads the states of `broadcast.py`.
 
-import { HEAD, placeOf } from "./avatar.js";
-import { pickup, projectile, weapon } from "./draw/arms.js";
-import { TEAM_COLOURS, beacon, figure, pennant } from "./draw/figures.js";
+import { HEAD } from "./avatar.js";
 import { Effects } from "./effects.js";
+import { matchMoment } from "./match_scene.js";
+import { OwnHooks } from "./own_hooks.js";
+import { tabStore } from "./page/storage.js";
 import { Session, nowS } from "./session.js";
-import { Shots } from "./shots.js";
-import { UP, along, clamp, length, sub, unit, yawOf } from "./vectors.js";
+import { yawOf } from "./vectors.js";
 
 const KEPT_TICKS = 100;
+const RETRY_S = 0.5;
+const HELD_UP_S = 1;
 const KEPT = {
   saved: "The match is saved.",
-  delayed: "The server could not save the match yet. Tell the researcher.",
+  delayed: "The server could not save the match. Tell the researcher.",
   empty: "Not saved: the match had hardly begun.",
   later: "The match is saved when it ends.",
 };
+const CAUSES = {
+  fault: "An error on the server stopped the match. Tell the researcher.",
+  no_ballot: "The server could not prepare the ratings. Tell the researcher.",
+};
 const TEAMS = ["Blue", "Red"];
 
-/** Tells `listeners` of `spawned(yaw)`, `finished(result)`, `ballot(players)` and `lost(reason)`. */
+export function minutesAndSeconds(timeS) {
+  return `${Math.floor(timeS / 60)}:${String(timeS % 60).padStart(2, "0")}`;
+}
+
+/** The pseudonym under which this tab was in a match before a reload, if it was. */
+export const pseudonymInMatch = () => tabStore.get("in-match");
+
+/**
+ * Tells `listeners` of `spawned(yaw)`, `finished(result)`, `saveFailed(text)`, `ballot(ballot)` and
+ * `lost(reason)`.
+ */
 export class Match {
-  constructor({ game, solid, sound }, listeners) {
-    Object.assign(this, { arena: game.arena, rules: game.match, tickS: game.tick_s });
-    Object.assign(this, { solid, sound, listeners });
-    Object.assign(this, { result: null, recorded: true, roster: [], states: [], effects: null });
-    this.shots = new Shots(solid, game.arena.physics.reach_m, sound);
+  recorded = true;
+  result = null;
+  roster = [];
+  states = [];
+  effects = null;
+  /** While the player is in the queue, the server's latest `waiting` message. */
+  wait = null;
+  /** While the page is trying to reconnect, when the connection was lost. */
+  lostAtS = null;
+  /** The promise's functions for the rating that is on its way. */
+  pendingRating = null;
+
+  constructor({ game, rays, sound }, listeners) {
+    this.arena = game.arena;
+    this.rules = game.match;
+    this.tickS = game.tick_s;
+    this.rays = rays;
+    this.sound = sound;
+    this.listeners = listeners;
+    this.hooks = new OwnHooks(rays, game.arena.physics.reach_m, sound);
     this.session = new Session(game, {
-      heard: (message, run) => this.heard(message, run),
-      ended: (run, ending) => run === this.session.run && this.ended(run, ending),
-      lost: (reason) => {
-        this.confirm?.(false);
-        listeners.lost(reason);
-      },
+      received: (message, run) => this.received(message, run),
+      ended: (run, ending) => this.ended(run, ending),
+      lost: (reason, canRetry) => this.lost(reason, canRetry),
     });
   }
 
@@ -38,62 +66,153 @@ export class Match {
     return Boolean(this.session.run && !this.session.run.ending);
   }
 
+  /** Whether the player is in a match, or waiting for one. */
+  get active() {
+    return this.running || this.wait !== null;
+  }
+
+  get reconnecting() {
+    return this.lostAtS !== null;
+  }
+
   get ctf() {
     return this.rules.mode === "ctf";
   }
 
   start(player, options) {
-    this.session.run = this.result = null;
-    this.session.start(player, { ...options, recorded: true });
+    this.session.run = null;
+    this.result = null;
+    this.wait = { for: "server" };
+    this.startMessage = { type: "start", ...options, recorded: true };
+    this.session.sendAs(player, this.startMessage);
   }
 
-  heard(message, run) {
-    if (message.roster) this.roster = message.roster;
-    if (message.type === "rated") this.confirm(message.kept);
-    if (message.type === "ballot") this.balloted(message);
-    if (!message.avatars) return;
-    if (message.type === "spawned") {
-      Object.assign(this, { states: [], result: null, startsAtS: nowS() + message.starts_in_s });
-      this.effects = new Effects(this, run.you);
-      run.playout.timeS = run.playout.newestS = message.tick * this.tickS;
+  stop() {
+    if (this.running) tabStore.remove("in-match");
+    if (this.reconnecting) this.session.abandonRuns();
+    if (this.active) this.session.send({ type: "stop" });
+    this.stopWaiting();
+  }
+
+  stopWaiting() {
+    clearTimeout(this.retryTimer);
+    this.wait = null;
+    this.lostAtS = null;
+  }
+
+  /** Closing the connection frees the pseudonym. */
+  forgetPlayer() {
+    this.session.disconnect();
+    this.session.abandonRuns();
+    this.result = null;
+  }
+
+  /** The server keeps a dropped player's slot, so the page tries to get it back before it gives up. */
+  lost(reason, canRetry) {
+    this.pendingRating?.reject(new Error(reason));
+    if (!this.active) return;
+    this.lostAtS ??= nowS();
+    if (canRetry && nowS() - this.lostAtS < 2 * this.rules.rejoin_s) {
+      const message = this.running ? { type: "resume" } : this.startMessage;
+      this.retryTimer = setTimeout(() => this.session.sendAs(this.session.player, message), 1000 * RETRY_S);
+    } else {
+      this.session.abandonRuns();
+      this.stopWaiting();
+      this.listeners.lost(reason);
     }
-    this.states.push(message);
-    this.effects.add(message);
+  }
+
+  received(message, run) {
+    this.lostAtS = null;
+    if (message.roster) this.roster = message.roster;
+    if (message.type === "waiting" && this.wait) this.wait = message;
+    if (message.type === "ended" && this.wait && message.cause) this.failedToStart(message);
+    if (message.type === "ballot") this.balloted(message);
+    if (message.type === "rated") this.rated(message);
+    if (message.type === "spawned") this.joined(message, run);
+    if (message.avatars) this.addState(message, run);
+  }
+
+  failedToStart({ cause }) {
+    this.stopWaiting();
+    this.listeners.lost(CAUSES[cause]);
+  }
+
+  joined(message, run) {
+    this.wait = null;
+    this.states = [];
+    this.result = null;
+    this.startsAtS = nowS() + message.starts_in_s;
+    this.effects = new Effects(this, run.you);
+    run.playout.startAt(message.tick * this.tickS);
+    tabStore.set("in-match", this.session.player.pseudonym);
+  }
+
+  addState(state, run) {
+    this.lastStateS = nowS();
+    this.states.push(state);
+    this.effects.add(state);
     if (this.states.length > 2 * KEPT_TICKS) {
       this.states.splice(0, KEPT_TICKS);
       for (const track of run.tracks) track.forget(KEPT_TICKS);
     }
-    const born = message.events.some(({ kind, player }) => kind === "spawn" && player === run.you);
-    if (born || message.type === "spawned")
+    const respawned = state.events.some(({ kind, player }) => kind === "spawn" && player === run.you);
+    if (respawned || state.type === "spawned") {
       this.listeners.spawned(yawOf(run.tracks[run.you].at(Infinity).rotations[HEAD]));
+    }
   }
 
-  ended(run, { outcome, winner, kept }) {
+  ended(run, { outcome, winner, kept, cause }) {
+    this.lostAtS = null;
+    if (run !== this.session.run) {
+      if (kept === "delayed") this.listeners.saveFailed(KEPT.delayed);
+      return;
+    }
+    tabStore.remove("in-match");
+    const failed = kept === "delayed" || Boolean(cause);
     const won = winner === (this.ctf ? run.you % 2 : run.you);
-    const name = this.ctf ? TEAMS[winner] : this.roster[winner]?.name;
-    const decided = winner === null ? "A draw" : won ? "You win" : `${name} wins`;
-    const title = { left: "You left", stopped: "Stopped" }[outcome] ?? decided;
-    if (won) this.sound.fanfare();
-    this.result = { title, lines: [KEPT[kept]], outcome: won ? "won" : outcome };
+    const verdict = this.verdict(outcome, winner, won);
+    if (won && !failed) this.sound.fanfare();
+    this.result = {
+      title: kept === "delayed" ? `Not saved · ${verdict}` : verdict,
+      lines: [CAUSES[cause], KEPT[kept]].filter(Boolean),
+      won,
+      failed,
+    };
     this.listeners.finished(this.result);
   }
 
-  balloted({ run, slots }) {
-    if (!this.result) return; // The player has asked for the next match already.
-    this.ballotRun = run;
-    this.listeners.ballot(this.standings(this.states.at(-1)).filter(({ slot }) => slots.includes(slot)));
+  verdict(outcome, winner, won) {
+    if (outcome === "left") return "You left";
+    if (outcome === "stopped") return "Stopped";
+    if (winner === null) return "A draw";
+    return won ? "You win" : `${this.ctf ? TEAMS[winner] : this.roster[winner].name} wins`;
   }
 
-  /** Resolves to whether the rating is on the server's disk. */
-  rate(slot, choice, reason) {
-    if (!this.session.socket) return Promise.resolve(false);
-    this.session.send({ type: "rate", run: this.ballotRun, slot, choice, reason: reason.toWellFormed() });
-    return new Promise((resolve) => (this.confirm = resolve));
+  balloted({ run, players }) {
+    const { result } = this;
+    const summary = result ? `${result.title}. ${result.lines.join(" ")}` : "First, rate your last match.";
+    tabStore.remove("in-match");
+    this.listeners.ballot({ player: this.session.player, run, players, summary });
+  }
+
+  /** Resolves once the rating is on the server's disk, and rejects with the reason if it is not. */
+  rate({ player, run }, slot, choice, reason) {
+    this.session.sendAs(player, { type: "rate", run, slot, choice, reason: reason.toWellFormed() });
+    return new Promise((resolve, reject) => (this.pendingRating = { resolve, reject }));
+  }
+
+  rated({ kept }) {
+    if (kept) this.pendingRating?.resolve();
+    else this.pendingRating?.reject(new Error("The server could not store them. Tell the researcher."));
+  }
+
+  skipBallot({ player }) {
+    this.session.sendAs(player, { type: "skip" });
   }
 
   /** The players, best first. */
-  standings(state) {
-    const { score, kills, deaths } = state;
+  standings({ score, kills, deaths }) {
     return this.roster
       .map((seat, slot) => ({ ...seat, slot, score: score[slot], kills: kills[slot], deaths: deaths[slot] }))
       .sort((one, other) => other.score - one.score);
@@ -106,10 +225,31 @@ export class Match {
     return `You ${scores[you]} : ${Math.max(...scores.filter((_, slot) => slot !== you))} best rival`;
   }
 
+  timeLeft({ timeS }) {
+    return minutesAndSeconds(Math.max(0, Math.ceil(this.rules.time_limit_s - timeS - 1e-6)));
+  }
+
+  /** What the player is waiting for, as a title and a line of detail. */
+  waitingLines() {
+    const { for: awaited, missing, left_s: leftS } = this.wait ?? {};
+    const whenEnough = "The match starts when enough people have joined.";
+    const endsIn = () => `It ends within ${minutesAndSeconds(leftS)}.`;
+    if (this.reconnecting) return ["Waiting for the server", "The connection was lost. Trying again."];
+    if (awaited === "people" && !missing) return ["Waiting for other people", whenEnough];
+    if (awaited === "people")
+      return [`Waiting for ${missing} more ${missing > 1 ? "people" : "person"}`, whenEnough];
+    if (awaited === "match") return ["Waiting for the next match", `One is being played. ${endsIn()}`];
+    if (awaited === "slot") return ["Waiting for a free slot", `The match is full. ${endsIn()}`];
+    if (awaited === "bots") return ["Waiting for the bots", "The server is loading them."];
+    return ["Waiting for the server", "Connecting."];
+  }
+
   /** What the player most needs to know just now, if anything. */
   alert({ state, you }) {
     if (!this.running) return "";
+    if (this.reconnecting) return "The connection was lost. Reconnecting: your score is kept.";
     if (nowS() < this.startsAtS) return `The match starts in ${Math.ceil(this.startsAtS - nowS())}`;
+    if (nowS() > Math.max(this.lastStateS, this.startsAtS) + HELD_UP_S) return "The server is held up.";
     if (!state.alive[you]) return `You are back in ${Math.max(1, Math.ceil(state.respawn_s))}`;
     if (state.carrying[you]) return "You have the flag. Take it to your base.";
     return state.flags[you % 2]?.state === "carried" ? "The enemy has your flag." : "";
@@ -117,56 +257,9 @@ export class Match {
 
   /** The moment to draw, or null while waiting for a match. */
   moment(frameS) {
-    const { run } = this.session;
-    if (!run) return null;
-    const { you } = run;
-    const timeS = Math.max(run.playout.advance(nowS(), frameS), this.states[0].tick * this.tickS);
-    const past = this.states.findLast(({ tick }) => tick * this.tickS <= timeS);
-    const state = this.running ? past : this.states.at(-1);
-    // A life begins far from where the last one ended, so nothing is blended across a death.
-    const unbroken = (slot) => this.states.at(-1).alive[slot] === state.alive[slot];
-    const avatars = run.tracks.map((track, slot) =>
-      track.at(unbroken(slot) ? timeS : state.tick * this.tickS),
-    );
-    const me = avatars[you];
-    const eye = along(me.position, UP, this.arena.physics.eye_m);
-    const alive = this.running && state.alive[you];
-    const rush = alive ? clamp(length(me.velocity) / this.arena.physics.hook_speed_mps, 0, 1) : 0;
-    const others = avatars.flatMap((avatar, slot) =>
-      slot !== you && state.alive[slot] ? [{ avatar, slot, ...this.roster[slot] }] : [],
-    );
-    const kindsOf = (slot) => state.weapon[slot].map((kind) => this.rules.weapons[kind]);
-    const props = [
-      ...others.flatMap(({ avatar, slot, team }) => [
-        ...figure(avatar, team ?? "red"),
-        ...kindsOf(slot).flatMap((kind, hand) => weapon(placeOf(avatar, hand), avatar.rotations[hand], kind)),
-        ...(state.carrying[slot] ? pennant(placeOf(avatar, HEAD), team === "red" ? "blue" : "red") : []),
-      ]),
-      ...this.rules.pickups.flatMap((each, index) => pickup(each, state.stocked[index], nowS())),
-      ...state.projectiles.flatMap((row) =>
-        projectile(row.slice(0, 3), row.slice(3, 6), this.rules.weapons[row[6]], eye),
-      ),
-      ...this.effects.props(timeS, avatars, eye),
-      ...this.goalBeacon(state, you, eye),
-    ];
-    const toFeetM = -this.arena.physics.height_m / 2;
-    const flags = state.flags
-      .filter((flag) => flag.state !== "carried")
-      .map(({ team, position }) => ({ team, position: along(position, UP, toFeetM) }));
-    this.sound.wind(rush);
-    const scene = { props, flags, subject: me, reach: { from: eye, metres: this.arena.physics.reach_m } };
-    const inSight = others.filter(({ avatar }) => {
-      const span = sub(placeOf(avatar, HEAD), eye);
-      return this.solid.cast(eye, unit(span), length(span)) === Infinity;
-    });
-    return { me, you, eye, timeS, rush, state, alive, inSight, weapons: kindsOf(you), scene };
-  }
-
-  /** Marks the enemy's base, or for a carrier their own. */
-  goalBeacon(state, you, eye) {
-    if (!this.ctf) return [];
-    const team = TEAMS[state.carrying[you] ? you % 2 : 1 - (you % 2)].toLowerCase();
-    const place = along(this.arena.flags.find((flag) => flag.team === team).position, UP, 4);
-    return length(sub(place, eye)) > 8 ? beacon(place, eye, nowS(), TEAM_COLOURS[team]) : [];
+    if (!this.session.run) return null;
+    const moment = matchMoment(this, frameS);
+    this.sound.wind(moment.speedShare);
+    return moment;
   }
 }

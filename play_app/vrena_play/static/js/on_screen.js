@@ -1,8 +1,8 @@
 // Playing on a screen: the first-person view, with a launcher in each lower corner.
 
-import { weapon } from "./draw/arms.js";
-import { showPlay } from "./page/hud.js";
-import { showMatch, showWaiting } from "./page/match_hud.js";
+import { weapon } from "./draw/weapons.js";
+import { showHowTo, showSolo, showWaiting } from "./page/hud.js";
+import { showMatch } from "./page/match_hud.js";
 import {
   FORWARD,
   UNTURNED,
@@ -19,48 +19,61 @@ import {
 } from "./vectors.js";
 
 const FIELD_DEG = 76;
-const RUSH_DEG = 9;
+const WIDER_AT_SPEED_DEG = 9;
 
 export class OnScreen {
-  constructor({ renderer, solid, preferences }, play, desktop) {
-    Object.assign(this, {
-      renderer,
-      solid,
-      preferences,
-      play,
-      desktop,
-      rush: 0,
-      pointing: [UNTURNED, UNTURNED],
-    });
+  /** The player's share of top speed, smoothed. */
+  speedShare = 0;
+  /** Each launcher's rotation within the view. */
+  pointing = [UNTURNED, UNTURNED];
+
+  constructor(world, play, desktop) {
+    this.world = world;
+    this.play = play;
+    this.desktop = desktop;
   }
 
   frame(frameS) {
     const { play, desktop } = this;
+    const { renderer, rays, preferences, howTo } = this.world;
     const command = desktop.command();
     play.session.command(command);
     const moment = play.moment(frameS);
-    if (!moment) return play.rules && showWaiting();
-    const { me, eye, scene, weapons, alive = play.running } = moment;
+    showHowTo(howTo.needed);
+    showWaiting(moment ? null : (play.waitingLines?.() ?? ["Connecting", ""]));
+    if (!moment) return;
 
-    const props = [0, 1].flatMap((hand) => {
-      play.shots.follow(hand, command.buttons[hand] && alive, eye, command.aims[hand], me, frameS);
-      const pose = this.handPose(hand, eye, frameS);
-      return [...play.shots.props(hand, ...pose), ...(weapons ? weapon(...pose, weapons[hand]) : [])];
-    });
-    this.rush += (moment.rush - this.rush) * ease(frameS, 0.3);
-    const fieldDeg = FIELD_DEG + (this.preferences.speedEffects ? RUSH_DEG * this.rush ** 2 : 0);
-    const dust = this.preferences.speedEffects && play.running ? me.velocity : null;
+    const { me, eye, scene } = moment;
+    howTo.follow(moment.alive && me.hooked.includes(true), frameS);
+    this.speedShare += (moment.speedShare - this.speedShare) * ease(frameS, 0.3);
+    const fieldDeg = FIELD_DEG + (preferences.speedEffects ? WIDER_AT_SPEED_DEG * this.speedShare ** 2 : 0);
     const camera = { position: eye, rotation: desktop.rotation, fieldDeg };
-    this.renderer.drawOnScreen(camera, { ...scene, props: [...scene.props, ...props], dust }, frameS);
-    const aimedM = this.solid.cast(eye, command.aims[0]);
+    const props = [...scene.props, ...this.handProps(command, moment, frameS)];
+    const dust = preferences.speedEffects && play.running ? me.velocity : null;
+    renderer.drawOnScreen(camera, { ...scene, props, dust }, frameS);
+
+    const aimedM = rays.cast(eye, rotate(desktop.rotation, FORWARD));
     if (play.rules) showMatch(play, moment, camera, aimedM);
-    else showPlay(play, moment, aimedM);
+    else showSolo(play, moment, aimedM);
+  }
+
+  /** The player's own launchers, ropes and weapons. */
+  handProps(command, { me, eye, alive, weapons }, frameS) {
+    const { hooks } = this.play;
+    return [0, 1].flatMap((hand) => {
+      hooks.follow(hand, command.buttons[hand] && alive, eye, command.aims[hand], me, frameS);
+      const [place, rotation] = this.handPose(hand, eye, frameS);
+      return [
+        ...hooks.props(hand, place, rotation),
+        ...(weapons ? weapon(place, rotation, weapons[hand]) : []),
+      ];
+    });
   }
 
   /** A launcher stays with the view, so that it never lags, and leans toward its anchor. */
   handPose(hand, eye, frameS) {
     const { rotation } = this.desktop;
-    const anchor = this.play.shots.anchor(hand);
+    const anchor = this.play.hooks.anchor(hand);
     const place = add(eye, rotate(rotation, [0.76 * hand - 0.38, -0.31, -0.6]));
     const toward = anchor
       ? mix(FORWARD, unit(rotate(inverse(rotation), sub(anchor, place))), 0.45)

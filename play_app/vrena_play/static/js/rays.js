@@ -16,7 +16,7 @@ export function trianglesOf(floats) {
   });
 }
 
-export class Solid {
+export class RayCaster {
   constructor(triangles) {
     this.root = split(triangles.map((triangle) => triangle.corners));
   }
@@ -34,6 +34,7 @@ export class Solid {
   }
 }
 
+/** A bounding volume hierarchy, halved along each box's longest side. */
 function split(faces) {
   const low = [Infinity, Infinity, Infinity];
   const high = [-Infinity, -Infinity, -Infinity];
@@ -55,7 +56,8 @@ function split(faces) {
 }
 
 function meetsBox({ low, high }, origin, direction, withinM) {
-  let [enters, leaves] = [0, withinM];
+  let enters = 0;
+  let leaves = withinM;
   for (let axis = 0; axis < 3; axis++) {
     const one = (low[axis] - origin[axis]) / direction[axis];
     const other = (high[axis] - origin[axis]) / direction[axis];
@@ -67,9 +69,14 @@ function meetsBox({ low, high }, origin, direction, withinM) {
 
 /** Möller and Trumbore, "Fast, Minimum Storage Ray/Triangle Intersection". */
 function hit([a, b, c], origin, direction) {
-  const [ab, ac, from] = [sub(b, a), sub(c, a), sub(origin, a)];
-  const [p, q] = [cross(direction, ac), cross(from, ab)];
+  const ab = sub(b, a);
+  const ac = sub(c, a);
+  const from = sub(origin, a);
+  const p = cross(direction, ac);
+  const q = cross(from, ab);
   const area = dot(ab, p);
-  const [u, v, distanceM] = [dot(from, p) / area, dot(direction, q) / area, dot(ac, q) / area];
+  const u = dot(from, p) / area;
+  const v = dot(direction, q) / area;
+  const distanceM = dot(ac, q) / area;
   return u >= -1e-7 && v >= -1e-7 && u + v <= 1 + 1e-7 && distanceM > 0 ? distanceM : Infinity;
 }

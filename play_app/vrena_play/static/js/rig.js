@@ -2,12 +2,14 @@
 
 import { add, along, clamp, facing, rotate, sub, turn, yawOf } from "./vectors.js";
 
-const LEASH_M = 2.8; // With an arm's length, this stays within the 4 m that a command can express.
+const MOST_WANDER_M = 2.8; // With an arm's length, this stays within the 4 m that a command can express.
 
 /** A pose is `{position, rotation}`. */
 export class Rig {
   constructor(eyeM) {
-    Object.assign(this, { eyes: [0, eyeM, 0], origin: [0, 0, 0], yaw: 0 });
+    this.eyes = [0, eyeM, 0];
+    this.origin = [0, 0, 0];
+    this.yaw = 0;
   }
 
   /** From the room to an offset from the body's centre, along the world's axes. */
@@ -31,8 +33,9 @@ export class Rig {
     this.yaw += angle;
   }
 
+  /** Drag the origin along if the player walks too far from it. */
   follow(head) {
     const away = sub(head.position, this.origin);
-    this.origin = along(this.origin, away, clamp(1 - LEASH_M / Math.hypot(...away), 0, 1));
+    this.origin = along(this.origin, away, clamp(1 - MOST_WANDER_M / Math.hypot(...away), 0, 1));
   }
 }

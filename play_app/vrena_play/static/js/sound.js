@@ -11,7 +11,8 @@ export class Sound {
   /** Browsers allow sound only after a click. */
   wake() {
     if (this.audio || !this.preferences.sound) return;
-    const audio = (this.audio = new AudioContext());
+    const audio = new AudioContext();
+    this.audio = audio;
     const buffer = new AudioBuffer({ length: 2 * audio.sampleRate, sampleRate: audio.sampleRate });
     buffer.copyToChannel(
       Float32Array.from({ length: buffer.length }, () => Math.random() * 2 - 1),
@@ -24,12 +25,12 @@ export class Sound {
     noise.start();
   }
 
-  /** `rush` runs from 0 at rest to 1 at top speed. */
-  wind(rush) {
+  /** `speedShare` runs from 0 at rest to 1 at top speed. */
+  wind(speedShare) {
     if (!this.audio) return;
-    const level = this.preferences.sound ? 0.12 * rush ** 2 : 0;
+    const level = this.preferences.sound ? 0.12 * speedShare ** 2 : 0;
     this.windLevel.gain.setTargetAtTime(level, this.audio.currentTime, 0.1);
-    this.windTone.frequency.setTargetAtTime(250 + 700 * rush, this.audio.currentTime, 0.1);
+    this.windTone.frequency.setTargetAtTime(250 + 700 * speedShare, this.audio.currentTime, 0.1);
   }
 
   caught(hand) {
@@ -64,7 +65,8 @@ export class Sound {
     const { audio } = this;
     if (!audio || !this.preferences.sound) return;
     const startS = audio.currentTime + afterS;
-    const [wave, level] = [new OscillatorNode(audio, { type }), new GainNode(audio)];
+    const wave = new OscillatorNode(audio, { type });
+    const level = new GainNode(audio);
     wave.frequency.setValueAtTime(fromHz, startS).exponentialRampToValueAtTime(toHz, startS + lastsS);
     level.gain.setValueAtTime(0.16 * volume, startS);
     level.gain.exponentialRampToValueAtTime(0.001, startS + lastsS);

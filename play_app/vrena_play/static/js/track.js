@@ -6,7 +6,13 @@ import { clamp, ease } from "./vectors.js";
 export class Track {
   /** `rows` has an avatar's row for each of `times`. */
   constructor({ name, source, outcome = null, seed = null, team = "blue", times = [], rows = [] }) {
-    Object.assign(this, { name, source, outcome, seed, team, times, rows });
+    this.name = name;
+    this.source = source;
+    this.outcome = outcome;
+    this.seed = seed;
+    this.team = team;
+    this.times = times;
+    this.rows = rows;
   }
 
   get durationS() {
@@ -24,7 +30,8 @@ export class Track {
   }
 
   at(timeS) {
-    let [early, late] = [0, this.times.length - 1];
+    let early = 0;
+    let late = this.times.length - 1;
     while (late - early > 1) {
       const middle = (early + late) >> 1;
       if (this.times[middle] <= timeS) early = middle;
@@ -40,16 +47,23 @@ const MOST_DELAY_S = 0.2;
 
 /** Which moment of a live run to draw: just far enough behind the states that their uneven arrival is hidden. */
 export class Playout {
-  constructor() {
-    this.timeS = this.newestS = 0;
-    this.jitterS = 0;
-    this.offsetS = null;
+  timeS = 0;
+  newestS = 0;
+  jitterS = 0;
+  /** The page's clock less the game's. */
+  offsetS = null;
+
+  startAt(timeS) {
+    this.timeS = timeS;
+    this.newestS = timeS;
   }
 
   arrived(timeS, nowS) {
     const offsetS = nowS - timeS;
     // The quickest arrival sets the clock. It creeps later, in case the server itself has slipped.
     this.offsetS = Math.min(offsetS, (this.offsetS ?? offsetS) + 0.001);
+    // After the game has paused, the clock jumps.
+    this.offsetS = Math.max(this.offsetS, offsetS - MOST_DELAY_S);
     this.jitterS = Math.max(offsetS - this.offsetS, this.jitterS * 0.98);
     this.newestS = timeS;
   }

@@ -66,7 +66,9 @@ export function rope(from, to, hand, opacity = 1) {
 
 export function hooksOf(avatar) {
   return [0, 1].flatMap((hand) => {
-    const [place, rotation, hooked] = [placeOf(avatar, hand), avatar.rotations[hand], avatar.hooked[hand]];
+    const place = placeOf(avatar, hand);
+    const rotation = avatar.rotations[hand];
+    const hooked = avatar.hooked[hand];
     const line = hooked ? rope(muzzleOf(place, rotation), avatar.anchors[hand], hand) : [];
     return [...launcher(place, rotation, hand, !hooked), ...line];
   });
@@ -75,11 +77,13 @@ export function hooksOf(avatar) {
 /** A hovering robot. Only its head and hands are known, so the rest hangs from the head and trails behind. */
 export function figure(avatar, team) {
   const paint = { colour: TEAM_COLOURS[team] };
-  const [eyes, gaze] = [placeOf(avatar, HEAD), avatar.rotations[HEAD]];
+  const eyes = placeOf(avatar, HEAD);
+  const gaze = avatar.rotations[HEAD];
   const ahead = facing(yawOf(gaze));
   const lean = clamp(-0.035 * rotate(facing(-yawOf(gaze)), avatar.velocity)[2], -0.5, 0.5);
   const posture = turn(ahead, facing(0, -lean));
-  const [head, body] = [partsAt(eyes, gaze), partsAt(eyes, posture)];
+  const head = partsAt(eyes, gaze);
+  const body = partsAt(eyes, posture);
   const arms = [0, 1].flatMap((hand) => {
     const shoulder = add(eyes, rotate(posture, [0.56 * hand - 0.28, -0.3, 0.05]));
     const wrist = along(placeOf(avatar, hand), rotate(avatar.rotations[hand], FORWARD), -0.14);

@@ -1,4 +1,4 @@
-// The little that wraps WebGL: shader programs and meshes.
+// Thin wrappers around WebGL: shader programs and meshes.
 
 const HEADER = `#version 300 es
 precision highp float;
@@ -15,7 +15,9 @@ vec3 toScreen(vec3 light) {
 
 export class Program {
   constructor(gl, vertexSource, fragmentSource) {
-    Object.assign(this, { gl, handle: gl.createProgram(), setters: new Map() });
+    this.gl = gl;
+    this.handle = gl.createProgram();
+    this.setters = new Map();
     for (const [kind, source] of [
       [gl.VERTEX_SHADER, vertexSource],
       [gl.FRAGMENT_SHADER, fragmentSource],
@@ -54,7 +56,9 @@ function setter(gl, type, place) {
 /** Triangles, whose every corner is `attributes` vectors of three floats. */
 export class Mesh {
   constructor(gl, floats, attributes) {
-    Object.assign(this, { gl, handle: gl.createVertexArray(), corners: floats.length / (3 * attributes) });
+    this.gl = gl;
+    this.handle = gl.createVertexArray();
+    this.corners = floats.length / (3 * attributes);
     gl.bindVertexArray(this.handle);
     gl.bindBuffer(gl.ARRAY_BUFFER, gl.createBuffer());
     gl.bufferData(gl.ARRAY_BUFFER, new Float32Array(floats), gl.STATIC_DRAW);

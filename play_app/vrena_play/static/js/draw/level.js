@@ -25,8 +25,8 @@ in vec3 point, toCreases;
 flat in vec3 faceNormal, paint;
 uniform vec4 lightPlaces[${LIGHTS}];
 uniform vec3 lightColours[${LIGHTS}], sectorPivot, sectorStep, reachFrom;
-uniform float reachM, hazeM, headM, showNeed;
-uniform sampler3D need;
+uniform float reachM, hazeM, headM, showsCoverage;
+uniform sampler3D shortfall;
 out vec4 pixel;
 
 // How much of this pixel lies on the lines of a grid. Far lines fade, so that they do not shimmer.
@@ -70,10 +70,10 @@ void main() {
   colour *= 1.0 - 0.3 * smoothstep(0.0, 1.0, beyondM);
   colour += 0.1 * exp(-abs(beyondM) * 5.0) * vec3(0.6, 0.9, 1.0);
 
-  if (showNeed * isFloor > 0.0) {
-    vec3 sector = (point + vec3(0, headM, 0) - sectorPivot) / sectorStep / vec3(textureSize(need, 0));
+  if (showsCoverage * isFloor > 0.0) {
+    vec3 sector = (point + vec3(0, headM, 0) - sectorPivot) / sectorStep / vec3(textureSize(shortfall, 0));
     float stripe = smoothstep(0.2, 0.3, abs(fract((at.x + at.y) / 1.5) - 0.5));
-    colour += textureLod(need, sector, 0.0).r * (0.1 + 0.3 * stripe) * vec3(1.0, 0.55, 0.03);
+    colour += textureLod(shortfall, sector, 0.0).r * (0.1 + 0.3 * stripe) * vec3(1.0, 0.55, 0.03);
   }
   pixel = vec4(toScreen(mix(HAZE, colour, exp(-awayM / hazeM))), 1);
 }`;
@@ -87,7 +87,7 @@ export class Level {
       hazeM: Math.max(60, 0.8 * length(sub(bounds[1], bounds[0]))),
       headM: physics.height_m / 2 + physics.eye_m,
     };
-    this.need = gl.createTexture();
+    this.shortfall = gl.createTexture();
     this.setCoverage({ pivot: [0, 0, 0], step: [1, 1, 1], enough: 1, sectors: [] });
   }
 
@@ -98,13 +98,14 @@ export class Level {
       [0, 1, 2].map((axis) => sectors.reduce((most, each) => pick(most, each[axis]), 0));
     const low = extreme(Math.min).map((index) => index - 1);
     const [wide, tall, long] = sub(extreme(Math.max), low).map((span) => span + 2);
-    const need = new Uint8Array(wide * tall * long);
+    const shortfall = new Uint8Array(wide * tall * long);
     for (const [x, y, z, count] of sectors) {
-      need[x - low[0] + wide * (y - low[1] + tall * (z - low[2]))] = 255 * Math.max(0, 1 - count / enough);
+      const texel = x - low[0] + wide * (y - low[1] + tall * (z - low[2]));
+      shortfall[texel] = 255 * Math.max(0, 1 - count / enough);
     }
-    gl.bindTexture(gl.TEXTURE_3D, this.need);
+    gl.bindTexture(gl.TEXTURE_3D, this.shortfall);
     gl.pixelStorei(gl.UNPACK_ALIGNMENT, 1);
-    gl.texImage3D(gl.TEXTURE_3D, 0, gl.R8, wide, tall, long, 0, gl.RED, gl.UNSIGNED_BYTE, need);
+    gl.texImage3D(gl.TEXTURE_3D, 0, gl.R8, wide, tall, long, 0, gl.RED, gl.UNSIGNED_BYTE, shortfall);
     for (const filter of [gl.TEXTURE_MIN_FILTER, gl.TEXTURE_MAG_FILTER]) {
       gl.texParameteri(gl.TEXTURE_3D, filter, gl.NEAREST);
     }
@@ -112,10 +113,11 @@ export class Level {
       gl.texParameteri(gl.TEXTURE_3D, axis, gl.CLAMP_TO_EDGE);
     }
     const sectorPivot = pivot.map((value, axis) => value + low[axis] * step[axis]);
-    Object.assign(this.constants, { sectorPivot, sectorStep: step });
+    this.constants.sectorPivot = sectorPivot;
+    this.constants.sectorStep = step;
   }
 
-  draw(camera, { lights, reach, showNeed }) {
+  draw(camera, { lights, reach, showsCoverage }) {
     const lit = Array.from(
       { length: LIGHTS },
       (_, i) => lights[i] ?? { place: [0, 0, 0], radiusM: 1, colour: [0, 0, 0] },
@@ -127,7 +129,7 @@ export class Level {
       lightColours: lit.flatMap(({ colour }) => colour),
       reachFrom: reach?.from ?? camera.eye,
       reachM: reach?.metres ?? 1e7,
-      showNeed: Number(showNeed),
+      showsCoverage: Number(showsCoverage),
     });
     this.mesh.draw();
   }

@@ -88,7 +88,9 @@ export class Props {
 function lathe(outline, sides = 20) {
   const corner = (ring, side) => {
     const [radius, z, outward, normalZ] = outline[ring];
-    const [x, y] = [Math.cos((2 * Math.PI * side) / sides), Math.sin((2 * Math.PI * side) / sides)];
+    const angle = (2 * Math.PI * side) / sides;
+    const x = Math.cos(angle);
+    const y = Math.sin(angle);
     return [radius * x, radius * y, z, outward * x, outward * y, normalZ];
   };
   return outline

@@ -1,7 +1,7 @@
 // Draws a scene for each eye: one on a screen, and two in a headset.
 
 import { UP, along, perspective, scale, viewing } from "../vectors.js";
-import { Air } from "./air.js";
+import { Atmosphere } from "./atmosphere.js";
 import { HOOK_COLOURS, TEAM_COLOURS, flag } from "./figures.js";
 import { Level } from "./level.js";
 import { Props } from "./props.js";
@@ -13,10 +13,13 @@ export class Renderer {
     const gl = canvas.getContext("webgl2", { alpha: false, powerPreference: "high-performance" });
     if (!gl)
       throw new Error("This browser has no WebGL 2. Turn on its hardware acceleration, or try another.");
-    Object.assign(this, { gl, canvas, flags: arena.flags, showNeed: false });
+    this.gl = gl;
+    this.canvas = canvas;
+    this.flags = arena.flags;
+    this.showsCoverage = false;
     this.level = new Level(gl, triangles, arena);
     this.props = new Props(gl);
-    this.air = new Air(gl);
+    this.atmosphere = new Atmosphere(gl);
     this.sign = new Sign(gl);
     this.screen = new Screen(gl);
   }
@@ -31,7 +34,9 @@ export class Renderer {
   }
 
   /** `subject` is the avatar whose hooks light the level. All but `eyes` may be left out. */
-  draw({ eyes, framebuffer = null, props = [], flags = this.flags, subject, reach, dust, veil = {}, sign }) {
+  draw(scene) {
+    const { eyes, framebuffer = null, props = [], flags = this.flags, darkening = {} } = scene;
+    const { subject, reach, dust, sign } = scene;
     const { gl } = this;
     const timeS = performance.now() / 1000;
     const all = [...flags.flatMap((each) => flag(each, timeS)), ...props];
@@ -56,14 +61,14 @@ export class Renderer {
       gl.enable(gl.DEPTH_TEST);
       gl.depthMask(true);
       gl.disable(gl.BLEND);
-      this.level.draw(camera, { lights, reach, showNeed: this.showNeed });
-      this.air.drawSky(camera);
+      this.level.draw(camera, { lights, reach, showsCoverage: this.showsCoverage });
+      this.atmosphere.drawSky(camera);
       gl.enable(gl.BLEND);
       this.props.draw(camera, all);
       gl.depthMask(false);
-      this.air.drawDust(camera, dust);
+      this.atmosphere.drawDust(camera, dust);
       gl.disable(gl.DEPTH_TEST);
-      this.air.drawVeil(camera, veil);
+      this.atmosphere.drawDarkening(camera, darkening);
       if (sign) this.sign.draw(camera, sign);
     }
   }

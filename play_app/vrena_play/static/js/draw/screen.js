@@ -4,11 +4,19 @@ import { clamp } from "../vectors.js";
 
 const MOST_PIXELS = 2560 * 1440;
 const MOST_IN_FLIGHT = 2;
-const [SLOW_FPS, SMOOTH_FPS] = [24, 55];
+const SLOW_FPS = 24;
+const SMOOTH_FPS = 55;
 
 export class Screen {
+  /** One for each frame that the graphics chip has not finished. */
+  fences = [];
+  /** The share of the full resolution that is drawn. */
+  sharpness = 1;
+  frames = 0;
+  countedS = 0;
+
   constructor(gl) {
-    Object.assign(this, { gl, fences: [], sharpness: 1, frames: 0, countedS: 0 });
+    this.gl = gl;
   }
 
   /** Call it once in each frame of a moving picture. It says whether there is time to draw this one. */
@@ -35,10 +43,12 @@ export class Screen {
   /** Sizes the canvas, and gives its viewport. */
   fit(still) {
     const { canvas } = this.gl;
-    const [wide, tall] = [canvas.clientWidth || 1, canvas.clientHeight || 1];
+    const wide = canvas.clientWidth || 1;
+    const tall = canvas.clientHeight || 1;
     const density =
       Math.min(devicePixelRatio, Math.sqrt(MOST_PIXELS / (wide * tall))) * (still ? 1 : this.sharpness);
-    const [width, height] = [Math.ceil(wide * density), Math.ceil(tall * density)];
+    const width = Math.ceil(wide * density);
+    const height = Math.ceil(tall * density);
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     return [0, 0, width, height];
   }

@@ -3,7 +3,8 @@
 import { placing } from "../vectors.js";
 import { Program, drawBare } from "./gl.js";
 
-const [WIDTH, HEIGHT] = [768, 416];
+const WIDTH = 768;
+const HEIGHT = 416;
 
 const VERTEX = `
 uniform mat4 model;
@@ -21,15 +22,12 @@ void main() { pixel = texture(picture, at); }`;
 
 export class Sign {
   constructor(gl) {
-    Object.assign(this, {
-      gl,
-      program: new Program(gl, VERTEX, FRAGMENT),
-      texture: gl.createTexture(),
-      text: null,
-    });
-    this.pen = Object.assign(document.createElement("canvas"), { width: WIDTH, height: HEIGHT }).getContext(
-      "2d",
-    );
+    this.gl = gl;
+    this.program = new Program(gl, VERTEX, FRAGMENT);
+    this.texture = gl.createTexture();
+    this.text = null;
+    const canvas = Object.assign(document.createElement("canvas"), { width: WIDTH, height: HEIGHT });
+    this.pen = canvas.getContext("2d");
   }
 
   /** `place` is the middle of the top edge. The first of the lines is the title. */

@@ -4,21 +4,22 @@ import { TEAM_COLOURS } from "../draw/figures.js";
 import { cross, sub, unit } from "../vectors.js";
 import { byId, count, make, setText } from "./elements.js";
 
-const [WIDTH, MOST_HEIGHT] = [1000, 640];
+const WIDTH = 1000;
+const MOST_HEIGHT = 640;
 
 export function showCoverage(coverage, arena, triangles) {
   const { sectors, enough, runs } = coverage;
-  const having = (least) => sectors.filter((sector) => sector[3] >= least).length;
+  const sectorsWith = (least) => sectors.filter((sector) => sector[3] >= least).length;
   setText(
     "coverage-summary",
-    `${having(1)} of ${count(sectors.length, "sector")} covered, from ${count(runs, "run")}. ` +
-      `With ${enough} or more jumps: ${having(enough)}.`,
+    `${sectorsWith(1)} of ${count(sectors.length, "sector")} covered, from ${count(runs, "run")}. ` +
+      `With ${enough} or more jumps: ${sectorsWith(enough)}.`,
   );
-  byId("coverage-bar").value = having(1) / (sectors.length || 1);
+  byId("coverage-bar").value = sectorsWith(1) / (sectors.length || 1);
   const storeys = [...new Set(sectors.map((sector) => sector[1]))];
   storeys.sort((one, other) => (one - other) * coverage.step[1]);
   const floors = floorsOf(triangles);
-  byId("storeys").replaceChildren(...storeys.map((storey) => picture(storey, coverage, arena, floors)));
+  byId("storeys").replaceChildren(...storeys.map((storey) => storeyPicture(storey, coverage, arena, floors)));
 }
 
 /** The level's flat triangles, lowest first. */
@@ -29,12 +30,14 @@ function floorsOf(triangles) {
     .sort((one, other) => one.heightM - other.heightM);
 }
 
-function picture(storey, { pivot, step, sectors, enough }, arena, floors) {
+function storeyPicture(storey, { pivot, step, sectors, enough }, arena, floors) {
   const cornerOf = (index, by) => pivot.map((value, axis) => value + (index[axis] + by) * step[axis]);
   const [low, high] = [0, 1].map((by) => cornerOf([0, storey, 0], by)[1]).sort((a, b) => a - b);
   const headM = arena.physics.height_m / 2 + arena.physics.eye_m;
   const onStorey = (floorM) => floorM + headM >= low && floorM + headM <= high;
-  const { canvas, toPixel } = plan(sectors.flatMap((sector) => [cornerOf(sector, 0), cornerOf(sector, 1)]));
+  const { canvas, toPixel } = planCanvas(
+    sectors.flatMap((sector) => [cornerOf(sector, 0), cornerOf(sector, 1)]),
+  );
   const pen = canvas.getContext("2d");
 
   const below = floors.filter(({ heightM }) => heightM + headM <= high);
@@ -49,7 +52,8 @@ function picture(storey, { pivot, step, sectors, enough }, arena, floors) {
   }
   Object.assign(pen, { textAlign: "center", textBaseline: "middle" });
   for (const sector of sectors.filter((each) => each[1] === storey)) {
-    const [[x, y], jumps] = [toPixel(cornerOf(sector, 0.5)), sector[3]];
+    const [x, y] = toPixel(cornerOf(sector, 0.5));
+    const jumps = sector[3];
     const edge = Math.abs(toPixel(cornerOf(sector, 1))[0] - x) * 2;
     pen.fillStyle = jumps >= enough ? "#12b88ab0" : jumps ? "#12b88a55" : "#ff950090";
     pen.fillRect(x - 0.46 * edge, y - 0.46 * edge, 0.92 * edge, 0.92 * edge);
@@ -72,12 +76,13 @@ function picture(storey, { pivot, step, sectors, enough }, arena, floors) {
 }
 
 /** A canvas that holds these points as seen from above, with the longer side across. */
-function plan(points) {
+function planCanvas(points) {
   const boxOf = (flat) => {
     const extreme = (pick) => flat.reduce((a, b) => [pick(a[0], b[0]), pick(a[1], b[1])]);
     return { origin: extreme(Math.min), size: sub(extreme(Math.max), extreme(Math.min)) };
   };
-  const [alongX, alongZ] = [([x, , z]) => [x, z], ([x, , z]) => [z, -x]];
+  const alongX = ([x, , z]) => [x, z];
+  const alongZ = ([x, , z]) => [z, -x];
   const [acrossM, downM] = boxOf(points.map(alongX)).size;
   const flatten = acrossM > downM ? alongX : alongZ;
   const { origin, size } = boxOf(points.map(flatten));

@@ -16,13 +16,14 @@ export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${
 
 let noticeTimer;
 
+/** `news` goes away by itself. A `problem`, or a `lasting` notice, stays until the next button is clicked. */
 export function notify(text, kind = "news") {
   Object.assign(byId("notice"), { textContent: text, className: kind, hidden: false });
   clearTimeout(noticeTimer);
-  if (kind === "news") noticeTimer = setTimeout(hush, 3000);
+  if (kind === "news") noticeTimer = setTimeout(hideNotice, 3000);
 }
 
-export function hush() {
+export function hideNotice() {
   byId("notice").hidden = true;
 }
 
@@ -30,7 +31,7 @@ export function hush() {
 export function onClick(button, act) {
   button.addEventListener("click", async () => {
     if (button.ariaBusy) return;
-    hush();
+    hideNotice();
     button.ariaBusy = "true";
     try {
       await act();

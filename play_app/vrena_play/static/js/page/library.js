@@ -1,7 +1,7 @@
 // The list of policies and runs, each of which can be watched or raced.
 
 import { getLibrary, getRun, playPolicy } from "../api.js";
-import { seconds } from "../play.js";
+import { seconds } from "../solo.js";
 import { byId, count, make, onClick, setText } from "./elements.js";
 
 const MOST_SHOWN = 100;
@@ -10,9 +10,10 @@ const MOST_SHOWN = 100;
 export async function showLibrary({ watch, race }) {
   const { runs, policies } = await getLibrary();
   const row = (name, details, fetchTrack) => {
-    const button = (label, act) => onClick(make("button", {}, label), async () => act(await fetchTrack()));
+    const button = (label, act, className = "") =>
+      onClick(make("button", { className }, label), async () => act(await fetchTrack()));
     const text = make("div", {}, make("bdi", {}, name), make("small", {}, details));
-    return make("li", {}, text, button("Watch", watch), button("Race", race));
+    return make("li", {}, text, button("Watch", watch), button("Race", race, "needs-controls"));
   };
   const detailsOf = (run) =>
     [seconds(run.time_s), run.outcome, run.source, run.device].filter(Boolean).join(" · ");

@@ -4,32 +4,21 @@ import { HEAD, placeOf } from "../avatar.js";
 import { nowS } from "../session.js";
 import { UP, along, inverse, rotate, sub } from "../vectors.js";
 import { byId, make, setText } from "./elements.js";
-import { showCrosshair } from "./hud.js";
+import { recordingLabel, showCrosshair } from "./hud.js";
 
-const HOW_TO_S = 10;
 const FLASH_S = 0.25;
 
-export function clock(match, timeS) {
-  const leftS = Math.max(0, Math.ceil(match.rules.time_limit_s - timeS - 1e-6));
-  return `${Math.floor(leftS / 60)}:${String(leftS % 60).padStart(2, "0")}`;
-}
-
-export function showWaiting() {
-  byId("hud").dataset.waiting = true;
-  setText("alert", "Waiting for the match to start");
-}
-
 export function showMatch(match, moment, camera, aimedM) {
-  const { state, you, timeS, weapons } = moment;
+  const { state, you, weapons } = moment;
   const { effects } = match;
-  byId("hud").dataset.waiting = false;
+  const live = match.running && !match.reconnecting;
   showCrosshair(match, aimedM);
   byId("crosshair").dataset.hit = nowS() - effects.hitS < FLASH_S;
-  byId("wound").dataset.shown = nowS() - effects.hurtS < FLASH_S || !state.alive[you];
-  setText("timer", clock(match, timeS));
+  byId("hurt").dataset.shown = nowS() - effects.hurtS < FLASH_S || !state.alive[you];
+  setText("timer", match.timeLeft(moment));
   setText("best", match.scoreLine(moment));
-  setText("recording", "Recording");
-  byId("recording").dataset.live = match.running;
+  setText("recording", recordingLabel(live));
+  byId("recording").dataset.live = live;
   const { name, team } = match.roster[you];
   const who = [match.rules.turing_test && name, team].filter(Boolean).join(", ");
   setText("rival", who && `You are ${who}`);
@@ -39,7 +28,6 @@ export function showMatch(match, moment, camera, aimedM) {
   byId("health-bar").value = state.health;
   setText("left-weapon", weapons[0]);
   setText("right-weapon", weapons[1]);
-  byId("how-to").classList.toggle("faded", nowS() > match.startsAtS + HOW_TO_S);
   fill("news", effects.news, (text) => make("p", {}, make("bdi", {}, text)));
   fill("standings", match.standings(state), ({ name, team, slot, score, kills, deaths }) =>
     make(
@@ -51,6 +39,7 @@ export function showMatch(match, moment, camera, aimedM) {
   byId("names").replaceChildren(...moment.inSight.flatMap((player) => nameOver(player, camera)));
 }
 
+/** A name above a player's head, placed where the camera shows it. */
 function nameOver({ avatar, name, team }, { position, rotation, fieldDeg }) {
   const [x, y, z] = rotate(inverse(rotation), sub(along(placeOf(avatar, HEAD), UP, 0.35), position));
   if (z > -0.3) return [];

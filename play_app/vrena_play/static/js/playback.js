@@ -6,10 +6,21 @@ import { UP, along, clamp, ease, facing, rotate, wrap, yawOf } from "./vectors.j
 
 const BOOM_M = 4.2;
 
-export class Theatre {
-  constructor({ renderer, solid }, track) {
-    Object.assign(this, { renderer, solid, track, timeS: 0, speed: 1, paused: false, throughEyes: false });
-    Object.assign(this, { yaw: yawOf(track.at(0).rotations[HEAD]), boomM: BOOM_M, orbit: 0, tilt: -0.2 });
+export class Playback {
+  timeS = 0;
+  speed = 1;
+  paused = false;
+  throughEyes = false;
+  boomM = BOOM_M;
+  /** How far the viewer has dragged the camera around the player, and up. */
+  orbit = 0;
+  tilt = -0.2;
+
+  constructor({ renderer, rays }, track) {
+    this.renderer = renderer;
+    this.rays = rays;
+    this.track = track;
+    this.yaw = yawOf(track.at(0).rotations[HEAD]);
   }
 
   togglePause() {
@@ -29,7 +40,7 @@ export class Theatre {
     const avatar = track.at(this.timeS);
     const camera = this.throughEyes
       ? { position: placeOf(avatar, HEAD), rotation: avatar.rotations[HEAD], fieldDeg: 76 }
-      : this.chasing(avatar, frameS);
+      : this.chaseCamera(avatar, frameS);
     const props = this.throughEyes ? hooksOf(avatar) : figure(avatar, track.team);
     renderer.drawOnScreen(
       camera,
@@ -39,11 +50,12 @@ export class Theatre {
   }
 
   /** The boom shortens at once for a wall, and grows back slowly. */
-  chasing(avatar, frameS) {
+  chaseCamera(avatar, frameS) {
     this.yaw += wrap(yawOf(avatar.rotations[HEAD]) - this.yaw) * ease(frameS, 0.5);
     const rotation = facing(this.yaw + this.orbit, this.tilt);
-    const [pivot, back] = [along(avatar.position, UP, 0.8), rotate(rotation, [0, 0, 1])];
-    const freeM = Math.max(0, this.solid.cast(pivot, back, BOOM_M + 0.3) - 0.3);
+    const pivot = along(avatar.position, UP, 0.8);
+    const back = rotate(rotation, [0, 0, 1]);
+    const freeM = Math.max(0, this.rays.cast(pivot, back, BOOM_M + 0.3) - 0.3);
     this.boomM = Math.min(freeM, this.boomM + (BOOM_M - this.boomM) * ease(frameS, 0.5));
     return { position: along(pivot, back, this.boomM), rotation, fieldDeg: 64 };
   }

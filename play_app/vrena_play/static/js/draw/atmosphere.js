@@ -1,9 +1,9 @@
-// What is drawn without a mesh: the sky, dust that streaks with speed, and the veil over the eyes.
+// What is drawn without a mesh: the sky, dust that streaks with speed, and the darkening of the view in VR.
 
 import { length } from "../vectors.js";
 import { Program, drawBare } from "./gl.js";
 
-const MOTES = 260;
+const DUST_SPECKS = 260;
 
 // One triangle over the whole view. `ray` is the direction of each pixel from the eye, which in a headset
 // is not in the middle of its picture.
@@ -26,7 +26,7 @@ void main() {
   pixel = vec4(toScreen(0.3 * HAZE + glow + star * max(way.y, 0.0)), 1);
 }`;
 
-const VEIL = `
+const DARKENING = `
 in vec3 ray;
 uniform float vignette, blackout;
 out vec4 pixel;
@@ -51,11 +51,11 @@ in float strength;
 out vec4 pixel;
 void main() { pixel = vec4(0.9, 0.95, 1, strength); }`;
 
-export class Air {
+export class Atmosphere {
   constructor(gl) {
     this.gl = gl;
     this.sky = new Program(gl, WHOLE_VIEW, SKY);
-    this.veil = new Program(gl, WHOLE_VIEW, VEIL);
+    this.darkening = new Program(gl, WHOLE_VIEW, DARKENING);
     this.dust = new Program(gl, DUST_VERTEX, DUST_FRAGMENT);
   }
 
@@ -67,12 +67,12 @@ export class Air {
   drawDust(camera, velocity) {
     if (!velocity || length(velocity) < 4) return;
     this.dust.use({ ...camera, velocity });
-    drawBare(this.gl, this.gl.LINES, 2 * MOTES);
+    drawBare(this.gl, this.gl.LINES, 2 * DUST_SPECKS);
   }
 
-  drawVeil(camera, { vignette = 0, blackout = 0 }) {
+  drawDarkening(camera, { vignette = 0, blackout = 0 }) {
     if (vignette < 0.01 && blackout < 0.01) return;
-    this.veil.use({ ...camera, vignette, blackout });
+    this.darkening.use({ ...camera, vignette, blackout });
     drawBare(this.gl, this.gl.TRIANGLES, 3);
   }
 }

@@ -34,7 +34,8 @@ export function pickup({ kind, position }, stocked, timeS) {
   const below = along(position, UP, -0.6);
   const halo = rod(below, along(below, UP, 0.04), 1.4, lit(kind, stocked ? 0.7 : 0.15));
   if (!stocked) return [halo];
-  const [place, rotation] = [along(position, UP, 0.1 * Math.sin(2 * timeS)), facing(1.5 * timeS)];
+  const place = along(position, UP, 0.1 * Math.sin(2 * timeS));
+  const rotation = facing(1.5 * timeS);
   const bar = (size) => partsAt(place, rotation)("box", [0, 0, 0], size, lit(kind));
   const thing =
     kind === "health" ? [bar([0.8, 0.26, 0.26]), bar([0.26, 0.8, 0.26])] : weapon(place, rotation, kind, 4);

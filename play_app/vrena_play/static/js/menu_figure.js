@@ -2,13 +2,13 @@
 
 import { add, along, lookingAlong, rotate, scale, unit } from "./vectors.js";
 
-export function mascot(eye, view, solid) {
+export function menuFigure(eye, view, rays) {
   const position = add(eye, rotate(view, [1.5, -0.25, -3.6]));
   const aims = [
     [0.75, 0.75, 0.35],
     [-0.55, 0.8, 0.1],
   ].map((aim) => unit(rotate(view, aim)));
-  const distancesM = aims.map((aim) => solid.cast(position, aim));
+  const distancesM = aims.map((aim) => rays.cast(position, aim));
   const gaze = unit(rotate(view, [-0.35, 0.2, 1]));
   return {
     position,

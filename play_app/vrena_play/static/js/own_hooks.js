@@ -6,28 +6,41 @@ import { along, clamp, mix } from "./vectors.js";
 const FLIGHT_S = 0.09;
 const CONFIRMED_WITHIN_S = 0.5;
 
-export class Shots {
-  constructor(solid, reachM, sound) {
-    Object.assign(this, { solid, reachM, sound, shots: [null, null] });
+export class OwnHooks {
+  /** Each hand's shot, while its button is down. */
+  shots = [null, null];
+
+  constructor(rays, reachM, sound) {
+    this.rays = rays;
+    this.reachM = reachM;
+    this.sound = sound;
   }
 
   /** Call it in every frame. It says whether the hook has just caught. */
   follow(hand, down, origin, aim, me, frameS) {
     const shot = this.shots[hand];
-    if (!down) this.shots[hand] = null;
-    else if (shot) {
-      shot.ageS += frameS;
-      if (shot.ageS > FLIGHT_S && me.hooked[hand])
-        Object.assign(shot, { target: me.anchors[hand], holds: true });
-      else if (shot.ageS > CONFIRMED_WITHIN_S) shot.holds = false;
-    } else {
-      const distanceM = this.solid.cast(origin, aim, this.reachM);
-      const holds = distanceM < Infinity;
-      this.shots[hand] = { ageS: 0, holds, target: along(origin, aim, Math.min(distanceM, this.reachM)) };
-      this.sound[holds ? "caught" : "missed"](hand);
-      return holds;
+    if (!down) {
+      this.shots[hand] = null;
+      return false;
+    }
+    if (!shot) return this.fire(hand, origin, aim);
+    shot.ageS += frameS;
+    if (shot.ageS > FLIGHT_S && me.hooked[hand]) {
+      shot.target = me.anchors[hand];
+      shot.holds = true;
+    } else if (shot.ageS > CONFIRMED_WITHIN_S) {
+      shot.holds = false;
     }
     return false;
+  }
+
+  fire(hand, origin, aim) {
+    const distanceM = this.rays.cast(origin, aim, this.reachM);
+    const holds = distanceM < Infinity;
+    this.shots[hand] = { ageS: 0, holds, target: along(origin, aim, Math.min(distanceM, this.reachM)) };
+    if (holds) this.sound.caught(hand);
+    else this.sound.missed(hand);
+    return holds;
   }
 
   anchor(hand) {

@@ -1,0 +1,1 @@
+"""Live matches between people and bots, and the live Turing test."""

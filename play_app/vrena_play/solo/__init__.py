@@ -1,0 +1,1 @@
+"""Solo runs, in which each player has a world of their own."""
