@@ -1,12 +1,17 @@
+from collections import defaultdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from vrena_cli import console, flags
+
+if TYPE_CHECKING:
+    from vrena_env.formats.importing.importer import Imported
 
 
 def command(
     logs: Annotated[
-        list[Path], flags.argument("FILE", "CSV, JSON Lines or Parquet logs, or folders of them.")
+        list[Path],
+        flags.argument("FILE", "CSV, JSON Lines or Parquet logs, or folders or ZIP archives of them."),
     ],
     out: Annotated[Path, flags.option("DIR", "The folder for the recordings.")],
     source: Annotated[str | None, flags.option("SOURCE", "Who played: human, policy or synthetic.")] = None,
@@ -26,6 +31,10 @@ def command(
     ] = None,
     arena: Annotated[str | None, flags.arena("none is named")] = None,
     player: Annotated[str | None, flags.option("NAME", "The player, if no column names one.")] = None,
+    player_folder: Annotated[
+        int | None,
+        flags.option("N", "Name the player after a folder: 1 is the log's own, 2 the one above, 0 the file."),
+    ] = None,
     device: Annotated[str | None, flags.option("NAME", "The input device, such as desktop or vr.")] = None,
     axes: Annotated[
         str | None, flags.option("x,z,-y", "The log's axes that are our X, Y (up) and Z.")
@@ -43,6 +52,13 @@ def command(
     origin: Annotated[
         str | None, flags.option("PART", "What the position is: centre (default), feet or eyes.")
     ] = None,
+    hand_offset: Annotated[
+        str | None,
+        flags.option("DEGREES", "From a controller's grip pose to its aim: a pitch (up), or yaw,pitch,roll."),
+    ] = None,
+    time_format: Annotated[
+        str | None, flags.option("FORMAT", 'The form of a date, as in "%d/%m/%Y %H:%M:%S.%f".')
+    ] = None,
     time_unit: Annotated[str | None, flags.option("UNIT", "s, ms, us or ns.")] = None,
     rate: Annotated[float | None, flags.option("HZ", "Ticks a second, for a log that has no time.")] = None,
     max_gap: Annotated[float | None, flags.option("SECONDS", "A longer gap starts a new recording.")] = None,
@@ -58,7 +74,6 @@ def command(
     Example: vrena import match.csv.gz --preset quake --source-column label --out runs
     """
     from vrena_env.formats.importing.importer import import_logs
-    from vrena_env.recording.recording import CHANNELS
     from vrena_env.storage.errors import InputError
 
     for pair in column or []:
@@ -89,17 +104,50 @@ def command(
             max_gap=max_gap,
             max_speed=max_speed,
             min_seconds=min_seconds,
+            player_folder=player_folder,
+            time_format=time_format,
+            hand_offset=hand_offset,
         )
-    sources, players, seconds = imported.sources, len(imported.players), imported.duration_s
+    _report(imported, out, as_json)
+
+
+def _report(imported: "Imported", out: Path, as_json: bool) -> None:
+    from vrena_env.formats.importing.names import listed
+    from vrena_env.recording.recording import CHANNELS
+
     channels = [name for name in CHANNELS if name in imported.channels]
-    read = dict.fromkeys(pair for columns in imported.columns.values() for pair in columns.items())
-    console.finish(
-        as_json,
-        {"recordings": sources.total(), "players": players, "sources": sources, "duration_s": seconds}
-        | {"channels": channels, "columns": imported.columns, "left_out": imported.left_out, "out": out},
-        f"Saved in {out}. Recordings: {', '.join(f'{n} {name}' for name, n in sources.items())}. "
-        f"Players: {players}. Play: {seconds:,.1f} s.",
+    result = {
+        "recordings": imported.sources.total(),
+        "players": len(imported.players),
+        "sources": imported.sources,
+        "duration_s": imported.duration_s,
+        "channels": channels,
+        "columns": imported.columns,
+        "unused_columns": imported.unused_columns,
+        "left_out": imported.left_out,
+        "passed_over": imported.passed_over,
+        "out": out,
+    }
+    sources = ", ".join(f"{count} {source}" for source, count in imported.sources.items())
+    lines = [
+        f"Saved in {out}. Recordings: {sources}. Players: {len(imported.players)}. "
+        f"Play: {imported.duration_s:,.1f} s.",
         f"Channels: {', '.join(channels)}.",
-        *[f"Columns: {', '.join(f'{field}={name}' for field, name in read)}."] * bool(read),
-        *(f"Rows left out because they {reason}: {n:,}." for reason, n in imported.left_out.items()),
-    )
+    ]
+    if imported.columns:
+        used = dict.fromkeys(
+            f"{field}={name}" for log in imported.columns.values() for field, name in log.items()
+        )
+        unused = dict.fromkeys(name for names in imported.unused_columns.values() for name in names)
+        lines.append(f"Columns: {', '.join(used)}.")
+        lines.append(f"Columns not used: {listed(list(unused)) or 'none'}.")
+    for reason, count in imported.left_out.items():
+        lines.append(f"Rows left out because they {reason}: {count:,}.")
+    files_by_reason = defaultdict(list)
+    for file, reason in imported.passed_over.items():
+        files_by_reason[reason].append(Path(file).name)
+    for reason, names in files_by_reason.items():
+        lines.append(
+            f"Files passed over because they {reason}: {len(names):,} ({listed(sorted(set(names)))})."
+        )
+    console.finish(as_json, result, *lines)

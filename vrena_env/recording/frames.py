@@ -11,7 +11,9 @@ from vrena_env.storage.errors import InputError
 
 
 @dataclass(frozen=True)
-class Frame:
+class CoordinateFrame:
+    """The conventions of another engine, with conversions to ours."""
+
     axes: str
     """Which of the source's axes are our X, Y and Z."""
     unit_m: float = 1.0
@@ -28,6 +30,7 @@ class Frame:
 
     @cached_property
     def matrix(self) -> np.ndarray:
+        """Takes a direction from the source's axes to ours."""
         names = re.findall(r"[+-]?[xyz]", self.axes.lower())
         if sorted(name[-1] for name in names) != ["x", "y", "z"] or re.search(r"[^-+xyzXYZ, ]", self.axes):
             raise InputError(
@@ -35,25 +38,34 @@ class Frame:
             )
         return np.array([_axis(name) for name in names])
 
+    @property
+    def up(self) -> str:
+        """The source's vertical axis: x, y or z."""
+        return "xyz"[abs(self.matrix[1]).argmax()]
+
     def directions(self, vectors: np.ndarray) -> np.ndarray:
+        """The source's vectors along our axes, at their own length."""
         return vectors @ self.matrix.T
 
     def points(self, points: np.ndarray) -> np.ndarray:
+        """The source's positions along our axes, in metres."""
         return self.directions(points) * self.unit_m
 
     def from_quaternions(self, xyzw: np.ndarray) -> Rotation:
+        """Our rotations from the source's quaternions."""
         # A rotation's axis is a pseudovector, so a mirror also reverses it.
         axis = self.directions(xyzw[:, :3]) * round(np.linalg.det(self.matrix))
         unturned = Rotation.from_euler("YX", [self._heading, -np.pi / 2 * self.looks_down])
         return Rotation.from_quat(np.column_stack([axis, xyzw[:, 3]])) * unturned
 
     def from_angles(self, yaw_pitch_roll: np.ndarray) -> Rotation:
-        """The angles are in radians."""
+        """Our rotations from the source's yaw, pitch and roll, in radians."""
         return Rotation.from_euler("YXZ", yaw_pitch_roll * self.signs + (self._heading, 0, 0))
 
     def to_angles(self, rotation: Rotation) -> np.ndarray:
         """The inverse of `from_angles`. Looking straight up or down, the yaw takes all of the roll."""
-        ahead, right = rotation.apply((0, 0, -1)), rotation.apply((1, 0, 0))
+        ahead = rotation.apply((0, 0, -1))
+        right = rotation.apply((1, 0, 0))
         level = np.hypot(ahead[:, 0], ahead[:, 2])
         yaw = np.where(
             level > 1e-6, np.arctan2(-ahead[:, 0], -ahead[:, 2]), np.arctan2(-right[:, 2], right[:, 0])
@@ -63,13 +75,14 @@ class Frame:
         return (np.column_stack([yaw_pitch, roll]) - (self._heading, 0, 0)) * self.signs
 
     def from_euler(self, xyz: np.ndarray) -> Rotation:
-        """The angles are in radians."""
+        """Our rotations from the source's Euler angles, in radians."""
         if self.looks_down:
             return self.from_quaternions(Rotation.from_euler("xyz", xyz).as_quat())
         return self.from_angles(xyz[:, ["xyz".index(axis) for axis in self.euler]])
 
     @property
     def _heading(self) -> float:
+        """Our yaw of something that the source has not turned."""
         if not re.fullmatch(r"[+-]?[xyz]", self.forward) or self.directions(_axis(self.forward))[1]:
             raise InputError(f"--forward {self.forward}: name one of the log's level axes, as in x or -z.")
         x, _, z = self.directions(_axis(self.forward))
@@ -82,13 +95,13 @@ def _axis(name: str) -> np.ndarray:
 
 # Each agrees with its engine's glTF export, so that a game's logs and its exported level line up.
 PRESETS = {
-    "unity": Frame("-x,y,z", forward="z", signs=(-1, -1, 1), degrees=True),
-    "godot": Frame("x,y,z"),
-    "blender": Frame("x,z,-y", forward="y", looks_down=True),
-    "unreal": Frame("x,z,y", 0.01, forward="x", signs=(-1, 1, -1), euler="zyx", degrees=True),
+    "unity": CoordinateFrame("-x,y,z", forward="z", signs=(-1, -1, 1), degrees=True),
+    "godot": CoordinateFrame("x,y,z"),
+    "blender": CoordinateFrame("x,z,-y", forward="y", euler="zxy", looks_down=True),
+    "unreal": CoordinateFrame("x,z,y", 0.01, forward="x", signs=(-1, 1, -1), euler="zyx", degrees=True),
     # Quake has no export. Its player is 56 units tall, and level editors take 32 units to the metre.
-    "quake": Frame("x,z,-y", 1 / 32, forward="x", signs=(1, -1, -1), degrees=True),
-    "webxr": Frame("x,y,z"),
-    "openxr": Frame("x,y,z"),
-    "vrena": Frame("x,y,z"),
+    "quake": CoordinateFrame("x,z,-y", 1 / 32, forward="x", signs=(1, -1, -1), degrees=True),
+    "webxr": CoordinateFrame("x,y,z"),
+    "openxr": CoordinateFrame("x,y,z"),
+    "vrena": CoordinateFrame("x,y,z"),
 }

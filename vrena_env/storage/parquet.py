@@ -53,11 +53,12 @@ def keys_of(path: Path) -> Collection[bytes] | None:
 
 
 @contextmanager
-def opened(path: Path, limit_mb: int = MAX_MB) -> Iterator["ParquetInput"]:
-    """Open a Parquet file. Damage that shows within the block becomes an `InputError`."""
-    check_size(path, limit_mb)
+def opened(path: Path, limit_mb: int = MAX_MB, data: bytes | None = None) -> Iterator["ParquetInput"]:
+    """Open a Parquet file, or its bytes `data`. Damage that shows within the block becomes an `InputError`."""
+    if data is None:
+        check_size(path, limit_mb)
     try:
-        with pa.OSFile(str(path)) as source:
+        with pa.OSFile(str(path)) if data is None else pa.BufferReader(data) as source:
             yield ParquetInput(source, path, limit_mb)
     except PermissionError:
         raise

@@ -29,7 +29,7 @@ _STYLES_MB = 16
 _DELIMITERS = ["\t", ";", "|", ","]
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 1 << 16
-_PRINTED_VECTOR = re.compile(r"[(\[][-+\d.,eE ]+[)\]]")
+_PRINTED_VECTOR = re.compile(r"[(\[][-+\w=., ]+[)\]]")
 _SPACED_CELLS = re.compile(r'[\d"] +[-\d"]')
 # A spreadsheet that expects semicolons ignores our quotes, so a cell can also start in the midst of a text.
 _CELL_START = r"(^|[;\t\n\r])"

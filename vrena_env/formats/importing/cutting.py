@@ -7,8 +7,11 @@ from scipy.ndimage import median_filter
 
 from vrena_env.formats.importing.options import ImportOptions
 
-_GAP_S, _GAP_STEPS = 1.0, 5
-_JUMP_M, _JUMP_MPS, _JUMP_TIMES_USUAL = 2.0, 40.0, 4
+_GAP_S = 1.0
+_GAP_STEPS = 5
+_JUMP_M = 2.0
+_JUMP_MPS = 40.0
+_JUMP_TIMES_USUAL = 4
 _SHUFFLED_SHARE = 0.3
 
 
@@ -21,10 +24,11 @@ def cut(
     usual_s = float(np.median(steps)) if len(steps) else 0.0
     gap_s = options.max_gap or max(_GAP_S, _GAP_STEPS * usual_s)
     stretches = []
-    for rows in _clocks(time, usual_s, gap_s):
+    for rows in _split_at_clock_restarts(time, usual_s, gap_s):
         repeats = _repeats(channels, rows)
         rows = rows[~repeats]
-        left_out.update({"repeat a time": int(repeats.sum()), "are of a dead player": int(dead[rows].sum())})
+        left_out["repeat a time"] += int(repeats.sum())
+        left_out["are of a dead player"] += int(dead[rows].sum())
         breaks = (np.diff(time[rows]) > gap_s) | (dead[rows][1:] != dead[rows][:-1])
         breaks |= _jumps(time[rows], channels["position"][rows], options.max_speed)
         for stretch in np.split(rows, np.flatnonzero(breaks) + 1):
@@ -43,7 +47,7 @@ def is_several_players(time: np.ndarray, position: np.ndarray) -> bool:
     return bool((apart & (np.diff(time) == 0)).sum() > max(2, len(time) / 10))
 
 
-def _clocks(time: np.ndarray, usual_s: float, gap_s: float) -> list[np.ndarray]:
+def _split_at_clock_restarts(time: np.ndarray, usual_s: float, gap_s: float) -> list[np.ndarray]:
     """Sorted rows for each start of the clock. A small step back is only a sample that came late."""
     back_s = -np.diff(time)
     restarts = (back_s > gap_s) | ((back_s > 3 * usual_s) & (time[1:] <= time[0]))
@@ -54,7 +58,7 @@ def _clocks(time: np.ndarray, usual_s: float, gap_s: float) -> list[np.ndarray]:
 
 
 def _repeats(channels: dict[str, np.ndarray], rows: np.ndarray) -> np.ndarray:
-    """Of samples with one time the last counts, but a press or a release among them is never lost."""
+    """Whether a later sample with the same time replaces each row. A press or a release is never replaced."""
     repeats = np.diff(channels["time"][rows]) == 0
     if "button" in channels:
         repeats &= ~np.diff(channels["button"][rows], axis=0).any(axis=1)
@@ -62,7 +66,7 @@ def _repeats(channels: dict[str, np.ndarray], rows: np.ndarray) -> np.ndarray:
 
 
 def _jumps(time: np.ndarray, position: np.ndarray, max_speed_mps: float | None) -> np.ndarray:
-    """Respawns and teleports: steps that are far, fast, and much faster than those around them."""
+    """Whether each step is a respawn or a teleport: far, fast, and much faster than those around it."""
     step_m = np.linalg.norm(np.diff(position, axis=0), axis=1)
     speed_mps = step_m / np.maximum(np.diff(time), 1e-6)
     if max_speed_mps or not len(step_m):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from vrena_env.recording.frames import PRESETS, Frame
+from vrena_env.recording.frames import PRESETS, CoordinateFrame
 from vrena_env.recording.recording import Source
 from vrena_env.storage.documents import ANY_CASE, Schema
 from vrena_env.storage.errors import InputError
@@ -22,8 +22,24 @@ _TURNS = ("left", "right"), ("up", "down"), ("left", "right")
 _ANY_NAME = BeforeValidator(lambda value: SOURCES.get(str(value).strip().lower(), value))
 
 
+def _as_three_angles(value: object) -> object:
+    """A yaw, a pitch and a roll, from a pitch alone or from all three."""
+    angles = value.replace(",", " ").split() if isinstance(value, str) else value
+    if isinstance(angles, int | float):
+        angles = [angles]
+    if not isinstance(angles, list | tuple) or len(angles) not in (1, 3):
+        raise ValueError(
+            "give a pitch in degrees, such as -45, or a yaw, a pitch and a roll, such as 0,-45,0"
+        )
+    return (0, angles[0], 0) if len(angles) == 1 else angles
+
+
+_Degrees = Annotated[float, Field(ge=-360, le=360)]
+_YawPitchRoll = Annotated[tuple[_Degrees, _Degrees, _Degrees], BeforeValidator(_as_three_angles)]
+
+
 class ImportOptions(Schema):
-    """Each is a flag of `vrena import`, and a key of its settings file."""
+    """The options of an import. Each is a flag of `vrena import`, and a key of its settings file."""
 
     source: Annotated[Source | None, _ANY_NAME] = None
     source_column: str | None = None
@@ -46,8 +62,15 @@ class ImportOptions(Schema):
     max_gap: float | None = Field(default=None, gt=0)
     max_speed: float | None = Field(default=None, gt=0)
     min_seconds: float = Field(default=0.0, ge=0)
+    player_folder: int | None = Field(default=None, ge=0)
+    """The part of a log's path that names its player: 0 is the file, 1 its folder, and 2 the one above."""
+    time_format: str | None = Field(default=None, max_length=100)
+    """The form of a date and time, in the codes of `strftime`."""
+    hand_offset: _YawPitchRoll | None = None
+    """The turn from the right hand's grip pose to its aim pose, to the left, up and to the left."""
 
-    def frame(self, where: str) -> Frame:
+    def frame(self, where: str) -> CoordinateFrame:
+        """The log's axes, units and angles. `where` names the log in errors."""
         if self.preset and self.preset not in PRESETS:
             raise InputError(f"There is no preset {self.preset!r}. Choose one of: {', '.join(PRESETS)}.")
         if not self.preset and not (self.axes and self.metres_per_unit):
@@ -66,6 +89,7 @@ class ImportOptions(Schema):
         )
 
     def _signs(self) -> tuple[int, int, int] | None:
+        """`turns` as the signs of a frame."""
         if not self.turns:
             return None
         words = self.turns.replace(",", " ").split()

@@ -1,178 +1,250 @@
 """From a log's cells to a recording's channels, in our frame and units."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from vrena_env.arena.physics import Physics
-from vrena_env.formats.importing.cells import Cells
-from vrena_env.formats.importing.names import ANGLES, SIDES, listed
+from vrena_env.formats.importing.cells import LogCells
+from vrena_env.formats.importing.names import ANGLES, SIDES, NoPositionError, listed
 from vrena_env.formats.importing.options import SECONDS, ImportOptions
-from vrena_env.recording.frames import Frame
 from vrena_env.storage.errors import InputError
 
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 _LONGEST_LIKELY_STEP_S = 2.0
 _CALENDAR_TIME_S = 1e8
+_USUAL_REACH_M = 0.6
+"""From the head to a hand."""
+_LIKELY_REACH_M = 0.03, 3.0
 _log = logging.getLogger("vrena")
 
 
-def read_samples(cells: Cells, options: ImportOptions, body: Physics) -> dict[str, np.ndarray]:
-    """Every channel but time, with a row for each of the table's, and NaN where a cell is blank."""
-    frame = options.frame(str(cells.table.path))
-    found = {
-        "position": _points(cells, "position", frame, options),
-        "velocity": _points(cells, "velocity", frame, options),
-        "grounded": cells.switches("grounded") if "grounded" in cells else None,
-        "head_position": _points(cells, "head_position", frame, options),
-        "head_rotation": _rotations(cells, "head", frame, options),
-        "hand_position": _both(cells, [_points(cells, f"{s}_hand_position", frame, options) for s in SIDES]),
-        "hand_rotation": _both(cells, [_rotations(cells, f"{s}_hand", frame, options) for s in SIDES]),
-    }
-    channels = {name: values for name, values in found.items() if values is not None}
-    if "position" in channels:
-        rise_m = {"feet": body.height_m / 2, "eyes": -body.eye_m}.get(options.origin, 0.0)
-        channels["position"] = channels["position"] + (0, rise_m, 0)
-    elif "head_position" in channels:
-        channels["position"] = channels["head_position"] - (0, body.eye_m, 0)
-    else:
-        raise InputError(
-            f"{cells.table.path}: no columns hold a position. Name them with --column x=NAME "
-            f"--column y=NAME --column z=NAME. The columns are: {listed(cells.table.names)}."
-        )
-    return channels | _hooks(cells, frame, options)
+class SampleReader:
+    """Reads channels, with a row for each of the table's, and NaN where a cell is blank."""
 
+    def __init__(self, cells: LogCells, options: ImportOptions) -> None:
+        self._cells = cells
+        self._options = options
+        self._path = cells.table.path
+        self._frame = options.frame(str(self._path))
 
-def read_time(cells: Cells, options: ImportOptions, tracks: list[np.ndarray]) -> np.ndarray:
-    """Seconds. `tracks` holds the rows of each player."""
-    path = cells.table.path
-    if options.rate and "tick" in cells:
-        return cells.numbers("tick") / options.rate
-    if "time" not in cells:
-        if not options.rate:
-            mend = (
-                "Give its ticks a second with --rate"
-                if "tick" in cells
-                else "Name one with --column time=NAME"
-            )
+    def channels(self, body: Physics) -> dict[str, np.ndarray]:
+        """Every channel but the time. `body` gives the heights of the feet and the eyes."""
+        found = {
+            "position": self._points("position"),
+            "velocity": self._points("velocity"),
+            "grounded": self._switches("grounded"),
+            "head_position": self._points("head_position"),
+            "head_rotation": self._rotations("head"),
+            "hand_position": self._both_hands(
+                [self._points(f"{side}_hand_position") for side in SIDES], "position"
+            ),
+            "hand_rotation": self._both_hands(
+                [self._rotations(f"{side}_hand") for side in SIDES], "rotation"
+            ),
+        }
+        channels = {name: values for name, values in found.items() if values is not None}
+        if "position" in channels:
+            rise_m = {"feet": body.height_m / 2, "eyes": -body.eye_m}.get(self._options.origin, 0.0)
+            channels["position"] = channels["position"] + (0, rise_m, 0)
+        elif "head_position" in channels:
+            channels["position"] = channels["head_position"] - (0, body.eye_m, 0)
+        else:
+            raise NoPositionError(self._path, self._cells.table.names)
+        if "head_position" in channels and "hand_position" in channels:
+            self._check_reach(channels["head_position"], channels["hand_position"])
+        return channels | self._hooks()
+
+    def time(self, tracks: list[np.ndarray]) -> np.ndarray:
+        """Seconds. `tracks` holds the rows of each player."""
+        cells = self._cells
+        rate = self._options.rate
+        if rate and "tick" in cells:
+            return cells.numbers("tick") / rate
+        if "time" in cells:
+            if rate:
+                _log.warning(f"{self._path}: {cells.name('time')!r} holds the time, so --rate is not used.")
+            clock = cells.clock("time", self._options.time_format)
+            return self._counted_time(tracks) if clock is None else clock
+        if not rate:
+            mend = "Name one with --column time=NAME, or give the rows a second with --rate"
+            if "tick" in cells:
+                mend = "Give its ticks a second with --rate"
             raise InputError(
-                f"{path}: no column holds the time. {mend}. The columns are: {listed(cells.table.names)}."
+                f"{self._path}: no column holds the time. {mend}. The columns are: {listed(cells.table.names)}."
             )
         time = np.empty(len(cells))
         for rows in tracks:
-            time[rows] = np.arange(len(rows)) / options.rate
+            time[rows] = np.arange(len(rows)) / rate
         return time
-    if (time_of_day := cells.clock("time")) is not None:
-        return time_of_day
-    time, unit = cells.numbers("time"), options.time_unit or cells.unit("time")
-    if unit not in SECONDS:
-        unit, steps = "s", np.concatenate([np.diff(np.sort(time[rows])) for rows in tracks])
-        if (steps > 0).any() and (step := np.median(steps[steps > 0])) > _LONGEST_LIKELY_STEP_S:
-            raise InputError(
-                f"{path}, column {cells.name('time')}: it goes up by {step:g} a sample, which may not be "
-                "seconds. Give its unit with --time-unit s, ms, us or ns."
+
+    def _counted_time(self, tracks: list[np.ndarray]) -> np.ndarray:
+        """Seconds from a column of numbers. Unix times count from the first."""
+        time = self._cells.numbers("time")
+        unit = self._options.time_unit or self._cells.unit("time")
+        if unit not in SECONDS:
+            unit = "s"
+            steps = np.concatenate([np.diff(np.sort(time[rows])) for rows in tracks])
+            step = np.median(steps[steps > 0]) if (steps > 0).any() else 0
+            if step > _LONGEST_LIKELY_STEP_S:
+                raise InputError(
+                    f"{self._path}, column {self._cells.name('time')}: it goes up by {step:g} a sample, "
+                    "which may not be seconds. Give its unit with --time-unit s, ms, us or ns."
+                )
+        first = np.nanmin(time, initial=np.inf)
+        is_unix_time = _CALENDAR_TIME_S < first * SECONDS[unit] < np.inf
+        return (time - first if is_unix_time else time) * SECONDS[unit]
+
+    def _switches(self, field: str) -> np.ndarray | None:
+        return self._cells.switches(field) if field in self._cells else None
+
+    def _numbers_or_zeros(self, fields: list[str]) -> np.ndarray:
+        cells = self._cells
+        return np.column_stack(
+            [cells.numbers(each) if each in cells else np.zeros(len(cells)) for each in fields]
+        )
+
+    def _present(self, name: str, axes: str = "xyz") -> list[str]:
+        """Those of a vector's fields that have a column."""
+        return [f"{name}_{axis}" for axis in axes if f"{name}_{axis}" in self._cells]
+
+    def _vectors(self, name: str, axes: str = "xyz") -> np.ndarray | None:
+        """A vector in the log's own frame, or None if an axis is missing. A position may lack its height."""
+        fields = [f"{name}_{axis}" for axis in axes]
+        present = self._present(name, axes)
+        missing = [field for field in fields if field not in present]
+        if not present:
+            return None
+        if missing == [f"position_{self._frame.up}"]:
+            _log.warning(
+                f"{self._path}: no column holds the height, so it is 0 throughout. "
+                f"If one does, name it with --column {missing[0]}=NAME."
             )
-    first = np.nanmin(time, initial=np.inf)
-    return (time - (first if _CALENDAR_TIME_S < first * SECONDS[unit] < np.inf else 0)) * SECONDS[unit]
+        elif missing:
+            problem = f"{self._cells.name(present[0])!r} is {present[0]}, but no column is {missing[-1]}"
+            mend = f"Name it with --column {missing[-1]}=NAME"
+            if name == "position":
+                raise InputError(f"{self._path}: {problem}. {mend}.")
+            _log.warning(f"{self._path}: {problem}, so the {name.replace('_', ' ')} is left out. {mend}.")
+            return None
+        return self._numbers_or_zeros(fields)
 
+    def _points(self, name: str) -> np.ndarray | None:
+        """A vector of lengths, in our frame and in metres."""
+        points = self._vectors(name)
+        return None if points is None else replace(self._frame, unit_m=self._unit_m(name)).points(points)
 
-def _vectors(cells: Cells, name: str, axes: str = "xyz") -> np.ndarray | None:
-    fields = [f"{name}_{axis}" for axis in axes]
-    missing = [field for field in fields if field not in cells]
-    if missing and missing != fields:
-        present = next(field for field in fields if field in cells)
-        problem = f"{cells.table.path}: {cells.name(present)!r} is {present}, but no column is {missing[0]}"
-        if name == "position":
-            raise InputError(f"{problem}. Name it with --column {missing[0]}=NAME.")
-        _log.warning(f"{problem}, so it is left out. Name that with --column {missing[0]}=NAME.")
-    return None if missing else np.column_stack([cells.numbers(field) for field in fields])
+    def _unit_m(self, name: str) -> float:
+        unit_in_name = self._cells.unit(self._present(name)[0]) or ""
+        return self._options.metres_per_unit or _METRES.get(unit_in_name, self._frame.unit_m)
 
+    def _check_reach(self, head: np.ndarray, hands: np.ndarray) -> None:
+        """Warn if no arm is as long, or as short, as the distance from the head to the hands."""
+        distances_m = np.linalg.norm(hands - head[:, None], axis=2)
+        distances_m = distances_m[distances_m > 0]
+        reach_m = np.median(distances_m) if len(distances_m) else _USUAL_REACH_M
+        shortest_m, longest_m = _LIKELY_REACH_M
+        if not shortest_m < reach_m < longest_m:
+            unit_m = self._unit_m("head_position") * 10 ** np.round(np.log10(_USUAL_REACH_M / reach_m))
+            _log.warning(
+                f"{self._path}: the hands are {reach_m:.3g} m from the head. Give --metres-per-unit {unit_m:g} "
+                "if that is the log's unit, or check that all positions are in the world's frame."
+            )
 
-def _points(cells: Cells, name: str, frame: Frame, options: ImportOptions) -> np.ndarray | None:
-    points = _vectors(cells, name)
-    if points is None:
+    def _rotations(self, part: str) -> np.ndarray | None:
+        """Quaternions for the head or a hand, from a quaternion, named angles or Euler angles."""
+        frame = self._frame
+        euler = self._present(f"{part}_euler") or self._present(f"{part}_rotation")
+        # One Euler angle alone is the yaw, if it is the one that the preset's engine turns about.
+        is_lone_yaw = len(euler) == 1 and euler[0][-1] == frame.euler[0] and self._options.preset
+        needed_flags = {"--forward": self._options.forward}
+        if f"{part}_rotation_w" in self._cells:
+            values = self._vectors(f"{part}_rotation", "xyzw")
+            if values is None:
+                return None
+            values[np.linalg.norm(values, axis=1) < 1e-6] = np.nan  # Trackers write zeros for a lost part.
+            convert = frame.from_quaternions
+        elif f"{part}_yaw" in self._cells or is_lone_yaw:
+            fields = [f"{part}_{angle}" for angle in ANGLES]
+            if fields[0] not in self._cells:
+                fields[0] = euler[0]
+            values = self._radians(fields)
+            convert = frame.from_angles
+            needed_flags["--turns"] = self._options.turns
+        elif len(euler) == 3:
+            values = self._radians(euler)
+            convert = frame.from_euler
+            needed_flags["--preset"] = None
+        elif euler:
+            names = " and ".join(repr(self._cells.name(field)) for field in euler)
+            raise InputError(
+                f"{self._path}: with only {names}, it is unclear which angle is which. Say so with "
+                f"--column {part}_yaw=NAME and --column {part}_pitch=NAME, or leave the angles out with "
+                f"--column {part}_rotation=."
+            )
+        else:
+            return None
+
+        missing_flags = [flag for flag, value in needed_flags.items() if not value]
+        if missing_flags and not self._options.preset:
+            raise InputError(
+                f"{self._path}: the axes alone do not tell how the {part.replace('_', ' ')} turns. "
+                f"Give {' and '.join(missing_flags)}."
+            )
+        known = np.isfinite(values).all(axis=1)
+        xyzw = np.full((len(values), 4), np.nan)
+        if known.any():
+            xyzw[known] = convert(values[known]).as_quat()
+        return xyzw
+
+    def _radians(self, fields: list[str]) -> np.ndarray:
+        """Three angles in radians, of which only the first needs a column."""
+        angles = self._numbers_or_zeros(fields)
+        degrees = self._frame.degrees
+        unit_in_name = self._cells.unit(fields[0])
+        if not self._options.angles and unit_in_name in ("degrees", "radians"):
+            degrees = unit_in_name == "degrees"
+        if degrees is None and 0 < np.nanmax(abs(angles), initial=0) <= 4 * np.pi:
+            raise InputError(
+                f"{self._path}, column {self._cells.name(fields[0])}: the angles could be degrees or radians. "
+                "Say which with --angles."
+            )
+        return angles if degrees is False else np.radians(angles)
+
+    def _both_hands(self, hands: list[np.ndarray | None], kind: str) -> np.ndarray | None:
+        """The hands' positions or rotations side by side, or None unless both have them."""
+        tracked = [hand for hand in hands if hand is not None]
+        if len(tracked) == 2:
+            return np.stack(tracked, axis=1)
+        if tracked:
+            _log.warning(
+                f"{self._path}: only one hand has a {kind}, so it is left out. A recording has both."
+            )
+            of_hands = [field for field in self._cells.used if "_hand_" in field]
+            self._cells.used -= {field for field in of_hands if ("position" in field) == (kind == "position")}
         return None
-    unit_m = options.metres_per_unit or _METRES.get(cells.unit(f"{name}_x") or "", frame.unit_m)
-    return replace(frame, unit_m=unit_m).points(points)
 
-
-def _rotations(cells: Cells, part: str, frame: Frame, options: ImportOptions) -> np.ndarray | None:
-    convert: Callable[[np.ndarray], Rotation]
-    if f"{part}_rotation_w" in cells:
-        values, convert, asks = _vectors(cells, f"{part}_rotation", "xyzw"), frame.from_quaternions, {}
-        if values is not None:
-            # Trackers write zeros when they lose a part.
-            values[np.linalg.norm(values, axis=1) < 1e-6] = np.nan
-    elif f"{part}_yaw" in cells:
-        fields = [f"{part}_{angle}" for angle in ANGLES]
-        angles = np.column_stack([cells.numbers(f) if f in cells else np.zeros(len(cells)) for f in fields])
-        values, convert = _radians(cells, fields[0], angles, frame, options), frame.from_angles
-        asks = {"--turns": options.turns}
-    else:
-        name = f"{part}_euler" if f"{part}_euler_x" in cells else f"{part}_rotation"
-        values, convert, asks = _vectors(cells, name), frame.from_euler, {"--preset": None}
-        if values is not None:
-            values = _radians(cells, f"{name}_x", values, frame, options)
-    if values is None:
-        return None
-    unsaid = [flag for flag, said in ({"--forward": options.forward} | asks).items() if not said]
-    if unsaid and not options.preset:
-        raise InputError(
-            f"{cells.table.path}: the axes alone do not tell how the {part.replace('_', ' ')} turns. "
-            f"Give {' and '.join(unsaid)}."
-        )
-    known, xyzw = np.isfinite(values).all(axis=1), np.full((len(values), 4), np.nan)
-    if known.any():
-        xyzw[known] = convert(values[known]).as_quat()
-    return xyzw
-
-
-def _radians(
-    cells: Cells, field: str, angles: np.ndarray, frame: Frame, options: ImportOptions
-) -> np.ndarray:
-    degrees = frame.degrees
-    if not options.angles and cells.unit(field) in ("degrees", "radians"):
-        degrees = cells.unit(field) == "degrees"
-    if degrees is None and 0 < np.nanmax(abs(angles), initial=0) <= 4 * np.pi:
-        raise InputError(
-            f"{cells.table.path}, column {cells.name(field)}: the angles could be degrees or radians. "
-            "Say which with --angles."
-        )
-    return angles if degrees is False else np.radians(angles)
-
-
-def _both(cells: Cells, hands: list[np.ndarray | None]) -> np.ndarray | None:
-    tracked = [hand for hand in hands if hand is not None]
-    if len(tracked) == 1:
-        _log.warning(
-            f"{cells.table.path}: only one hand has columns, so it is left out. A recording has both."
-        )
-    return np.stack(tracked, axis=1) if len(tracked) == 2 else None
-
-
-def _hooks(cells: Cells, frame: Frame, options: ImportOptions) -> dict[str, np.ndarray]:
-    """A log may have one hook. An anchor implies a hold, and a hold implies a button that is down."""
-    sides: dict[str, list[np.ndarray | None]] = {
-        name: [cells.switches(f"{side}_{name}") if f"{side}_{name}" in cells else None for side in SIDES]
-        for name in ("button", "hooked")
-    }
-    sides["anchor"] = [_points(cells, f"{side}_anchor", frame, options) for side in SIDES]
-    sides["aim"] = [_vectors(cells, f"{side}_aim") for side in SIDES]
-    hooks = {}
-    for name, pair in sides.items():
-        if given := [side for side in pair if side is not None]:
-            other = given[0] if name == "aim" else given[0] * 0
-            hooks[name] = np.stack([other if side is None else side for side in pair], axis=1)
-    if "aim" in hooks:
-        length = np.linalg.norm(hooks["aim"], axis=2, keepdims=True)
-        hooks["aim"] = frame.directions(hooks["aim"]) / np.where(length > 0, length, np.nan)
-    if "anchor" in hooks:
-        held = np.nan_to_num(hooks["anchor"]).any(axis=2) * hooks.get("button", 1.0)
-        hooked = hooks.setdefault("hooked", held)[..., None]
-        hooks["anchor"] = np.where(hooked == 0, 0.0, hooks["anchor"])
-    if "hooked" in hooks:
-        hooks.setdefault("button", hooks["hooked"])
-    return hooks
+    def _hooks(self) -> dict[str, np.ndarray]:
+        """The hooks' channels. A log may have one hook. An anchor implies a hold, and a hold a button."""
+        by_side = {
+            "button": [self._switches(f"{side}_button") for side in SIDES],
+            "hooked": [self._switches(f"{side}_hooked") for side in SIDES],
+            "anchor": [self._points(f"{side}_anchor") for side in SIDES],
+            "aim": [self._vectors(f"{side}_aim") for side in SIDES],
+        }
+        hooks = {}
+        for name, pair in by_side.items():
+            if given := [side for side in pair if side is not None]:
+                unused_hook = given[0] if name == "aim" else given[0] * 0
+                hooks[name] = np.stack([unused_hook if side is None else side for side in pair], axis=1)
+        if "aim" in hooks:
+            length = np.linalg.norm(hooks["aim"], axis=2, keepdims=True)
+            hooks["aim"] = self._frame.directions(hooks["aim"]) / np.where(length > 0, length, np.nan)
+        if "anchor" in hooks:
+            held = np.nan_to_num(hooks["anchor"]).any(axis=2) * hooks.get("button", 1.0)
+            hooks.setdefault("hooked", held)
+            hooks["anchor"] = np.where(hooks["hooked"][..., None] == 0, 0.0, hooks["anchor"])
+        if "hooked" in hooks:
+            hooks.setdefault("button", hooks["hooked"])
+        return hooks

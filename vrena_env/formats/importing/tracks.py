@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,14 @@ import pandas as pd
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import Physics
 from vrena_env.formats.csv_export import LABELS, VERSION
-from vrena_env.formats.importing.cells import Cells
+from vrena_env.formats.importing.cells import LogCells
 from vrena_env.formats.importing.cutting import cut, is_several_players
-from vrena_env.formats.importing.names import match_columns, plain, recognise
+from vrena_env.formats.importing.log_files import LogFile
+from vrena_env.formats.importing.names import ColumnMatcher, NoPositionError, plain
 from vrena_env.formats.importing.options import SOURCES, ImportOptions
-from vrena_env.formats.importing.samples import read_samples, read_time
-from vrena_env.formats.importing.tables import read_table
+from vrena_env.formats.importing.samples import SampleReader
+from vrena_env.formats.importing.tables import LogTable, read_table
+from vrena_env.recording.parquet import COLUMNS
 from vrena_env.recording.recording import Recording, RecordingInfo, played_in
 from vrena_env.storage.documents import check_version
 from vrena_env.storage.errors import InputError
@@ -30,71 +32,133 @@ _FASTEST_LIKELY_MPS = 100.0
 _log = logging.getLogger("vrena")
 
 
-def read_log(
-    path: Path, options: ImportOptions, arena: Arena | None, left_out: Counter[str]
-) -> tuple[list[Recording], dict[str, str]]:
-    """Its recordings, and the column of each field. Rows that are in none are counted in `left_out`."""
-    mapping = options.columns | ({"source": options.source_column} if options.source_column else {})
-    mapped = set(map(plain, mapping.values())) - {""}
-    order = "wxyz" if options.preset == "blender" else "xyzw"
-    table = read_table(path, lambda name: plain(name) in mapped or recognise(name) is not None, order)
-    is_our_export = [plain(name) for name in table.names[: len(LABELS)]] == [*map(plain, LABELS)]
+class LogContents(NamedTuple):
+    """What was read from one log."""
+
+    recordings: list[Recording]
+    columns: dict[str, str]
+    """The column that each field was read from."""
+    unused_columns: list[str]
+    left_out: Counter[str]
+    """How many rows are in no recording, by reason."""
+
+
+def read_log(log: LogFile, options: ImportOptions, arena: Arena | None, default_player: str) -> LogContents:
+    """Read a log, and cut it into recordings. Rows that name no player are `default_player`'s."""
+    cells = _read_cells(log, options)
+    is_our_export = _is_our_export(cells.table)
     if is_our_export:
-        version = str(table.columns[len(LABELS) - 1][0])
-        check_version(int(version) if re.fullmatch("[0-9]{1,9}", version) else None, VERSION, path)
         options = options.model_copy(update={"preset": "vrena", "time_unit": "s"})
-    cells = Cells(table, match_columns(table.names, mapping, str(path)))
-    samples = read_samples(cells, options, arena.physics if arena else Physics())
+    reader = SampleReader(cells, options)
+    samples = reader.channels(arena.physics if arena else Physics())
+    if is_our_export:
+        samples |= _exported_commands(cells)
     placed = np.isfinite(samples["position"]).all(axis=1)
-    tracks = _tracks(cells, options, placed)
-    samples["time"] = read_time(cells, options, list(tracks.values()))
-    left_out["have no position"] += int((~placed).sum())
-    dead = cells.switches("dead") == 1 if "dead" in cells else np.zeros(len(cells), bool)
-    dead |= cells.switches("alive") == 0 if "alive" in cells else False
-    made: list[Recording] = []
-    for (player, source, arena_name, _), rows in tracks.items():
+    tracks = _tracks(cells, options, placed, default_player)
+    samples["time"] = reader.time(list(tracks.values()))
+    dead = _dead_rows(cells)
+
+    left_out = Counter({"have no position": int((~placed).sum())})
+    recordings: list[Recording] = []
+    for (player, source, arena_name, _), track in tracks.items():
         if is_our_export:
-            player, arena_name = unescaped(player), unescaped(arena_name)
+            player = unescaped(player)
+            arena_name = unescaped(arena_name)
+        where = played_in(arena) if arena else {"arena": arena_name or None}
         info = RecordingInfo(
-            **{"source": source, "player": player, "arena": arena_name or None}
-            | (played_in(arena) if arena else {}),
-            device=options.device,
-            notes={"log": path.name},
+            source=source, player=player, device=options.device, notes={"log": log.path.name}, **where
         )
-        channels, rows = _complete(samples, rows, left_out)
-        if not is_our_export and is_several_players(channels["time"], channels["position"]):
+        channels, rows = _complete_rows(samples, track, left_out)
+        if not len(rows):
+            continue
+        if is_our_export:
+            stretches = [np.argsort(channels["time"], kind="stable")]
+        elif is_several_players(channels["time"], channels["position"]):
             raise InputError(
-                f"{path}: {player} is often in two places at one time. "
+                f"{log.path}: {player} is often in two places at one time. "
                 "Name the column that tells the players apart, with --column player=NAME."
             )
-        if len(rows):
-            whole = [np.argsort(channels["time"], kind="stable")]
-            for stretch in whole if is_our_export else cut(channels, dead[rows], options, left_out):
-                _check_count(len(made) + 1, path, "Raise --min-seconds")
-                made.append(
-                    _recording(info, {name: each[stretch] for name, each in channels.items()}, arena, path)
-                )
-    _check(made, path)
-    return made, {name: cells.name(name) for name in cells.fields}
+        else:
+            stretches = cut(channels, dead[rows], options, left_out)
+        _check_count(len(recordings) + len(stretches), log.path, "Raise --min-seconds")
+        for stretch in stretches:
+            recording = _recording(info, {name: each[stretch] for name, each in channels.items()}, log.path)
+            recordings.append(_placed_in(arena, recording) if arena else recording)
+    _check_result(recordings, log.path)
+
+    unused = cells.unused_names()
+    if is_our_export:
+        unused = [name for name in unused if plain(name) != plain(LABELS[-1])]
+    return LogContents(recordings, cells.used_names(), unused, left_out)
 
 
-def _tracks(cells: Cells, options: ImportOptions, placed: np.ndarray) -> dict[Any, np.ndarray]:
-    """The rows that have a position, by player, source, arena and episode."""
+def _read_cells(log: LogFile, options: ImportOptions) -> LogCells:
+    source_column = {"source": options.source_column} if options.source_column else {}
+    matcher = ColumnMatcher(options.columns | source_column)
+    table = read_table(log, matcher, order="wxyz" if options.preset == "blender" else "xyzw")
+    if not any(map(matcher.may_be_position, table.names)):
+        raise NoPositionError(log.path, table.names + table.long_lists)
+    return LogCells(table, matcher.match(table.names, str(log.path)))
+
+
+def _is_our_export(table: LogTable) -> bool:
+    """Whether `export_csv` wrote the table. One from a later release is refused."""
+    if [plain(name) for name in table.names[: len(LABELS)]] != [plain(label) for label in LABELS]:
+        return False
+    version = str(table.columns[len(LABELS) - 1][0])
+    check_version(int(version) if re.fullmatch("[0-9]{1,9}", version) else None, VERSION, table.path)
+    return True
+
+
+def _exported_commands(cells: LogCells) -> dict[str, np.ndarray]:
+    """A walker's commands. Only our own export has them: another game's `jump` may mean anything."""
+    indices = {plain(name): index for index, name in enumerate(cells.table.names)}
+    for name in *COLUMNS["move"], "jump":
+        if plain(name) in indices:
+            cells.fields[name] = indices[plain(name)]
+    commands = {}
+    if all(name in cells for name in COLUMNS["move"]):
+        commands["move"] = np.column_stack([cells.numbers(name) for name in COLUMNS["move"]])
+    if "jump" in cells:
+        commands["jump"] = cells.switches("jump")
+    return commands
+
+
+def _dead_rows(cells: LogCells) -> np.ndarray:
+    dead = np.zeros(len(cells), bool)
+    if "dead" in cells:
+        dead |= cells.switches("dead") == 1
+    if "alive" in cells:
+        dead |= cells.switches("alive") == 0
+    return dead
+
+
+def _tracks(
+    cells: LogCells, options: ImportOptions, placed: np.ndarray, default_player: str
+) -> dict[Any, np.ndarray]:
+    """The rows that have a position, by player, source, arena and episode, in order of first appearance."""
     if not placed.any():
         raise InputError(f"{cells.table.path}: no row has a whole position. Check the columns.")
-    unnamed = options.player or cells.table.path.name.split(".")[0]
-    players = cells.labels("player", unnamed)
-    labels = [np.where(players == "", unnamed, players), _sources(cells, options, placed)]
-    keys = pd.DataFrame(dict(enumerate([*labels, cells.labels("arena"), cells.labels("episode")])))[placed]
-    groups, kept = keys.groupby(list(keys), sort=False), np.flatnonzero(placed)
+    players = cells.labels("player")
+    labels = {
+        "player": np.where(players == "", default_player, players),
+        "source": _sources(cells, options, placed),
+        "arena": cells.labels("arena"),
+        "episode": cells.labels("episode"),
+    }
+    groups = pd.DataFrame(labels)[placed].groupby(list(labels), sort=False)
     _check_count(groups.ngroups, cells.table.path, "Check the player and episode columns")
-    return {key: kept[rows] for key, rows in sorted(groups.indices.items(), key=lambda group: group[1][0])}
+    placed_rows = np.flatnonzero(placed)
+    in_order = sorted(groups.indices.items(), key=lambda group: group[1][0])
+    return {key: placed_rows[rows] for key, rows in in_order}
 
 
-def _sources(cells: Cells, options: ImportOptions, placed: np.ndarray) -> np.ndarray:
+def _sources(cells: LogCells, options: ImportOptions, placed: np.ndarray) -> np.ndarray:
+    """Each row's source. A column that contradicts `--source` is an error."""
     stated = np.array([SOURCES.get(label.casefold(), "") for label in cells.labels("source")], object)
     if options.source:
-        if (differs := (stated != "") & (stated != options.source)).any():
+        differs = (stated != "") & (stated != options.source)
+        if differs.any():
             raise cells.fault("source", differs.argmax(), f"is not {options.source}. Leave out --source")
         return np.full(len(cells), options.source, object)
     if "source" not in cells:
@@ -102,35 +166,40 @@ def _sources(cells: Cells, options: ImportOptions, placed: np.ndarray) -> np.nda
             f"{cells.table.path}: say who played, with --source human, policy or synthetic, "
             "or name the column that says so with --source-column."
         )
-    if (unknown := (stated == "") & placed).any():
+    unknown = (stated == "") & placed
+    if unknown.any():
         raise cells.fault("source", unknown.argmax(), "is no source. Use human, bot, policy or synthetic")
     return stated
 
 
-def _complete(
+def _complete_rows(
     samples: dict[str, np.ndarray], rows: np.ndarray, left_out: Counter[str]
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """The channels that this player has, on the rows that have them all. Nothing is filled in."""
-    known = {
-        name: np.isfinite(each[rows]).reshape(len(rows), -1).all(axis=1) for name, each in samples.items()
-    }
-    names = [name for name in samples if known[name].any() or name == "time"]
-    whole = np.ones(len(rows), bool)
-    for name in names:
-        left_out[f"have no {name}"] += int((whole & ~known[name]).sum())
-        whole &= known[name]
-    return {name: samples[name][rows[whole]] for name in names}, rows[whole]
+    """The channels that a track has, on those of its rows that have them all, and those rows."""
+    names = []
+    complete = np.ones(len(rows), bool)
+    for name, values in samples.items():
+        known = np.isfinite(values[rows]).reshape(len(rows), -1).all(axis=1)
+        if known.any() or name == "time":
+            names.append(name)
+            left_out[f"have no {name}"] += int((complete & ~known).sum())
+            complete &= known
+    return {name: samples[name][rows[complete]] for name in names}, rows[complete]
 
 
-def _recording(info: RecordingInfo, channels: dict[str, Any], arena: Arena | None, path: Path) -> Recording:
+def _recording(info: RecordingInfo, channels: dict[str, Any], path: Path) -> Recording:
     if len(channels["time"]) > MAX_ROWS:
         raise InputError(f"{path}: {info.player} has over {MAX_ROWS:,} rows on end. Split the log.")
-    recording = Recording(info, **channels, path=path)
-    if arena and recording.grounded is None:
-        from vrena_env.engine.queries import on_ground
+    return Recording(info, **channels, path=path)
 
-        return replace(recording, grounded=on_ground(arena, recording.position))
-    return recording
+
+def _placed_in(arena: Arena, recording: Recording) -> Recording:
+    """Add what the arena tells about a log: the contact with the ground, unless the log has it."""
+    if recording.grounded is not None:
+        return recording
+    from vrena_env.engine.queries import on_ground
+
+    return replace(recording, grounded=on_ground(arena, recording.position))
 
 
 def _check_count(recordings: int, path: Path, mend: str) -> None:
@@ -138,13 +207,15 @@ def _check_count(recordings: int, path: Path, mend: str) -> None:
         raise InputError(f"{path}: it falls into over {MOST_RECORDINGS:,} recordings. {mend}.")
 
 
-def _check(recordings: list[Recording], path: Path) -> None:
+def _check_result(recordings: list[Recording], path: Path) -> None:
+    """Refuse a log that gave no recording, and warn of one whose players are implausibly fast."""
     if not recordings:
         raise InputError(
             f"{path}: no two samples of a player follow each other, so there is nothing to import. "
             "Check the time and player columns, --max-gap, --max-speed and --min-seconds."
         )
-    path_m, seconds = np.sum([(each.path_m, each.duration_s) for each in recordings], axis=0)
+    path_m = sum(each.path_m for each in recordings)
+    seconds = sum(each.duration_s for each in recordings)
     if path_m > _FASTEST_LIKELY_MPS * seconds > 1e-6:
         _log.warning(
             f"{path}: the mean speed is {path_m / seconds:.0f} m/s. Check the units and the player column."
