@@ -23,7 +23,7 @@ from vrena_env import (
 )
 from vrena_env.arena.physics import TICK_S
 from vrena_env.recording.match import MATCH_CHANNELS, MatchInfo
-from vrena_env.recording.recording import CHANNELS
+from vrena_env.recording.recording import TRACKED_CHANNELS
 
 SEEDS = st.integers(0, 2**64 - 1)
 SOURCES = st.sampled_from(["human", "synthetic", "policy"])
@@ -52,7 +52,7 @@ def fresh(tmp_path_factory):
 def recordings(draw, infos=INFOS, needed=(), least_rows=1):
     """Any channels, at any pace, with hooks that behave as hooks do."""
     rows, rng = draw(st.integers(least_rows, 30)), np.random.default_rng(draw(SEEDS))
-    values = {name: rng.normal(size=(rows, *shape)) for name, (shape, _) in CHANNELS.items()}
+    values = {name: rng.normal(size=(rows, *shape)) for name, (shape, _) in TRACKED_CHANNELS.items()}
     for name in "head_rotation", "hand_rotation", "aim":
         values[name] /= np.linalg.norm(values[name], axis=-1, keepdims=True)
     values["time"] = draw(st.floats(-99, 99)) + np.cumsum(rng.choice([0, 0.02, 0.3, 7], rows))
@@ -60,7 +60,7 @@ def recordings(draw, infos=INFOS, needed=(), least_rows=1):
     values["grounded"], values["button"] = values["grounded"] > 0, values["button"] > -0.5
     values["hooked"] = values["button"] & (values["hooked"] > -0.5)
     values["anchor"] *= values["hooked"][..., None]
-    groups = [(name,) for name in CHANNELS if name not in ("hooked", "anchor")] + [
+    groups = [(name,) for name in TRACKED_CHANNELS if name not in ("hooked", "anchor")] + [
         ("button", "hooked", "anchor")
     ]
     names = {"time", "position", *needed}.union(*draw(st.sets(st.sampled_from(groups))))

@@ -5,7 +5,7 @@ from typing import Annotated
 from vrena_cli import console, flags
 
 
-class Format(StrEnum):
+class ExportFormat(StrEnum):
     logai = "logai"
     gltf = "gltf"
     onnx = "onnx"
@@ -15,7 +15,7 @@ class Format(StrEnum):
 
 def command(
     paths: Annotated[list[str], flags.argument("PATH", "Recordings, or one bot or arena.")],
-    to: Annotated[Format, flags.option("FORMAT", "One of the formats above.", case_sensitive=False)],
+    to: Annotated[ExportFormat, flags.option("FORMAT", "One of the formats above.", case_sensitive=False)],
     out: Annotated[Path, flags.option("PATH", "The file or folder to write.")],
     arena: flags.ArenaOfRecordings = None,
     interval: Annotated[
@@ -44,22 +44,22 @@ def command(
     """
     from vrena_env.storage.errors import InputError
 
-    if interval and to not in (Format.logai, Format.csv):
+    if interval and to not in (ExportFormat.logai, ExportFormat.csv):
         raise InputError(f"--interval is for logai and csv, and not for {to}. Leave it out.")
-    if len(paths) > 1 and to in (Format.gltf, Format.onnx):
+    if len(paths) > 1 and to in (ExportFormat.gltf, ExportFormat.onnx):
         raise InputError(f"--to {to} takes one path, and {len(paths)} were given. Export each on its own.")
     written = [out]
-    if to is Format.logai:
+    if to is ExportFormat.logai:
         written = _logai(paths, out, arena, interval, force)
-    elif to is Format.gltf:
+    elif to is ExportFormat.gltf:
         from vrena_env.formats.gltf_export import export_gltf
 
         export_gltf(paths[0], out, arena=arena, force=force)
-    elif to is Format.onnx:
+    elif to is ExportFormat.onnx:
         from vrena_policies import export_onnx
 
         export_onnx(paths[0], out, arena=arena, force=force)
-    elif to is Format.minari:
+    elif to is ExportFormat.minari:
         from vrena_env.formats.minari_export import export_minari
 
         with console.progress_bar("Exporting") as progress:
@@ -74,8 +74,9 @@ def command(
 
 
 def _logai(paths: list[str], out: Path, arena: str | None, interval: float | None, force: bool) -> list[Path]:
+    """Write a bot as a lookup table, or recordings as session logs."""
     from vrena_env.formats.logai_export import export_logai
-    from vrena_policies.bot import load_bot
+    from vrena_policies import load_bot
     from vrena_policies.navigators.lookup.logai import export_table, is_bot
 
     if len(paths) == 1 and is_bot(Path(paths[0])):

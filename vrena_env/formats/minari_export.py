@@ -26,14 +26,22 @@ def export_minari(
     force: bool = False,
     progress: Progress = silent,
 ) -> None:
-    """An episode for each run. `minari.MinariDataset(out / "data")` opens it."""
+    """Write a dataset with an episode for each run. `minari.MinariDataset(out / "data")` opens it.
+
+    Args:
+        recordings: Runs with hooks, or files or folders of them.
+        out: The dataset's folder.
+        arena: The arena that they were played in. By default it is the one that they name.
+        force: Whether to replace an earlier dataset in `out`.
+        progress: Called with the number of files that are done, and their total.
+    """
     require_extra("minari", "minari", "Exporting a dataset")
     import minari
     from minari.data_collector import EpisodeBuffer
     from minari.dataset.minari_storage import MinariStorage
 
     check_folder(out, force=force, marker=_MARKER)
-    found, about = find_recordings(recordings), []
+    found = find_recordings(recordings)
     settings = env_settings(iter_recordings(found))
     if arena is None:
         named = next((run for run in iter_recordings(found) if run.info.arena), next(iter_recordings(found)))
@@ -45,6 +53,7 @@ def export_minari(
         storage = MinariStorage.new(
             draft / "data", observation_space(), action_space(settings["actions"]), spec
         )
+        about = []
         for run in iter_recordings(found, progress=progress):
             steps = transitions(run, arena_of([run], arena), settings["actions"], settings["ticks_per_step"])
             # Minari draws seeds as 64-bit numbers, and stores none that is larger.

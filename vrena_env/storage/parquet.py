@@ -54,7 +54,7 @@ def keys_of(path: Path) -> Collection[bytes] | None:
 
 @contextmanager
 def opened(path: Path, limit_mb: int = MAX_MB, data: bytes | None = None) -> Iterator["ParquetInput"]:
-    """Open a Parquet file, or its bytes `data`. Damage that shows within the block becomes an `InputError`."""
+    """Open a Parquet file, or its bytes `data`. Damage found within the block becomes an `InputError`."""
     if data is None:
         check_size(path, limit_mb)
     try:

@@ -52,6 +52,19 @@ def from_blender(points):
     return np.asarray(points)[..., [0, 2, 1]] * (1, 1, -1)
 
 
+def test_a_walking_arenas_teleporters_pads_and_lifts_come_back(tmp_path):
+    box = "low = [0, 0, 0]\nhigh = [1, 2, 1]\n"
+    (tmp_path / "a.toml").write_text(
+        'version = 2\n[physics]\ntravel = "walk"\n[[box]]\ncentre = [0, -1, 0]\nsize = [20, 2, 20]\n'
+        f"[[teleporter]]\n{box}to = [5, 0, 5]\n[[pad]]\n{box}velocity = [0, 9, 0]\n[[lift]]\n{box}"
+    )
+    export_gltf(tmp_path / "a.toml", tmp_path / "b.glb")
+    before = load_arena(tmp_path / "a.toml")
+    after = load_arena(tmp_path / "b.glb")
+    for name in "teleporters", "pads", "lifts":
+        assert len(getattr(after, name)) == 1 and getattr(after, name) == getattr(before, name)
+
+
 def assert_same_markers(found, expected):
     for kind in "spawns", "flags", "pickups", "zones":
         ours, theirs = (sorted(map(rounded, getattr(arena, kind))) for arena in (found, expected))

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from vrena_env.arena.arena import Arena, Flag, Pickup, Spawn
+from vrena_env.arena.arena import Arena, CameraZone, Flag, Pickup, Spawn
 from vrena_env.arena.arena_file import VERSION
 from vrena_env.arena.level.names import godot_suffix
-from vrena_env.formats.gltf_export.builder import Builder
+from vrena_env.formats.gltf_export.builder import GltfBuilder
 
 TEAM_COLOURS = {"blue": (0.15, 0.39, 0.83), "red": (0.85, 0.22, 0.17)}
 _FLAG = np.array(
@@ -17,12 +17,16 @@ _FLAG = np.array(
 )
 
 
-def add_arena(builder: Builder, arena: Arena) -> None:
+def add_arena(builder: GltfBuilder, arena: Arena) -> None:
+    """Add an arena's surfaces and markers. Its other settings go into the scene's extras."""
     settings = {
         "version": VERSION,
         "physics": arena.physics.model_dump(),
         "sectors": arena.sectors.model_dump(),
     }
+    for key, carriers in ("teleporter", arena.teleporters), ("pad", arena.pads), ("lift", arena.lifts):
+        if carriers:
+            settings[key] = [carrier.model_dump() for carrier in carriers]
     builder.scene |= {"name": arena.name, "extras": {"vrena": settings}}
     builder.node("surfaces", mesh=builder.mesh("surfaces", arena.triangles, arena.colours))
     for number, spawn in enumerate(arena.spawns, 1):
@@ -33,22 +37,25 @@ def add_arena(builder: Builder, arena: Arena) -> None:
     for number, pickup in enumerate(arena.pickups, 1):
         _add_marker(builder, "pickup", pickup.kind, number, pickup)
     for zone in arena.zones:
-        centre, half = (
-            np.add(zone.low, zone.high) / 2,
-            np.abs(np.subtract(zone.high, zone.low)).clip(1e-3) / 2,
-        )
-        box = {"translation": centre.tolist(), "scale": half.tolist()}
-        name = f"zone_{zone.name}"
-        if godot_suffix(name):  # It would be read as a hint to leave the node out.
-            name = "zone"
-        node = builder.node(name, extras={"vrena": "zone", "name": zone.name}, **box)
-        builder.node("camera", node, translation=((zone.camera - centre) / half).tolist())
+        _add_zone(builder, zone)
+
+
+def _add_zone(builder: GltfBuilder, zone: CameraZone) -> None:
+    """Add a node that is scaled to the zone's box, with a child at its camera."""
+    centre = np.add(zone.low, zone.high) / 2
+    half_size = np.abs(np.subtract(zone.high, zone.low)).clip(1e-3) / 2
+    name = f"zone_{zone.name}"
+    if godot_suffix(name):  # It would be read as a hint to leave the node out.
+        name = "zone"
+    extras = {"vrena": "zone", "name": zone.name}
+    node = builder.node(name, extras=extras, translation=centre.tolist(), scale=half_size.tolist())
+    builder.node("camera", node, translation=((zone.camera - centre) / half_size).tolist())
 
 
 def _add_marker(
-    builder: Builder, kind: str, which: str | None, number: int, marker: Spawn | Flag | Pickup
+    builder: GltfBuilder, kind: str, which: str | None, number: int, marker: Spawn | Flag | Pickup
 ) -> int:
-    """The name alone says what it is, since engines and exporters may drop properties."""
+    """Add a marker whose name alone says what it is, since engines and exporters may drop properties."""
     name = "_".join(filter(None, [kind, which, str(number)]))
     extras = {"vrena": kind} | marker.model_dump(exclude={"position", "team", "kind"})
     return builder.node(name, translation=list(marker.position), extras=extras)

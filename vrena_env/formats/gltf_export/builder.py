@@ -10,12 +10,17 @@ from numpy.typing import ArrayLike
 
 from vrena_env.arena.level.colours import to_linear
 
-_FLOAT, _UNSIGNED = 5126, 5125
-_VERTICES, _INDICES = 34962, 34963
+# glTF's codes for types of component, and for what a buffer view holds.
+_FLOAT = 5126
+_UNSIGNED = 5125
+_VERTICES = 34962
+_INDICES = 34963
 _MOST_MATERIALS = 256  # With more colours than this, they go on the vertices.
 
 
-class Builder:
+class GltfBuilder:
+    """A glTF document that is being built. Each method that adds something returns its index."""
+
     def __init__(self) -> None:
         self.scene: dict[str, Any] = {"nodes": []}
         self.document: dict[str, Any] = {
@@ -27,10 +32,12 @@ class Builder:
         self._materials: dict[str, int] = {}
 
     def add(self, kind: str, entry: dict[str, Any]) -> int:
+        """Append an entry to one of the document's lists, such as `meshes`."""
         self.document.setdefault(kind, []).append(entry)
         return len(self.document[kind]) - 1
 
     def node(self, name: str, parent: int | None = None, **fields: Any) -> int:
+        """Add a node under `parent`, or at the top of the scene."""
         index = self.add("nodes", {"name": name} | fields)
         if parent is None:
             self.scene["nodes"].append(index)
@@ -39,6 +46,7 @@ class Builder:
         return index
 
     def accessor(self, values: np.ndarray, target: int | None = None) -> int:
+        """Store an array in the buffer, and add its accessor."""
         rows = values.reshape(len(values), -1).astype("<u4" if target == _INDICES else "<f4")
         view = {"buffer": 0, "byteOffset": len(self._data), "byteLength": rows.nbytes}
         self._data += rows.tobytes()
@@ -53,7 +61,7 @@ class Builder:
         return self.add("accessors", accessor)
 
     def mesh(self, name: str, triangles: np.ndarray, colours: ArrayLike) -> int:
-        """`colours` is sRGB: one for the mesh, or one for each triangle."""
+        """Add a mesh. `colours` is sRGB: one for the mesh, or one for each triangle."""
         colours = np.broadcast_to(np.asarray(colours, np.float64), (len(triangles), 3))
         palette, which = np.unique(np.rint(colours * 255).astype(np.uint8), axis=0, return_inverse=True)
         if len(palette) > _MOST_MATERIALS:
@@ -67,6 +75,7 @@ class Builder:
         return self.add("meshes", {"name": name, "primitives": primitives})
 
     def glb(self) -> bytes:
+        """The document in the binary form."""
         text = self._json({})
         text += b" " * (-len(text) % 4)
         chunks = struct.pack("<I4s", len(text), b"JSON") + text
@@ -74,6 +83,7 @@ class Builder:
         return struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks
 
     def gltf(self) -> bytes:
+        """The document as JSON, with its buffer embedded."""
         return self._json(
             {"uri": f"data:application/octet-stream;base64,{base64.b64encode(self._data).decode()}"}
         )
@@ -83,7 +93,7 @@ class Builder:
         return json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
 
     def _primitive(self, vertices: np.ndarray, colour: np.ndarray) -> dict[str, Any]:
-        """`vertices` has a row for each corner: a position, and perhaps a colour. No normals means flat."""
+        """Flat-shaded triangles of one material. A row of `vertices` is a position and perhaps a colour."""
         shared, indices = np.unique(vertices, axis=0, return_inverse=True)
         attributes = {"POSITION": self.accessor(shared[:, :3], _VERTICES)}
         if shared.shape[1] > 3:

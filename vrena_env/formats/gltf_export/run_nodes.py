@@ -7,10 +7,12 @@ from trimesh import creation
 
 from vrena_env.arena.physics import Physics
 from vrena_env.formats.gltf_export.arena_nodes import TEAM_COLOURS
-from vrena_env.formats.gltf_export.builder import Builder
+from vrena_env.formats.gltf_export.builder import GltfBuilder
 from vrena_env.recording.recording import Recording
 
-_PALE, _DARK, _ROPE = (0.9, 0.9, 0.88), (0.2, 0.21, 0.24), (0.95, 0.75, 0.25)
+_PALE = 0.9, 0.9, 0.88
+_DARK = 0.2, 0.21, 0.24
+_ROPE = 0.95, 0.75, 0.25
 _CAMERA = {"type": "perspective", "perspective": {"yfov": math.radians(70), "znear": 0.15, "zfar": 2000}}
 _ROPE_RADIUS_M = 0.025
 _UP = np.array([0, 1, 0])
@@ -21,14 +23,17 @@ Part = tuple[np.ndarray, tuple[float, float, float], Tracks]
 """Its triangles, its colour and its motion."""
 
 
-def add_run(builder: Builder, recording: Recording, physics: Physics) -> None:
+def add_run(builder: GltfBuilder, recording: Recording, physics: Physics) -> None:
+    """Add a node for each part of the player, and one animation that moves them all."""
     # Keys must rise strictly in single precision. Of rows at one time, the last one stands.
     times = (recording.time - recording.time[0]).astype(np.float32)
     last = np.append(np.diff(times) > 0, True)
-    run, info = recording[last], recording.info
+    run = recording[last]
+    info = recording.info
     about = info.model_dump(include={"source", "player", "outcome"}, exclude_none=True)
     player = builder.node("player", extras={"vrena": "ignore"} | about)
-    clock, channels = builder.accessor(times[last]), []
+    clock = builder.accessor(times[last])
+    channels = []
     samplers: list[dict[str, int]] = []
     for name, (triangles, colour, tracks) in _parts(run, physics).items():
         at_rest = {path: values[0].tolist() for path, values in tracks.items()}
@@ -42,6 +47,7 @@ def add_run(builder: Builder, recording: Recording, physics: Physics) -> None:
 
 
 def _parts(run: Recording, physics: Physics) -> dict[str, Part]:
+    """The parts that the recording has channels for, by name."""
     eyes = run.position + _UP * physics.eye_m if run.head_position is None else run.head_position
     has_head = run.head_position is not None or run.head_rotation is not None
     parts: dict[str, Part] = {"body": (_body(physics, has_head), TEAM_COLOURS["blue"], _posed(run.position))}
@@ -60,7 +66,8 @@ def _parts(run: Recording, physics: Physics) -> dict[str, Part]:
 
 def _body(physics: Physics, has_head: bool) -> np.ndarray:
     """The collision capsule, or a slimmer one that leaves the head and hands in view."""
-    bottom_m, radius_m = -physics.height_m / 2, physics.radius_m * (0.5 if has_head else 1)
+    bottom_m = -physics.height_m / 2
+    radius_m = physics.radius_m * (0.5 if has_head else 1)
     top_m = min(physics.eye_m - 0.2, -bottom_m) if has_head else -bottom_m
     capsule = creation.capsule(max(top_m - bottom_m - 2 * radius_m, 0.01), radius_m, count=[8, 8])
     triangles = capsule.triangles[capsule.area_faces > 1e-9][..., [1, 2, 0]]
@@ -90,7 +97,7 @@ def _stretched(wrists: np.ndarray, anchors: np.ndarray, hooked: np.ndarray) -> T
 
 
 def _continuous(quaternions: np.ndarray) -> np.ndarray:
-    """Unit length, and each on the same side as the one before, so that players turn the short way."""
+    """Unit quaternions, each with the sign nearest to the one before, so that viewers turn the short way."""
     units = quaternions.astype(np.float64)
     units /= np.linalg.norm(units, axis=1, keepdims=True)
     flips = np.where((units[1:] * units[:-1]).sum(axis=1) < 0, -1.0, 1.0)

@@ -165,7 +165,7 @@ def _relabelled(path: Path, options: ImportOptions, arena: Arena | None) -> list
 
 
 def _with_hands_turned(recording: Recording, yaw_pitch_roll: tuple[float, float, float]) -> Recording:
-    """Turn each hand in its own frame, by degrees. The left hand's turn is the mirror image of the right's."""
+    """Turn each hand in its own frame, by degrees. The left hand's turn mirrors the right's."""
     if recording.hand_rotation is None:
         return recording
     yaw, pitch, roll = yaw_pitch_roll

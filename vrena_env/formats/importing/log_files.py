@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from vrena_env.recording.loading import is_recording, visible_files
@@ -114,10 +115,10 @@ class PlayerNames:
         """`folder_level` overrules all that: 0 is the file's name, 1 its folder's, 2 the one above."""
         self._folder_level = folder_level
         self._named: list[tuple[LogFile, str]] = []
-        folders = defaultdict(list)
+        folders = defaultdict(set)
         for log in logs:
-            folders[_series(log)].append(_whole_path(log).parent.parts)
-        self._shared_depth = {series: len(os.path.commonprefix(each)) for series, each in folders.items()}
+            folders[_series(log)].add(_whole_path(log).parent.parts)
+        self._shared_depth = {series: _shared_depth(each) for series, each in folders.items()}
 
     def name(self, log: LogFile) -> str:
         """The player of a log."""
@@ -146,10 +147,13 @@ class PlayerNames:
         doubts = []
         if by_folder:
             log, player = by_folder[0]
-            doubts.append(f"Players are named after folders: {log.path} is {player}'s. If not, give {flag}.")
+            doubts.append(
+                f"Players are named after folders: {log.path} is {player}'s. If that is wrong, give {flag}."
+            )
         if len(set(by_file)) < len(by_file) or sum(bool(_NUMBERED_TRIAL.search(s)) for s in by_file) > 1:
             doubts.append(
-                f"Players are named after files, such as {by_file[0]}. If not, give --player NAME, or {flag}."
+                f"Players are named after files, such as {by_file[0]}. "
+                f"If that is wrong, give --player NAME, or {flag}."
             )
         trackers = defaultdict(set)
         for log, _ in by_folder:
@@ -165,6 +169,12 @@ class PlayerNames:
 def _series(log: LogFile) -> str:
     """What the names of numbered logs have in common."""
     return re.sub(r"\d+", "", log.stem).casefold()
+
+
+def _shared_depth(folders: set[tuple[str, ...]]) -> int:
+    """How many parts the folders' paths have in common at their start."""
+    levels = zip(*folders, strict=False)
+    return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
 
 
 def _whole_path(log: LogFile) -> Path:

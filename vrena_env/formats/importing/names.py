@@ -59,7 +59,10 @@ _KINDS = {
     "aim": "aim",
     "anchor": "(?:hook|grapple)?anchor|(?:hook|grapple)point",
 }
-_FILLER = "(?:players?|body|root|agents?|character|actor|pawn|world|global|transform|pose|state|data|observations?)*"
+_FILLER = (
+    "(?:players?|body|root|agents?|character|actor|pawn|world|global|transform|pose|state|data|"
+    "observations?)*"
+)
 _NAME = re.compile(
     f"{_FILLER}(?:{'|'.join(f'(?P<{name}>{words})' for name, words in _OWNERS.items())})?{_FILLER}"
     f"(?:{'|'.join(f'(?P<{name}>{words})' for name, words in _KINDS.items())})?"
@@ -172,7 +175,7 @@ class ColumnMatcher:
 
     def match(self, names: Sequence[str], where: str) -> dict[str, int]:
         """The index of each field's column. `where` names the log in errors."""
-        given = {}
+        given: dict[str, str] = {}
         for vector, name in self._vectors.items():
             given |= _vector_columns(vector, name, names, where)
         given |= self._fields

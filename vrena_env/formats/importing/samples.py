@@ -1,9 +1,11 @@
 """From a log's cells to a recording's channels, in our frame and units."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from vrena_env.arena.physics import Physics
 from vrena_env.formats.importing.cells import LogCells
@@ -72,7 +74,8 @@ class SampleReader:
             if "tick" in cells:
                 mend = "Give its ticks a second with --rate"
             raise InputError(
-                f"{self._path}: no column holds the time. {mend}. The columns are: {listed(cells.table.names)}."
+                f"{self._path}: no column holds the time. {mend}. "
+                f"The columns are: {listed(cells.table.names)}."
             )
         time = np.empty(len(cells))
         for rows in tracks:
@@ -148,8 +151,9 @@ class SampleReader:
         if not shortest_m < reach_m < longest_m:
             unit_m = self._unit_m("head_position") * 10 ** np.round(np.log10(_USUAL_REACH_M / reach_m))
             _log.warning(
-                f"{self._path}: the hands are {reach_m:.3g} m from the head. Give --metres-per-unit {unit_m:g} "
-                "if that is the log's unit, or check that all positions are in the world's frame."
+                f"{self._path}: the hands are {reach_m:.3g} m from the head. "
+                f"Give --metres-per-unit {unit_m:g} if that is the log's unit, "
+                "or check that all positions are in the world's frame."
             )
 
     def _rotations(self, part: str) -> np.ndarray | None:
@@ -158,6 +162,7 @@ class SampleReader:
         euler = self._present(f"{part}_euler") or self._present(f"{part}_rotation")
         # One Euler angle alone is the yaw, if it is the one that the preset's engine turns about.
         is_lone_yaw = len(euler) == 1 and euler[0][-1] == frame.euler[0] and self._options.preset
+        convert: Callable[[np.ndarray], Rotation]
         needed_flags = {"--forward": self._options.forward}
         if f"{part}_rotation_w" in self._cells:
             values = self._vectors(f"{part}_rotation", "xyzw")
@@ -207,8 +212,8 @@ class SampleReader:
             degrees = unit_in_name == "degrees"
         if degrees is None and 0 < np.nanmax(abs(angles), initial=0) <= 4 * np.pi:
             raise InputError(
-                f"{self._path}, column {self._cells.name(fields[0])}: the angles could be degrees or radians. "
-                "Say which with --angles."
+                f"{self._path}, column {self._cells.name(fields[0])}: "
+                "the angles could be degrees or radians. Say which with --angles."
             )
         return angles if degrees is False else np.radians(angles)
 

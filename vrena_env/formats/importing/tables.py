@@ -24,8 +24,9 @@ _TITLE_ROWS = 100
 _LONGEST_TEXT = 200
 _LONGEST_LIST = 4
 _COMMENT = r"(?m)^(?:#|//|```).*"
-_NUMBERS = re.compile(r"(?:[-+−(\[]|\w+\()?\s*[-+]?[.,]?\d[-+\d\s.,:'’eE)\]]*")
-_BRACKETED = re.compile(r"\w*[(\[](.*)[)\]]")
+_VECTOR_TYPE = r"(?:Vector[34]i?|Quaternion)?"
+_NUMBERS = re.compile(rf"{_VECTOR_TYPE}[-+−(\[]?\s*[-+]?[.,]?\d[-+\d\s.,:'’eE)\]]*")
+_BRACKETED = re.compile(rf"{_VECTOR_TYPE}[(\[](.*)[)\]]")
 _NAMED_NUMBER = re.compile(r"\b([A-Za-z]+)=([-+]?\d(?:[-+\w.]|,(?=\d))*)")
 _NUMBERED_KEY = re.compile(r"(\D{0,40}?)[\s_-]*(\d[\d.]*)")
 

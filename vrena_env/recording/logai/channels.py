@@ -1,4 +1,4 @@
-"""Between the tool's columns and a recording's channels."""
+"""Converting between the Log AI tool's columns and a recording's channels."""
 
 from typing import Any
 
@@ -10,7 +10,8 @@ from vrena_env.recording.logai.lines import UNITY, Columns, unity_euler
 from vrena_env.recording.recording import LEFT, RIGHT, Recording
 
 IDLE = 0
-PRESS, RELEASE = {LEFT: 3, RIGHT: 1}, {LEFT: 4, RIGHT: 2}
+PRESS = {LEFT: 3, RIGHT: 1}
+RELEASE = {LEFT: 4, RIGHT: 2}
 _SIDES = "left", "right"
 # A hand's model aims when it is pitched 45° up from looking at its target.
 _TILT = Rotation.from_euler("X", 45, degrees=True)
@@ -20,7 +21,7 @@ _HANDS_AT_REST_M = np.array([(-0.2, -0.3, -0.3), (0.2, -0.3, -0.3)])
 
 
 def to_channels(columns: Columns, body: Physics) -> dict[str, Any]:
-    """A row for each line. A channel that the lines cannot give is left out."""
+    """A recording's channels, with a row for each line. One that the lines cannot give is left out."""
     feet = UNITY.points(columns["playerPosition"])
     channels = {"time": columns["time"], "position": feet + np.array([0, body.height_m / 2, 0])}
     channels |= _hooks(columns)
@@ -30,10 +31,8 @@ def to_channels(columns: Columns, body: Physics) -> dict[str, Any]:
         channels["head_position"] = feet - UNITY.points(columns["cameraPosition"])
     if "cameraRotation" in columns:
         head = UNITY.from_euler(np.radians(columns["cameraRotation"]))
-        channels["head_rotation"], channels["aim"] = (
-            head.as_quat(),
-            np.stack([head.apply(_AHEAD)] * 2, axis=1),
-        )
+        channels["head_rotation"] = head.as_quat()
+        channels["aim"] = np.stack([head.apply(_AHEAD)] * 2, axis=1)
     if all(f"{side}HandPosition" in columns for side in _SIDES):
         places = [feet - UNITY.points(columns[f"{side}HandPosition"]) for side in _SIDES]
         channels["hand_position"] = np.stack(places, axis=1)
@@ -47,11 +46,14 @@ def to_channels(columns: Columns, body: Physics) -> dict[str, Any]:
 
 
 def _hooks(columns: Columns) -> dict[str, Any]:
+    """The buttons, and the anchors if the lines have targets, from the lines' presses and releases."""
     action = columns["action"]
     targets = UNITY.points(columns.get("targetPoint", np.zeros((len(action), 3))))
-    button, anchor = np.zeros((len(action), 2), bool), np.zeros((len(action), 2, 3))
+    button = np.zeros((len(action), 2), bool)
+    anchor = np.zeros((len(action), 2, 3))
     for hand in LEFT, RIGHT:
-        pressed, released = action == PRESS[hand], action == RELEASE[hand]
+        pressed = action == PRESS[hand]
+        released = action == RELEASE[hand]
         button[:, hand] = _held(pressed, pressed | released)
         hit = pressed & targets.any(axis=1)
         anchor[:, hand] = _held(targets * hit[:, None], hit | released)
@@ -65,26 +67,41 @@ def _held(values: np.ndarray, changes: np.ndarray) -> np.ndarray:
     return np.concatenate([np.zeros_like(values[:1]), values[changes]])[np.cumsum(changes)]
 
 
+def check_writable(recording: Recording) -> None:
+    """Refuse a recording that lacks a channel which the tool's lines need. A walker needs no hooks."""
+    if recording.travel == "hooks":
+        recording.need("button", _PURPOSE)
+        recording.need("anchor", _PURPOSE)
+    recording.need("grounded", _PURPOSE)
+
+
 def from_recording(recording: Recording, body: Physics) -> tuple[Columns, np.ndarray]:
-    """The lines, and the row of each. An anchor that moves is let go and hooked again."""
-    button, anchor = recording.need("button", _PURPOSE), recording.need("anchor", _PURPOSE)
+    """A recording's lines, and the row of each. An anchor that moves is let go and hooked again."""
+    check_writable(recording)
+    button = np.zeros((len(recording), 2), bool) if recording.button is None else recording.button
+    anchor = np.zeros((len(recording), 2, 3)) if recording.anchor is None else recording.anchor
     was_down = np.vstack([[False, False], button[:-1]])
     moved = np.diff(anchor, axis=0, prepend=anchor[:1]).any(axis=2)
-    press, release = button & (~was_down | moved), was_down & (~button | moved)
+    press = button & (~was_down | moved)
+    release = was_down & (~button | moved)
     return with_actions(pose_columns(recording, body), press, release, anchor)
 
 
 def with_actions(
     poses: Columns, press: np.ndarray, release: np.ndarray, target: np.ndarray
 ) -> tuple[Columns, np.ndarray]:
-    """The lines, and the row of each. A line holds one action, so a row with several gives several lines."""
-    rows, kind = np.nonzero(np.column_stack([release, press, ~(press | release).any(axis=1)]))
+    """Add actions to poses, and return the lines with the row of each.
+
+    A line holds one action, so a row with several gives several lines, its releases first.
+    """
+    idle = ~(press | release).any(axis=1)
+    rows, kind = np.nonzero(np.column_stack([release, press, idle]))
     action = np.array([RELEASE[LEFT], RELEASE[RIGHT], PRESS[LEFT], PRESS[RIGHT], IDLE])[kind]
-    target = UNITY.points(target[rows, kind % 2]) * np.isin(action, list(PRESS.values()))[:, None]
-    return {name: values[rows] for name, values in poses.items()} | {
-        "action": action,
-        "targetPoint": target,
-    }, rows
+    is_press = np.isin(action, list(PRESS.values()))
+    lines = {name: values[rows] for name, values in poses.items()}
+    lines["action"] = action
+    lines["targetPoint"] = UNITY.points(target[rows, kind % 2]) * is_press[:, None]
+    return lines, rows
 
 
 def last_of_each(rows: np.ndarray) -> np.ndarray:
@@ -93,14 +110,15 @@ def last_of_each(rows: np.ndarray) -> np.ndarray:
 
 
 def pose_columns(recording: Recording, body: Physics) -> Columns:
-    """The tool needs every field. A missing head is at the eyes, and missing hands are held before it."""
+    """Every column but the actions. A missing head is put at the eyes, and missing hands before it."""
     feet = recording.position - (0, body.height_m / 2, 0)
-    head_at, hands_at = recording.head_position, recording.hand_position
+    head_at = recording.head_position
     if head_at is None:
         head_at = recording.position + np.array([0, body.eye_m, 0])
     head = Rotation.identity(len(feet))
     if recording.head_rotation is not None:
         head = Rotation.from_quat(recording.head_rotation.copy())
+    hands_at = recording.hand_position
     if hands_at is None:
         hands_at = np.stack([head_at + head.apply(offset) for offset in _HANDS_AT_REST_M], axis=1)
     # Mirroring X is its own inverse, so the same call takes points back to Unity.

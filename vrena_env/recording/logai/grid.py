@@ -1,4 +1,4 @@
-"""The tool's sectors, which it counts along Unity's axes from a pivot that its files do not hold."""
+"""The Log AI tool's sectors, which it counts along Unity's axes from a pivot that its files do not hold."""
 
 import logging
 import re
@@ -21,16 +21,21 @@ def recounted(grid: SectorGrid, index: np.ndarray) -> np.ndarray:
 
 
 def tool_pivot(grid: SectorGrid) -> np.ndarray:
-    """In Unity's frame."""
+    """The corner from which the tool counts a grid's sectors, in Unity's frame."""
     return UNITY.points(grid.pivot + _runs_backwards(grid) * grid.step * grid.shape)
 
 
 def _runs_backwards(grid: SectorGrid) -> np.ndarray:
+    """For each axis, whether the grid counts against Unity's direction."""
     return UNITY.directions(grid.step) < 0
 
 
 def grid_of_table(path: Path, arena: Arena | None, keys: np.ndarray, heads: np.ndarray) -> SectorGrid:
-    """The file holds neither unit nor pivot, but they have to put each section's head in its sector."""
+    """The grid that a lookup table was filed in.
+
+    The file holds neither the unit nor the pivot, but they must put each section's first head position,
+    in `heads`, into its sector, in `keys`. The arena's own pivot is tried first.
+    """
     named = re.fullmatch(r"(?i)Table_.*_([1-9]\d{0,3}(?:\.\d+)?)_\d{6}\D.*", path.name)
     unit_m = float(named[1]) if named else None
     if arena:
@@ -44,9 +49,9 @@ def grid_of_table(path: Path, arena: Arena | None, keys: np.ndarray, heads: np.n
             f"{path}: a table's unit size is in its name. Call it Table_<map>_<unit>_<HHmmss>.json."
         )
     step = UNITY.directions(np.full(3, unit_m))
-    corners = heads - (keys + 0.5) * step
-    if (np.ptp(corners, axis=0) <= unit_m + 1e-3).all():
-        pivot = (corners.min(axis=0) + corners.max(axis=0)) / 2
+    pivots = heads - (keys + 0.5) * step
+    if (np.ptp(pivots, axis=0) <= unit_m + 1e-3).all():
+        pivot = (pivots.min(axis=0) + pivots.max(axis=0)) / 2
         size = (keys.max(axis=0).clip(0) + 1) * step
         return validate(SectorGrid, {"pivot": pivot.tolist(), "size": size.tolist(), "unit_m": unit_m}, path)
     problem = f"{path}: its sections do not start in their sectors at a unit size of {unit_m:g}"

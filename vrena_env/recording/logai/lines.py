@@ -1,4 +1,4 @@
-"""The tool's log lines and sections: as JSON, and as columns that are still in Unity's frame."""
+"""The Log AI tool's lines and sections: as JSON, and as columns that are still in Unity's frame."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
@@ -19,12 +19,14 @@ Number = Annotated[float, Field(gt=-1e12, lt=1e12)]
 
 
 class Lenient(Schema):
-    """Like Unity's own reader, it passes over the keys that a game has added."""
+    """A schema that passes over the keys that a game has added, as Unity's own reader does."""
 
     model_config = ConfigDict(extra="ignore")
 
 
 class Point(Lenient):
+    """Unity's Vector3."""
+
     x: Number
     y: Number
     z: Number
@@ -34,7 +36,7 @@ class Point(Lenient):
         return self.x, self.y, self.z
 
 
-class Turn(Point):
+class UnityRotation(Point):
     """Euler angles, or in the earlier forms a quaternion."""
 
     w: Number | None = None
@@ -47,34 +49,41 @@ class Turn(Point):
 
 
 class Line(Lenient):
+    """One sample of a log that has sections."""
+
     time: Number
     state: int = Field(ge=0, le=1)
     action: int = Field(ge=0, le=4)
     playerPosition: Point
     cameraPosition: Point | None = None
-    cameraRotation: Turn | None = None
+    cameraRotation: UnityRotation | None = None
     leftHandPosition: Point | None = None
-    leftHandRotation: Turn | None = None
+    leftHandRotation: UnityRotation | None = None
     rightHandPosition: Point | None = None
-    rightHandRotation: Turn | None = None
+    rightHandRotation: UnityRotation | None = None
     targetPoint: Point | None = None
 
 
 class PrototypeLine(Lenient):
+    """One sample of the prototype's flat log."""
+
     time: Number
     actionName: Literal["", "Press", "Release"]
     playerPosition: Point
-    cameraRotation: Turn
+    cameraRotation: UnityRotation
     lookAtPoint: Point
 
 
 class Section(Lenient):
+    """The lines from one landing to the next."""
+
     sector: Point = Point(x=0, y=0, z=0)
     successValue: Number = 0.0
     logLines: Many[Line] = Field(default_factory=list)
 
 
 def to_columns(lines: Sequence[Line] | Sequence[PrototypeLine], path: PathLike) -> Columns:
+    """A column for each field that the lines have. Quaternions become Euler angles."""
     if not lines:
         raise InputError(f"{path}: the log has no lines. Record it again.")
     columns = {}
@@ -89,9 +98,8 @@ def to_columns(lines: Sequence[Line] | Sequence[PrototypeLine], path: PathLike) 
                 "and other lines do. Add it, or remove that line."
             )
         columns[name] = np.array([value.xyz for value in values] if isinstance(values[0], Point) else values)
-        if isinstance(values[0], Turn) and (
-            rows := [i for i, turn in enumerate(values) if turn.w is not None]
-        ):
+        rows = [row for row, value in enumerate(values) if getattr(value, "w", None) is not None]
+        if rows:
             xyzw = np.column_stack([columns[name][rows], [values[row].w for row in rows]])
             columns[name][rows] = unity_euler(UNITY.from_quaternions(xyzw))
     return columns
@@ -110,9 +118,10 @@ def to_json(columns: Columns) -> list[dict[str, Any]]:
 
 
 def point(xyz: Sequence[float] | np.ndarray) -> dict[str, float]:
+    """A vector as Unity writes it."""
     return {axis: float(value) + 0.0 for axis, value in zip("xyz", xyz, strict=True)}  # −0 becomes 0
 
 
 def unity_euler(rotation: Rotation) -> np.ndarray:
-    """As Unity gives them: degrees from 0 to 360, about X, Y and Z."""
+    """Euler angles as Unity gives them: degrees from 0 to 360, about X, Y and Z."""
     return np.degrees(UNITY.to_angles(rotation))[:, [1, 0, 2]].round(5) % 360

@@ -1,4 +1,4 @@
-"""Session logs: reading all three forms, and writing the final one."""
+"""The Log AI tool's session logs: reading all three forms, and writing the final one."""
 
 import json
 from dataclasses import replace
@@ -24,7 +24,7 @@ from vrena_env.recording.logai.lines import (
     to_columns,
     to_json,
 )
-from vrena_env.recording.recording import CHANNELS, RIGHT, Recording, RecordingInfo, played_in
+from vrena_env.recording.recording import RIGHT, TRACKED_CHANNELS, Recording, RecordingInfo, played_in
 from vrena_env.storage.documents import Many, Schema, check_version, fold, read_json, validate
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike, writing_file
@@ -37,7 +37,7 @@ _SAME_WITHIN = 1e-4
 Triple = tuple[Number, Number, Number]
 
 
-class Additions(Schema):
+class SessionAdditions(Schema):
     """What the tool's format has no place for, under a key that it passes over.
 
     Above all that is the source: without it, a bot's exported run would come back as a person's.
@@ -53,16 +53,18 @@ class Additions(Schema):
     aim: Many[tuple[Triple, Triple]] | None = None
 
 
-class Session(Lenient):
+class SessionLog(Lenient):
+    """A whole log. It has `logSections`, or in the prototype `logs`."""
+
     sessionStart: str = ""
     sessionEnd: str = ""
     mapName: str = ""
     logSections: Many[Section] | None = Field(default=None, max_length=100_000)
     logs: Many[PrototypeLine] | None = None
-    vrena: Additions | None = None
+    vrena: SessionAdditions | None = None
 
 
-class Original(Schema):
+class OriginalLog(Schema):
     """What a recording has no place for. It is kept in the notes, so that the log can be written again."""
 
     fingerprint: str
@@ -77,11 +79,14 @@ class Original(Schema):
 
 
 def read_session(path: Path, arena: Arena | None = None) -> Recording:
-    """`arena` gives the body's height and the ground. It defaults to the built-in one that the log names."""
+    """Read a session log as a recording.
+
+    `arena` gives the body's height and the ground. It defaults to the built-in one that the log names.
+    """
     session = _parse(path)
     arena = arena or builtin_of(session.mapName)
     if session.vrena:
-        return _exported(session, session.vrena, path)
+        return _read_our_export(session, session.vrena, path)
     body = arena.physics if arena else Physics()
     columns = _columns(session, body, path)
     channels = to_channels(columns, body)
@@ -102,7 +107,7 @@ def read_session(path: Path, arena: Arena | None = None) -> Recording:
     return replace(recording, info=info.model_copy(update={"notes": notes}))
 
 
-def _parse(path: Path) -> Session:
+def _parse(path: Path) -> SessionLog:
     document = read_json(path, MAX_MB)
     keys = set(map(fold, document)) if isinstance(document, dict) else set()
     if not keys & {"logs", "logsections"}:
@@ -110,17 +115,20 @@ def _parse(path: Path) -> Session:
         raise InputError(f"{path}: this JSON file has no logSections, so it is not a session log. {mend}.")
     if isinstance(document.get("vrena"), dict):
         check_version(document["vrena"].get("version"), VERSION, path)
-    return validate(Session, document, path)
+    return validate(SessionLog, document, path)
 
 
-def _columns(session: Session, body: Physics, path: Path) -> Columns:
+def _columns(session: SessionLog, body: Physics, path: Path) -> Columns:
+    """The log's lines as columns. The prototype's are converted to those of the final form."""
     if session.logSections is not None:
         return to_columns([line for section in session.logSections for line in section.logLines], path)
     columns = to_columns(session.logs or [], path)
-    name, target = columns.pop("actionName"), columns.pop("lookAtPoint")
+    name = columns.pop("actionName")
+    target = columns.pop("lookAtPoint")
     presses = np.flatnonzero(name == "Press")
     # The prototype never clears its anchor, so a press that hit nothing logs the one before.
-    target[presses[1:][(target[presses[1:]] == target[presses[:-1]]).all(axis=1)]] = 0
+    missed = (target[presses[1:]] == target[presses[:-1]]).all(axis=1)
+    target[presses[1:][missed]] = 0
     return columns | {
         "action": np.select([name == "Press", name == "Release"], [PRESS[RIGHT], RELEASE[RIGHT]], IDLE),
         "playerPosition": columns["playerPosition"] - (0, body.height_m / 2, 0),
@@ -128,14 +136,15 @@ def _columns(session: Session, body: Physics, path: Path) -> Columns:
     }
 
 
-def _original(session: Session, columns: Columns, recording: Recording, body: Physics) -> Original:
+def _original(session: SessionLog, columns: Columns, recording: Recording, body: Physics) -> OriginalLog:
+    """All that writing the recording as a log would not give back."""
     odd_values: dict[str, list[Any]] = {}
     if session.logSections and recording.anchor is not None:
         again, rows = from_recording(recording, body)
         for name, values in columns.items():
             gap = abs(again[name][last_of_each(rows)] - values).reshape(len(values), -1).max(axis=1)
             odd_values[name] = [(line, values[line].tolist()) for line in np.flatnonzero(gap > _SAME_WITHIN)]
-    return Original(
+    return OriginalLog(
         fingerprint=recording.fingerprint,
         start=session.sessionStart,
         end=session.sessionEnd,
@@ -146,7 +155,8 @@ def _original(session: Session, columns: Columns, recording: Recording, body: Ph
     )
 
 
-def _exported(session: Session, additions: Additions, path: Path) -> Recording:
+def _read_our_export(session: SessionLog, additions: SessionAdditions, path: Path) -> Recording:
+    """The recording that `write_session` was given, less what it filled in."""
     body = _body_of(additions.info)
     channels = to_channels(_columns(session, body, path), body)
     absent = set(additions.absent) - {"time", "position"}
@@ -162,18 +172,20 @@ def _body_of(info: RecordingInfo) -> Physics:
 
 
 def builtin_of(scene: str) -> Arena | None:
+    """The built-in arena that one of the tool's scenes is, if any."""
     return load_arena(fold(scene)) if fold(scene) in builtin_arenas() else None
 
 
 def scene_name(arena: str) -> str:
+    """The tool's name for an arena."""
     return _SCENES.get(arena, arena)
 
 
-def original_of(recording: Recording) -> Original | None:
+def original_of(recording: Recording) -> OriginalLog | None:
     """The rest of the log that a recording was read from, unless the recording has been cut or changed."""
     if "logai" not in recording.info.notes:
         return None
-    original = validate(Original, recording.info.notes["logai"], f"{recording.name}, in its notes")
+    original = validate(OriginalLog, recording.info.notes["logai"], f"{recording.name}, in its notes")
     return original if original.fingerprint == recording.fingerprint else None
 
 
@@ -181,20 +193,20 @@ def write_session(
     recording: Recording, path: PathLike, arena: Arena | None, started: datetime, *, force: bool = False
 ) -> None:
     """Write the final form. `arena` gives the sectors, which the tool's refiner works out again anyway."""
-    info, original = recording.info, original_of(recording)
+    info = recording.info
+    original = original_of(recording)
     if arena and not original and arena.physics.height_m != _body_of(info).height_m:
         info = info.model_copy(update={"physics": arena.physics})
     columns, rows = from_recording(recording, _body_of(info))
     if original and original.sections:
-        columns, rows = (
-            {name: values[last_of_each(rows)] for name, values in columns.items()},
-            np.unique(rows),
-        )
+        columns = {name: values[last_of_each(rows)] for name, values in columns.items()}
+        rows = np.unique(rows)
         _restore(columns, original, recording)
         sections = original.sections
     else:
         sections = _sections(recording, columns, rows, arena)
-    lines, ends = to_json(columns), np.cumsum([count for count, _, _ in sections])
+    lines = to_json(columns)
+    ends = np.cumsum([count for count, _, _ in sections])
     ended = started + timedelta(seconds=min(recording.duration_s, 1e8))
     document: dict[str, Any] = {
         "sessionStart": original.start if original else started.strftime(DATE_FORM),
@@ -205,11 +217,14 @@ def write_session(
             for (count, sector, success), end in zip(sections, ends, strict=True)
         ],
     }
-    if not (original and original.final_form and (info.source, info.player) == ("human", "unknown")):
+    is_as_the_tool_wrote_it = (
+        original and original.final_form and (info.source, info.player) == ("human", "unknown")
+    )
+    if not is_as_the_tool_wrote_it:
         channels = recording.channels()
-        document["vrena"] = Additions(
+        document["vrena"] = SessionAdditions(
             info=info,
-            absent=[name for name in CHANNELS if name not in channels],
+            absent=[name for name in TRACKED_CHANNELS if name not in channels],
             extra_lines=np.flatnonzero(~last_of_each(rows)).tolist(),
             **{name: channels[name].tolist() for name in ("velocity", "aim") if name in channels},
         ).model_dump(mode="json")
@@ -217,7 +232,8 @@ def write_session(
         draft.write_text(json.dumps(document, separators=(",", ":")))
 
 
-def _restore(columns: Columns, original: Original, recording: Recording) -> None:
+def _restore(columns: Columns, original: OriginalLog, recording: Recording) -> None:
+    """Put the original log's odd values back into the columns."""
     try:
         for name, odd in original.odd_values.items():
             for line, value in odd:
@@ -232,6 +248,7 @@ def _restore(columns: Columns, original: Original, recording: Recording) -> None
 def _sections(
     recording: Recording, columns: Columns, rows: np.ndarray, arena: Arena | None
 ) -> list[tuple[int, Triple, float]]:
+    """Each section's number of lines, sector and success value. A new one starts at every landing."""
     starts = np.flatnonzero(np.r_[True, np.diff(columns["state"]) < 0])
     sectors = np.zeros((len(starts), 3))
     if arena:
