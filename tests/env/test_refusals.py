@@ -186,7 +186,7 @@ def test_our_own_parquet_files_are_checked_before_they_are_unpacked(
         (good, DEEP, "metadata.*nested too deeply"),
         (good, "[1]", "no format version"),
         (good, json.dumps(header | {"version": "2"}), "no format version"),
-        (good, json.dumps(header | {"version": 2, "new": 1}), "Upgrade Vrena"),
+        (good, json.dumps(header | {"version": 99, "new": 1}), "Upgrade Vrena"),
     ]:
         table = pa.table(columns).replace_schema_metadata()
         with pq.ParquetWriter(tmp_path / "a.parquet", table.schema, store_schema=False) as writer:
