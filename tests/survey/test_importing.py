@@ -188,6 +188,18 @@ def test_columns_that_were_not_used_are_named(tallied):
     assert "not used" not in notes_of(tallied(CLEAN))
 
 
+def test_a_closing_question_is_no_reason_for_the_last_clip(tallied):
+    rows = [
+        [*CLEAN[0], "Any other comments?", "Why? [Video 1]"],
+        *([*row, "Fun", "Smooth"] for row in CLEAN[1:]),
+    ]
+    result = tallied(rows)
+    assert [each.text for each in result.clips["Video 1"].reasons] == ["Smooth"] * 4
+    assert result.clips["Video 10"].reasons == []
+    (closing,) = result.free_text.values()
+    assert (closing.text, [each.text for each in closing.answers]) == ("Any other comments?", ["Fun"] * 4)
+
+
 def test_rows_carry_the_keys_names(tallied):
     key = [KEY[0], ["Bot 2", "bot", "x"], ["Bot 1", "bot", "y"], ["Human 1", "human"]]
     result = tallied([["id", "Bot 2", "Bot 1", "Human 1"], ["1", "human", "bot", "human"]], key)
@@ -368,6 +380,8 @@ def test_picks_that_cannot_be_judged_are_named(tallied):
         tallied(trials(["left", "right", "choice"], lambda pair, side: side))
     with pytest.raises(InputError, match="--column other_clip=NAME"):
         tallied(trials(["x", "y", "choice"], lambda pair, side: "AB"[side]))
+    with pytest.raises(InputError, match=r"--column other_clip=NAME.*'opponent'"):
+        tallied(trials(["video", "opponent", "choice"], lambda pair, side: "AB"[side]), scale="A,B")
     numbered = [["user", "left", "right", "choice"], ["p", 1, 2, 1], ["q", 2, 1, 1], ["r", 1, 2, 2]]
     with pytest.raises(InputError, match="could be a side or a clip's name"):
         tallied(numbered, NUMBERED_KEY)

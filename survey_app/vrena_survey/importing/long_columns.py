@@ -128,9 +128,7 @@ def find_columns(table: LongTable, options: AnswerFileOptions, *, names_pairs: b
     side_b = [column for column in free(table.headed(_SIDE_B_HEADING)) if column in table.clip_columns]
     if "clip" not in columns:
         side_a = free(table.headed(_SIDE_A_HEADING)) if side_b or "other_clip" in columns else []
-        headed = free(table.headed(_CLIP_HEADING))
-        holding = free(table.clip_columns)
-        candidates = side_a or [column for column in headed if column in holding] or holding or headed
+        candidates = side_a or _clip_candidates(table, taken={*columns.values(), *side_b})
         columns["clip"] = only("clip", candidates, ", and for pairs another with --column other_clip=NAME")
     if "other_clip" not in columns and free(side_b):
         columns["other_clip"] = only("other_clip", free(side_b))
@@ -144,6 +142,24 @@ def find_columns(table: LongTable, options: AnswerFileOptions, *, names_pairs: b
             candidates = plainest or fitting or candidates
         columns["answer"] = only("answer", candidates)
     return columns
+
+
+def _clip_candidates(table: LongTable, taken: set[int]) -> list[int]:
+    """The columns that could hold the rated clip, other than those that are taken."""
+    headed = [column for column in table.headed(_CLIP_HEADING) if column not in taken]
+    holding = [column for column in table.clip_columns if column not in taken]
+    usual = next((column for column in headed if column in holding), None)
+    if usual is None:
+        return holding or headed
+
+    def shows_another_clip(column: int) -> bool:
+        """Small numbers can match the clips' names by chance. Other names cannot, so they may make a pair."""
+        if all(map(str.isdigit, table.values(column))):
+            return False
+        find = table.names.exactly
+        return any(find(row.cell(column)) not in (None, find(row.cell(usual))) for row in table.rows)
+
+    return [usual, *filter(shows_another_clip, holding)]
 
 
 def _count_named(row: Row, find: Callable[[str], str | None]) -> int:

@@ -41,9 +41,9 @@ class SheetReading:
     repeat_advice: str
     """What to do, in this layout, about a respondent who rated a clip twice."""
     questions: list[Question] = field(default_factory=list)
-    """The background questions."""
+    """The questions other than the rating and its reason."""
     other_answers: list[tuple[str, Answer]] = field(default_factory=list)
-    """Reasons and background answers, each with its respondent."""
+    """The reasons, and the answers to those questions, each with its respondent."""
     respondents_known: bool = True
     participation: Participation | None = None
 

@@ -10,7 +10,7 @@ from vrena_survey.importing.scale import Scale, guess_scale, normalised
 from vrena_survey.importing.sheet import MOST_COLUMNS_NAMED, RawAnswer, SheetReading, note
 from vrena_survey.questions import GAMING, LONGEST_TEXT, REASON, VR, Answer, Question
 
-_ASKS_WHY = re.compile(r"\bwhy\b|reason|explain|influenc|comment|made you", re.IGNORECASE)
+_ASKS_WHY = re.compile(r"\bwhy\b|reason|explain|influenc|made you", re.IGNORECASE)
 _BACKGROUND = [
     (VR, re.compile(r"\bvr\b|virtual reality", re.IGNORECASE)),
     (GAMING, re.compile(r"(often|frequen|hours|experien).{0,80}\b(video)?gam|\bgaming\b", re.IGNORECASE)),
@@ -30,7 +30,7 @@ def read_wide(table: WideTable, options: AnswerFileOptions, *, paired: bool) -> 
     table, repeat_notes = records.without_repeats(table, identifier)
 
     clip_of = {field: clip for clip, fields in table.fields.items() for field in fields}
-    texts = [text for field in clip_of if not _asks_why(table, field) for text in table.values(field)]
+    texts = [text for field in clip_of if not _asks_for_text(table, field) for text in table.values(field)]
     scale = options.scale or guess_scale(texts, paired=paired)
     rated = _rated_fields(table, scale)
     table, heading_notes = records.without_extra_headings(table, rated, scale)
@@ -42,13 +42,23 @@ def read_wide(table: WideTable, options: AnswerFileOptions, *, paired: bool) -> 
     ]
 
     spare = [field for field in range(table.width) if field not in rated]
-    reason_fields = [field for field in spare if _asks_why(table, field)]
+    text_fields = [field for field in spare if _asks_for_text(table, field)]
+    last_rated = max(rated, default=0)
+    closing_fields = [field for field in text_fields if _is_closing_question(table, field, last_rated)]
+    reason_fields = [field for field in text_fields if field not in closing_fields]
     background = _background_questions(table, [field for field in spare if field not in clip_of])
     other_answers = _reasons(table, reason_fields, rated, clip_of)
     for field, question in background.items():
         other_answers += _background_answers(table, field, question)
+    questions = list(background.values())
+    for number, field in enumerate(closing_fields, start=1):
+        question = Question(
+            id=f"comments_{number}", text=table.heading(field)[:LONGEST_TEXT], about="respondent"
+        )
+        questions.append(question)
+        other_answers += _written_answers(table, field, question)
 
-    used = {identifier, *reason_fields, *background, *records.status_fields(table)}
+    used = {identifier, *text_fields, *background, *records.status_fields(table)}
     unused = [field for field in spare if field not in used and (table.heading(field) or table.values(field))]
     first_rated = min(rated, default=0)
     unkeyed = [field for field in unused if scale and _holds_ratings(table, field, scale, first_rated)]
@@ -64,15 +74,24 @@ def read_wide(table: WideTable, options: AnswerFileOptions, *, paired: bool) -> 
             MOST_COLUMNS_NAMED,
         ),
     ]
-    return SheetReading(ratings, notes, _REPEAT_ADVICE, list(background.values()), other_answers)
+    return SheetReading(ratings, notes, _REPEAT_ADVICE, questions, other_answers)
 
 
 def _described(table: WideTable, fields: Iterable[int]) -> list[str]:
     return [f"{table.heading(field)[:60]!r} in {table.field_place(field)}" for field in fields]
 
 
-def _asks_why(table: WideTable, field: int) -> bool:
-    return bool(_ASKS_WHY.search(table.heading(field)))
+def _asks_for_text(table: WideTable, field: int) -> bool:
+    heading = table.heading(field)
+    return bool(_ASKS_WHY.search(heading)) or "comment" in heading.casefold()
+
+
+def _is_closing_question(table: WideTable, field: int, last_rated: int) -> bool:
+    """Whether a field of text follows the last rating, under a heading of its own that asks for no reason."""
+    heading = table.heading(field)
+    names_clip = any(field in fields for fields in table.fields.values())
+    is_unique = table.headings.count(heading) == 1
+    return field > last_rated and is_unique and not names_clip and not _ASKS_WHY.search(heading)
 
 
 def _holds_ratings(table: WideTable, field: int, scale: Scale, first_rated: int) -> bool:
@@ -92,7 +111,7 @@ def _rated_fields(table: WideTable, scale: Scale | None) -> dict[int, str]:
     """Of the fields that name a clip, those that hold its ratings. Randomised branches make several."""
     rated: dict[int, str] = {}
     for clip, fields in table.fields.items():
-        candidates = [field for field in fields if not _asks_why(table, field)] or fields
+        candidates = [field for field in fields if not _asks_for_text(table, field)] or fields
         fitting = [field for field in candidates if scale and scale.fits(table.values(field))]
         rated |= dict.fromkeys(fitting or candidates[:1], clip)
     return dict(sorted(rated.items()))
@@ -105,11 +124,18 @@ def _reasons(
     reasons = []
     for field in fields:
         preceding_clip = rated.get(field - 1, "") if len(fields) > 1 else ""
-        clip = clip_of.get(field, preceding_clip)
-        for record in table.records:
-            if text := record.cell(field):
-                reasons.append((str(record.line), Answer(REASON.id, clip, text=text)))
+        reasons += _written_answers(table, field, REASON, clip_of.get(field, preceding_clip))
     return reasons
+
+
+def _written_answers(
+    table: WideTable, field: int, question: Question, clip: str = ""
+) -> list[tuple[str, Answer]]:
+    return [
+        (str(record.line), Answer(question.id, clip, text=text))
+        for record in table.records
+        if (text := record.cell(field))
+    ]
 
 
 def _background_questions(table: WideTable, fields: list[int]) -> dict[int, Question]:

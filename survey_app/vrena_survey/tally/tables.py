@@ -121,7 +121,8 @@ def other_question(tally: Tally, question: QuestionResult) -> TextTable:
 
 def contrasts(question: QuestionResult) -> TextTable:
     rows = [[" against ".join(each.policies), _p_value(each.fisher_p)] for each in question.contrasts]
-    return TextTable("Policy against policy", ["Policies", "Fisher's p"], rows)
+    caption = "These p-values take all answers to be independent, so the ranking does not rest on them."
+    return TextTable("Policy against policy", ["Policies", "Fisher's p"], rows, caption)
 
 
 def confidence(tally: Tally) -> TextTable:
