@@ -306,6 +306,13 @@ def test_two_rows_that_disagree_get_advice_for_rows(tallied):
         tallied([*FORMS["tidy"], ["0", "Video 1", "A bot"]])
 
 
+def test_rows_without_an_answer_are_named(tallied):
+    assert_clean(result := tallied([*FORMS["tidy"], ["9", "Video 1", ""]]))
+    assert "Rows with no answer, left out: line 14." in result.notes
+    with pytest.raises(InputError, match="it has one row"):
+        tallied([["user", "item", "guess"]])
+
+
 def test_the_command_takes_columns(vrena, tmp_path):
     (tmp_path / "key.csv").write_text("clip,truth\nv1,human\nv2,bot\n")
     (tmp_path / "a.csv").write_text("Wer,Film,Urteil\nann,v1,human\nann,v2,human\n")
@@ -376,6 +383,9 @@ def test_picks_that_cannot_be_judged_are_named(tallied):
     rows = trials(["left", "right", "choice"], lambda pair, side: "AB"[side])
     assert_picks(result := tallied([*rows, ["p0", "Video 2", "Video 10", "A"]]))
     assert "two policies' clips (1), left out: 'Video 2' against 'Video 10'" in notes_of(result)
+    unkeyed = [[f"q{number}", "Video 1", "Video 9", "A"] for number in range(4)]
+    assert_picks(result := tallied(rows + unkeyed, scale="A,B"))
+    assert "'Video 1' and 'Video 9' at line 10" in notes_of(result)
     with pytest.raises(InputError, match="two labels that pick side A and side B"):
         tallied(trials(["left", "right", "choice"], lambda pair, side: side))
     with pytest.raises(InputError, match="--column other_clip=NAME"):

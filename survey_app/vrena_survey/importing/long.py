@@ -104,15 +104,17 @@ def _without_repeats(rows: list[Row]) -> tuple[list[Row], list[str]]:
 
 
 def _ratings(table: LongTable, rows: list[Row], columns: dict[str, int]) -> tuple[list[RawAnswer], list[str]]:
-    """A rating for each row that has an answer, and a note on those that cannot be placed."""
+    """A rating for each row that has an answer, and notes on the other rows."""
     clip_columns = [columns[field] for field in ("clip", "other_clip") if field in columns]
     ratings = []
     strays = []
+    blanks = []
     for row in rows:
         text = row.cell(columns["answer"])
-        if not text:
-            continue
         place = f"line {row.line}"
+        if not text:
+            blanks.append(place)
+            continue
         respondent = row.cell(columns["respondent"]).casefold() if "respondent" in columns else place
         clips = [table.names.exactly(row.cell(column)) or "" for column in clip_columns]
         if respondent and all(clips):
@@ -120,7 +122,8 @@ def _ratings(table: LongTable, rows: list[Row], columns: dict[str, int]) -> tupl
         else:
             shown = " and ".join(repr(row.cell(column)[:40]) for column in clip_columns)
             strays.append(f"{shown} at {place}")
-    return ratings, note("Answers with no respondent or no clip of the key, left out", strays)
+    notes = note("Answers with no respondent or no clip of the key, left out", strays)
+    return ratings, notes + note("Rows with no answer, left out", blanks)
 
 
 def _unused_columns(table: LongTable, used: set[int]) -> list[str]:

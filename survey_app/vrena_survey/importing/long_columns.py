@@ -125,10 +125,14 @@ def find_columns(table: LongTable, options: AnswerFileOptions, *, names_pairs: b
     if "respondent" not in columns and respondents:
         columns["respondent"] = respondents[0]
 
-    side_b = [column for column in free(table.headed(_SIDE_B_HEADING)) if column in table.clip_columns]
+    side_a = free(table.headed(_SIDE_A_HEADING))
+    side_b = free(table.headed(_SIDE_B_HEADING))
+    if not set(side_a + side_b) & set(table.clip_columns):
+        side_a.clear()
+        side_b.clear()
     if "clip" not in columns:
-        side_a = free(table.headed(_SIDE_A_HEADING)) if side_b or "other_clip" in columns else []
-        candidates = side_a or _clip_candidates(table, taken={*columns.values(), *side_b})
+        has_sides = side_a and (side_b or "other_clip" in columns)
+        candidates = side_a if has_sides else _clip_candidates(table, taken={*columns.values(), *side_b})
         columns["clip"] = only("clip", candidates, ", and for pairs another with --column other_clip=NAME")
     if "other_clip" not in columns and free(side_b):
         columns["other_clip"] = only("other_clip", free(side_b))

@@ -127,6 +127,8 @@ def _no_reading(
     sheets: dict[str, list[Row]], key: KeyFile, key_path: PathLike, options: AnswerFileOptions
 ) -> InputError:
     top = [row for rows in sheets.values() for row in rows[:HEADING_ROWS]]
+    if len(top) == 1:
+        return InputError(f"{options.path}: it has one row, and so no answers. Export the responses again.")
     cells = {normalised(cell) for row in top for cell in row.cells}
     missing = [name for name in options.columns.values() if normalised(name) not in cells]
     if missing or options.has_row_for_each_answer:

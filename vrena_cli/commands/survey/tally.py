@@ -18,10 +18,7 @@ def command(
     ] = None,
     column: Annotated[
         list[str] | None,
-        flags.option(
-            "FIELD=NAME",
-            "For a file: the heading of respondent, clip, other_clip or answer. Repeat it for more.",
-        ),
+        flags.option("FIELD=NAME", "The heading of a column that is not recognised. Repeat it for more."),
     ] = None,
     margin: study_flags.Margin = None,
     keep_unfinished: Annotated[
@@ -43,6 +40,7 @@ def command(
     """Say which bots passed for human, rank them, and count the guesses.
 
     --key, --scale, --column and --margin are for a file. A study's were fixed when it was built.
+    The fields of --column are respondent, clip, other_clip and answer.
 
     Example: vrena survey tally answers.xlsx --key key.csv --out results.html
     """
