@@ -11,6 +11,11 @@ gymnasium.register(
     entry_point="vrena_env.games.flag_run.env:FlagRunEnv",
     vector_entry_point="vrena_env.games.flag_run.vector:FlagRunVectorEnv",
 )
+gymnasium.register(
+    "Vrena/Roam-v0",
+    entry_point="vrena_env.games.roam.env:RoamEnv",
+    vector_entry_point="vrena_env.games.roam.env:RoamVectorEnv",
+)
 for _name, _mode in ("CaptureTheFlag", "ctf"), ("Deathmatch", "deathmatch"):
     gymnasium.register(
         f"Vrena/{_name}-v0",

@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from vrena_env.games.flag_run.batch import TIME_LIMIT_S
+from vrena_env.games.flag_run.recorder import RunRecorder
 from vrena_env.games.flag_run.vector import FlagRunVectorEnv
-from vrena_env.games.recorder import RunRecorder
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError

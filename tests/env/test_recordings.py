@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from gymnasium.vector import AutoresetMode
 
-from vrena_env.games.recorder import record
+from vrena_env.games.flag_run.recorder import record
 from vrena_env.locomotion.hooks.actions import aim_action, body_action
 from vrena_env.recording.loading import iter_recordings, load_recording, load_recordings
 from vrena_env.recording.parquet import save_recording

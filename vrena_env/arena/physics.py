@@ -1,10 +1,12 @@
 """The constants that an arena's physics runs on."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
-from vrena_env.storage.documents import ANY_CASE, Schema, fold
+from vrena_env.storage.documents import ANY_CASE, Schema, fold, validate
+from vrena_env.storage.errors import InputError
 
 TICK_S = 0.02
 GROUND_SLOPE_COS = 0.6
@@ -175,6 +177,23 @@ class Physics(Schema):
 
     def _unused(self) -> set[str]:
         return _ONLY_FOR["walk" if self.travel == "hooks" else "hooks"]
+
+    @property
+    def body(self) -> Literal["capsule", "box"]:
+        """The shape that collides. A walker's is a box, since that can stand on an edge."""
+        return "box" if self.travel == "walk" else "capsule"
+
+    def amended(self, changes: "Mapping[str, Any] | Physics", label: str = "physics") -> "Physics":
+        """These constants with some changed. A change of the way of travel, or a preset, starts afresh."""
+        if isinstance(changes, Physics):
+            return changes
+        if not isinstance(changes, Mapping):
+            raise InputError(f"{label} must be a dict of constants, such as {{'gravity_mps2': 9.8}}.")
+        given = {fold(str(name)): value for name, value in changes.items()}
+        starts_afresh = "preset" in given or fold(str(given.get("travel", self.travel))) != self.travel
+        kept = {"travel": self.travel} if starts_afresh else self.model_dump()
+        kept = {name: value for name, value in kept.items() if fold(name) not in given}
+        return validate(Physics, kept | dict(changes), label)
 
     def constants(self) -> Constants:
         numbers = {name: float(value) for name, value in vars(self).items() if name in Constants._fields}

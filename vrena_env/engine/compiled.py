@@ -2,18 +2,19 @@
 
 import ast
 import hashlib
+import inspect
 import logging
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,6 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # compiled code cannot allocate: callers pass in the arrays to fill.
 OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _NEVER_COMPILED = "vrena_env.storage"
+_VERSIONS: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
 
 
 def inline(function: Function) -> Function:
@@ -31,6 +33,33 @@ def inline(function: Function) -> Function:
 def subroutine(function: Function) -> Function:
     """Like `inline`, for a function too long to be copied into each caller."""
     return register_jitable(**OPTIONS)(function)
+
+
+def dispatched(declared: Function) -> Function:
+    """Make a function that runs the version which `implements` it for the type of its argument `physics`."""
+    position = list(inspect.signature(declared).parameters).index("physics")
+    versions: dict[type, Callable[..., Any]] = {}
+
+    @wraps(declared)
+    def call(*arguments: Any) -> Any:
+        return versions[type(arguments[position])](*arguments)
+
+    @overload(call, jit_options=OPTIONS | {"forceinline": True}, strict=False)
+    def choose_version(*types: Any) -> Callable[..., Any]:
+        return versions[types[position].instance_class]
+
+    _VERSIONS[call] = versions
+    return cast(Function, call)
+
+
+def implements(declared: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Register a version of a `dispatched` function, for the type that its `physics` is annotated with."""
+
+    def register(version: Function) -> Function:
+        _VERSIONS[declared][version.__annotations__["physics"]] = version
+        return inline(version)
+
+    return register
 
 
 @cache

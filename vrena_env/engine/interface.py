@@ -1,4 +1,4 @@
-"""All that the rules may ask of an engine: cast rays, and move a capsule for one tick.
+"""All that the rules may ask of an engine: cast rays, move a capsule for one tick, and sweep a box.
 
 The rules are written once. Under `numba` they are compiled, and these calls become the kernels of this
 package. Under `pybullet` the same source runs as plain Python, and these calls go to Bullet.
@@ -15,6 +15,7 @@ from vrena_env.arena.physics import Constants
 from vrena_env.engine.bvh import first_hit
 from vrena_env.engine.compiled import OPTIONS
 from vrena_env.engine.fan import sense
+from vrena_env.engine.hulls import sweep
 from vrena_env.engine.lanes import Mask
 from vrena_env.engine.sliding import slide
 from vrena_env.engine.vectors import Vec
@@ -53,7 +54,7 @@ def cast_ray(scene: Scene, origin: Vec, direction: Vec, reach: float) -> float:
 
 
 def cast_fans(scene: Scene, origins: np.ndarray, reach: float, shares: np.ndarray) -> None:
-    """For each of a party's origins, the free distances along `fan.RAYS`, as `shares` of `reach`."""
+    """For each of a group's origins, the free distances along `fan.RAYS`, as `shares` of `reach`."""
     for origin, row in zip(origins, shares, strict=True):
         scene.cast_fan(origin, reach, row)
 
@@ -63,6 +64,11 @@ def move_capsule(
 ) -> tuple[Vec, Vec, Mask]:
     """One tick of travel, contact and friction: the position, the velocity, and whether it met the ground."""
     return scene.move_capsule(physics, position, velocity) if moving else (position, velocity, False)
+
+
+def sweep_box(scene: Scene, start: Vec, motion: Vec) -> tuple[float, Vec]:
+    """The share of a straight motion that a walker's box can make, and the normal of what stops it."""
+    return scene.sweep_box(start, motion)
 
 
 _compiled_as = {"jit_options": OPTIONS | {"forceinline": True}, "strict": False}
@@ -82,4 +88,7 @@ overload(move_capsule, **_compiled_as)(
             scene.bvh, scene.vicinity, physics, position, velocity, moving
         )
     )
+)
+overload(sweep_box, **_compiled_as)(
+    lambda scene, start, motion: lambda scene, start, motion: sweep(scene.hulls, start, motion)
 )

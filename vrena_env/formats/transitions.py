@@ -1,16 +1,16 @@
 """A recording as the steps of `Vrena/FlagRun-v0`: observations, actions, rewards and endings."""
 
 from collections.abc import Iterable
-from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
-from vrena_env.engine.queries import on_ground
-from vrena_env.games.flag_run import rules
-from vrena_env.games.flag_run.batch import TIME_LIMIT_S, RunBatch
+from vrena_env.games.flag_run.batch import TIME_LIMIT_S
+from vrena_env.games.flag_run.observing import observe_states
+from vrena_env.games.flag_run.rules import RewardWeights
+from vrena_env.locomotion.choice import locomotion_of
 from vrena_env.locomotion.hooks.actions import aim_action, body_action
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.replay import LONGEST_S
@@ -54,7 +54,8 @@ def transitions(run: Recording, arena: Arena, actions: str, ticks_per_step: int)
     if not 0 < end <= LONGEST_S / TICK_S:
         raise InputError(f"{run.name} lasts {run.duration_s:g} s. An episode takes 0.02 s to 6 hours.")
     ticks = np.append(np.arange(0, end, ticks_per_step), end)
-    first, last = (rows_at(at_tick.round(), t) for t in (ticks[:-1], ticks[1:] - 1))
+    first = rows_at(at_tick.round(), ticks[:-1])
+    last = rows_at(at_tick.round(), ticks[1:] - 1)
     position, velocity = _motion(run, at_tick, ticks)
     button, hooked, anchor = (run.need(name, _PURPOSE)[first] for name in ("button", "hooked", "anchor"))
     poses = {}
@@ -69,18 +70,21 @@ def transitions(run: Recording, arena: Arena, actions: str, ticks_per_step: int)
         aim = np.where(hooked[..., None], anchor - position[:-1, None] - poses.get("hand_offset", eyes), aim)
     commands = body_action(aim, button, **poses) if actions == "body" else aim_action(aim, button)
 
-    batch = RunBatch(len(ticks), arena, actions=actions)
-    players, worlds = batch.players[:, 0], batch.worlds
-    players["position"], players["velocity"] = position, velocity
-    row = np.append(first, len(run) - 1)
-    players["grounded"] = on_ground(arena, position) if run.grounded is None else run.grounded[row]
-    players["button"][1:], players["hooked"][1:], players["anchor"][1:] = button, hooked, anchor
-    worlds["head"][0], worlds["head"][1:] = eyes, poses.get("head_offset", eyes)
-    observations, distance_m = _look_around(batch, np.vstack([commands, commands[-1:]]))
+    locomotion = locomotion_of(arena)
+    state = {"position": position, "velocity": velocity}
+    if run.grounded is not None:
+        state["grounded"] = run.grounded[np.append(first, len(run) - 1)]
+    states = locomotion.states(state)
+    states["button"][1:] = button
+    states["hooked"][1:] = hooked
+    states["anchor"][1:] = anchor
+    states["eyes"][1:] = poses.get("head_offset", eyes)
+    observations, distance_m = observe_states(arena, states, in_sequence=True)
 
-    rewards = -rules.REWARD_PER_M * np.diff(distance_m) + rules.REWARD_PER_S * np.diff(ticks) * TICK_S
-    ending = {"flag": rules.REWARD_FLAG, "fell": rules.REWARD_FALL}.get(run.info.outcome or "")
-    rewards[-1] += ending or 0.0
+    weights = RewardWeights()
+    rewards = -weights.progress * np.diff(distance_m) + weights.time * np.diff(ticks) * TICK_S
+    ending = weights.flag if run.succeeded else weights.fall if run.info.outcome == "fell" else 0.0
+    rewards[-1] += ending
     is_last = ticks[1:] == end
     return Transitions(observations, commands, rewards, is_last & bool(ending), is_last & (not ending))
 
@@ -96,19 +100,3 @@ def _motion(run: Recording, at_tick: np.ndarray, ticks: np.ndarray) -> tuple[np.
     if run.velocity is None:
         return position, np.gradient(position, ticks * TICK_S, axis=0)
     return position, between(at_tick, run.velocity, ticks)
-
-
-def _look_around(batch: RunBatch, commands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A world whose run is over stands still and only observes. Each world here holds one step's state."""
-    worlds = batch.worlds
-    worlds["outcome"], worlds["distance_m"] = rules.TIMEOUT, np.nan
-    with closing(batch.engine):
-        batch.step(commands)
-        # Off the lattice, the rules keep the distance of the step before.
-        if (unknown := np.isnan(worlds["distance_m"])).any():
-            if unknown[0]:
-                worlds["distance_m"][0] = np.linalg.norm(batch.arena.goal - batch.players["position"][0, 0])
-            latest = np.maximum.accumulate(np.arange(len(worlds)) * ~unknown)
-            worlds["distance_m"] = worlds["distance_m"][latest]
-            batch.step(commands)
-    return batch.observations, worlds["distance_m"]

@@ -1,7 +1,7 @@
 """What the batches of all games share: seeding, listeners, and the shell that makes one a `VectorEnv`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import gymnasium as gym
@@ -10,11 +10,20 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
+from vrena_env.arena.arena import Arena
+from vrena_env.arena.physics import TICK_S
+from vrena_env.engine.interface import make_engine
+from vrena_env.games.options import varied
+from vrena_env.games.viewer import Viewer
+from vrena_env.locomotion.choice import locomotion_of
+from vrena_env.locomotion.interface import checked_actions
 from vrena_env.locomotion.spawning import generator_state
 from vrena_env.storage.errors import InputError
 
 Info = dict[str, Any]
 Seeds = Sequence[int | None]
+RUNNING = 0
+"""The outcome of a world that plays on, in every game."""
 
 
 class Listener(Protocol):
@@ -25,38 +34,129 @@ class Listener(Protocol):
         """The chosen worlds are about to be reset."""
 
 
-def check_count(name: str, value: object, most: int, least: int = 1) -> None:
-    if not isinstance(value, int | np.integer) or not least <= value <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+class Batch(ABC):
+    """Worlds of one game that are stepped together.
+
+    Its arrays are the live state, which only the games may index. Other callers get copies.
+    """
+
+    action_space: gym.Space
+    observation_space: gym.spaces.Box
+    commands: np.ndarray
+    """Those of the last step."""
+    observations: np.ndarray
+    """The latest. Each call makes a new array, so those handed out earlier stay as they were."""
+
+    def __init__(
+        self, worlds: np.ndarray, arena: Arena, engine: str, actions: str, ticks_per_step: int
+    ) -> None:
+        self.worlds = worlds
+        """A record for each world, with its `generator`, `ticks`, `ticks_played` and `outcome`."""
+        self.arena = arena
+        """With the constants that are in force now."""
+        self._first_arena = arena
+        self.locomotion = locomotion_of(arena)
+        self.actions = actions
+        self.ticks_per_step = int(ticks_per_step)
+        self.step_s = ticks_per_step * TICK_S
+        self.engine_name = engine
+        self.engine = make_engine(engine, arena)
+        self.seeds = np.full(len(worlds), None, object)
+        """The seed that began each world's play, if one did."""
+        self.listeners: list[Listener] = []
+
+    def __len__(self) -> int:
+        return len(self.worlds)
+
+    def ticks(self) -> np.ndarray:
+        """How many ticks each world's play has lasted."""
+        return self.worlds["ticks"].copy()
+
+    def ticks_played(self) -> np.ndarray:
+        """How many ticks each world played in the last step."""
+        return self.worlds["ticks_played"].copy()
+
+    def is_over(self) -> np.ndarray:
+        return self.worlds["outcome"] != RUNNING
+
+    @abstractmethod
+    def watch(self) -> None:
+        """From now on, pose heads and hands, and trace each tick."""
+
+    @abstractmethod
+    def traced(self, world: int) -> Sequence[np.ndarray]:
+        """A watched world's records of the last step: an array for each kind of record that the game has."""
+
+    @abstractmethod
+    def latest(self, world: int) -> Sequence[np.ndarray]:
+        """The records that follow those of `traced`, which hold the world as it is now."""
+
+    def _begin(self, chosen: np.ndarray, seeds: Seeds | None, options: Info) -> None:
+        """End the chosen worlds' play, take the reset option `physics`, and seed them.
+
+        A world without a seed carries on with its generator.
+        """
+        arena = varied(self._first_arena, options["physics"], chosen) if "physics" in options else self.arena
+        for listener in self.listeners:
+            listener.stop(chosen)
+        self.arena = arena
+        generators = self.worlds["generator"]
+        self.seeds[chosen] = None
+        for world in np.flatnonzero(
+            chosen if seeds is not None else chosen & (generators[:, 0] == 0)
+        ).tolist():
+            seed = None if seeds is None else seeds[world]
+            if seed is not None or generators[world, 0] == 0:
+                generators[world] = generator_state(seed)
+                self.seeds[world] = None if seed is None else int(seed)
 
 
-def seed_worlds(generators: np.ndarray, used: np.ndarray, chosen: np.ndarray, seeds: Seeds | None) -> None:
-    """Seed the chosen worlds, and note each seed in `used`. One without carries on with its generator."""
-    used[chosen] = None
-    for world in np.flatnonzero(chosen if seeds is not None else chosen & (generators[:, 0] == 0)).tolist():
-        seed = None if seeds is None else seeds[world]
-        if seed is not None or generators[world, 0] == 0:
-            generators[world] = generator_state(seed)
-            used[world] = None if seed is None else int(seed)
+def step_one(step: Callable[[Any], None], action: ArrayLike, mode: str, space: gym.Space) -> None:
+    """Step a batch of one world. An error speaks of the one action, and not of the batch's."""
+    try:
+        step([action])
+    except InputError:
+        checked_actions(mode, action, space.shape or ())
+        raise
 
 
 class BatchedEnv(VectorEnv, ABC):
     """Behaves like `SyncVectorEnv`. Without autoreset, a finished world stands still until it is reset."""
 
     def __init__(
-        self,
-        num_envs: int,
-        action_space: gym.Space,
-        observation_space: gym.Space,
-        metadata: Info,
-        autoreset_mode: AutoresetMode | str,
+        self, batch: Batch, viewer: Viewer, metadata: Info, autoreset_mode: AutoresetMode | str
     ) -> None:
-        self.num_envs, self.autoreset_mode = num_envs, AutoresetMode(autoreset_mode)
-        self.single_action_space, self.single_observation_space = action_space, observation_space
-        self.action_space = batch_space(action_space, num_envs)
-        self.observation_space = batch_space(observation_space, num_envs)
-        self.metadata = metadata | {"autoreset_mode": self.autoreset_mode}
-        self._all, self._begun = np.ones(num_envs, bool), False
+        self.batch = batch
+        self.num_envs = len(batch)
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.single_action_space = batch.action_space
+        self.single_observation_space = batch.observation_space
+        self.action_space = batch_space(batch.action_space, len(batch))
+        self.observation_space = batch_space(batch.observation_space, len(batch))
+        self.metadata = metadata | viewer.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.render_mode = viewer.render_mode
+        self._viewer = viewer
+        self._all = np.ones(len(batch), bool)
+        self._begun = False
+
+    @property
+    def arena(self) -> Arena:
+        return self.batch.arena
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """An attribute for each world, as a single environment would have it."""
+        value = getattr(self, f"single_{name}" if name in ("action_space", "observation_space") else name)
+        return (value,) * self.num_envs
+
+    def render(self) -> Any:
+        """A picture of each world. The mode `human` shows the first world."""
+        if self.render_mode == "rgb_array":
+            return tuple(self._picture(world) for world in range(self.num_envs))
+        return self._viewer.show(self._picture)
+
+    def close_extras(self, **_: Any) -> None:
+        self._viewer.close()
+        self.batch.engine.close()
 
     def reset(
         self, *, seed: int | Seeds | None = None, options: Info | None = None
@@ -72,6 +172,7 @@ class BatchedEnv(VectorEnv, ABC):
             )
         self._reset(chosen, seed, options)
         self._begun |= bool(chosen.all())
+        self._viewer.show(self._picture)
         return self._observations(), self._info(chosen)
 
     def step(self, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
@@ -83,7 +184,8 @@ class BatchedEnv(VectorEnv, ABC):
         rewards, terminated, truncated = self._results()
         final: Info = {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP and (over := terminated | truncated).any():
-            last, observations = np.full(self.num_envs, None, object), self._observations()
+            last = np.full(self.num_envs, None, object)
+            observations = self._observations()
             for world in np.flatnonzero(over):
                 last[world] = observations[world].copy()
             final = {
@@ -93,10 +195,12 @@ class BatchedEnv(VectorEnv, ABC):
                 "_final_info": over.copy(),
             }
             self._reset(over)
+        self._viewer.show(self._picture)
         return self._observations(), rewards, terminated, truncated, final | self._info()
 
     def _info(self, chosen: np.ndarray | None = None) -> Info:
-        info, mask = self._facts(), self._all if chosen is None else chosen
+        info = self._info_arrays()
+        mask = self._all if chosen is None else chosen
         for name in list(info):
             if chosen is not None:
                 info[name] = info[name] * chosen
@@ -118,5 +222,8 @@ class BatchedEnv(VectorEnv, ABC):
     def _observations(self) -> np.ndarray: ...
 
     @abstractmethod
-    def _facts(self) -> dict[str, np.ndarray]:
+    def _info_arrays(self) -> dict[str, np.ndarray]:
         """New arrays for each key of the info, for all worlds."""
+
+    @abstractmethod
+    def _picture(self, world: int = 0) -> np.ndarray: ...

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from vrena_env.arena.physics import TICK_S, Constants
-from vrena_env.engine.compiled import inline, subroutine
+from vrena_env.engine.compiled import implements, inline, subroutine
 from vrena_env.engine.vectors import (
     FORWARD,
     Quat,
@@ -17,6 +17,7 @@ from vrena_env.engine.vectors import (
     load,
     load_quat,
     looking_along,
+    pointed_along,
     quat_dot,
     rotate,
     scale,
@@ -26,18 +27,21 @@ from vrena_env.engine.vectors import (
     unit,
     unit_quat,
 )
+from vrena_env.locomotion import rules
 from vrena_env.locomotion.player import AIM_COMMAND_SIZE, HEAD, POSE_RANGE_M, POSE_SIZE, Player
 
 # The share of the way to its goal that a modelled part covers in a tick.
 _HEAD_EASE = 1 - math.exp(-TICK_S / 0.16)
 _HAND_EASE = 1 - math.exp(-TICK_S / 0.08)
-_SHOULDER_OUT_M, _SHOULDER_DOWN_M, _ARM_M = 0.2, 0.3, 0.42
+_SHOULDER_OUT_M = 0.2
+_SHOULDER_DOWN_M = 0.3
+_ARM_M = 0.42
 
 
 @inline
-def is_commanded(command: np.ndarray, part: int) -> bool:
+def is_commanded(physics: Constants, command: np.ndarray, part: int) -> bool:
     """A pose whose rotation is all zeros is left to the body model."""
-    if len(command) == AIM_COMMAND_SIZE:
+    if not physics.takes_poses:
         return False
     rotation = load_quat(command, AIM_COMMAND_SIZE + part * POSE_SIZE + 3)
     return quat_dot(rotation, rotation) > 1e-12
@@ -46,7 +50,7 @@ def is_commanded(command: np.ndarray, part: int) -> bool:
 @inline
 def place_of(physics: Constants, command: np.ndarray, part: int) -> Vec:
     """The offset at which the rules take a part to be: where it is commanded, or else at the eyes."""
-    if not is_commanded(command, part):
+    if not is_commanded(physics, command, part):
         return 0.0, physics.eye_m, 0.0
     x, y, z = load(command, AIM_COMMAND_SIZE + part * POSE_SIZE)
     return scale((clamp(x, -1.0, 1.0), clamp(y, -1.0, 1.0), clamp(z, -1.0, 1.0)), POSE_RANGE_M)
@@ -56,7 +60,7 @@ def place_of(physics: Constants, command: np.ndarray, part: int) -> Vec:
 def pose(physics: Constants, player: Player, command: np.ndarray, ticks_left: int) -> None:
     """Move head and hands for one tick. A commanded pose is reached on the step's last tick."""
     for part in range(3):
-        if is_commanded(command, part):
+        if is_commanded(physics, command, part):
             rotation = unit_quat(load_quat(command, AIM_COMMAND_SIZE + part * POSE_SIZE + 3))
             _approach(player, part, place_of(physics, command, part), rotation, 1 / ticks_left)
         else:
@@ -64,9 +68,26 @@ def pose(physics: Constants, player: Player, command: np.ndarray, ticks_left: in
             _approach(player, part, offset, rotation, _HEAD_EASE if part == HEAD else _HAND_EASE)
 
 
+@implements(rules.pose)
+def pose_and_point(
+    physics: Constants, player: Player, command: np.ndarray, ticks_left: int, fired: int
+) -> None:
+    pose(physics, player, command, ticks_left)
+    for hand in range(2):
+        if fired >> hand & 1:  # A hook leaves along the hand, so a hand that is late jumps.
+            point_hand(player, hand)
+
+
 @subroutine
+def point_hand(player: Player, hand: int) -> None:
+    """Turn a hand to its aim at once."""
+    rotation = player["rotation"][hand]
+    store_quat(rotation, pointed_along(load_quat(rotation), load(player["aim"][hand])))
+
+
+@implements(rules.stand)
 def stand(physics: Constants, player: Player, facing: Vec) -> None:
-    """Put a player at rest, with empty hands, facing along a unit direction."""
+    store(player["eyes"], (0.0, physics.eye_m, 0.0))
     for hand in range(2):
         player["button"][hand] = player["hooked"][hand] = False
         store(player["anchor"][hand], (0.0, 0.0, 0.0))
@@ -82,7 +103,8 @@ def _modelled(physics: Constants, player: Player, part: int) -> tuple[Vec, Quat]
     """A hand reaches along its rope or its aim. The head looks between them, mostly after a busy hand."""
     facing = rotate(load_quat(player["rotation"][HEAD]), FORWARD)
     if part == HEAD:
-        left, right = (3.0 if player["button"][0] else 1.0), (3.0 if player["button"][1] else 1.0)
+        left = 3.0 if player["button"][0] else 1.0
+        right = 3.0 if player["button"][1] else 1.0
         x, y, z = along(scale(_pointing(player, 0), left), _pointing(player, 1), right)
         return (0.0, physics.eye_m, 0.0), looking_along(unit((x, y * 0.6, z), facing))
     to_right = unit((-facing[2], 0.0, facing[0]), (1.0, 0.0, 0.0))

@@ -11,8 +11,8 @@ from pydantic import JsonValue
 
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.interface import make_engine
-from vrena_env.games.batching import check_count
 from vrena_env.games.flag_run.batch import TIME_LIMIT_S
+from vrena_env.games.options import check_count
 from vrena_env.recording.loading import RecordingsLike
 from vrena_env.storage.errors import InputError
 from vrena_evaluation.comparing.batches import Batch, batches_of

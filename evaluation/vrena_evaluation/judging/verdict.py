@@ -8,7 +8,7 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike
-from vrena_env.games.batching import check_count
+from vrena_env.games.options import check_count
 from vrena_env.recording.loading import RecordingsLike, arena_of
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.progress import Progress, silent

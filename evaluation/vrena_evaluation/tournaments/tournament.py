@@ -11,8 +11,8 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike, load_arena
-from vrena_env.games.batching import check_count
 from vrena_env.games.match.batch import ARENAS, TIME_LIMIT_S, MatchBatch, check_mode
+from vrena_env.games.options import check_count
 from vrena_env.recording.loading import RecordingsLike
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike, check_folder, writing_folder

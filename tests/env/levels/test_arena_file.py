@@ -7,7 +7,7 @@ import pytest
 
 from vrena_env import export_gltf
 from vrena_env.arena.loading import find_arena, load_arena, stored_arena
-from vrena_env.games.recorder import record
+from vrena_env.games.flag_run.recorder import record
 from vrena_env.recording.loading import arena_of
 from vrena_env.storage.errors import InputError
 

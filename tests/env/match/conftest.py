@@ -7,6 +7,7 @@ from vrena_env.arena.physics import Physics
 from vrena_env.arena.sectors import SectorGrid
 from vrena_env.games.match.actions import match_action
 from vrena_env.games.match.batch import MatchBatch
+from vrena_env.games.match.learner import rewards_of
 from vrena_env.games.match.senses import MatchSenses
 from vrena_env.games.match.state import EVENT_KINDS
 from vrena_env.locomotion.hooks.actions import aim_action, body_action
@@ -69,7 +70,7 @@ class Scene:
                 match_action(moves(self.aim, self.button, **self.poses), self.trigger, self.gaze)[None]
             )
             self.events += list(self.batch.events())
-            self.rewards += self.status["reward"]
+            self.rewards += rewards_of(self.status)
 
     def fire(self, slot, hand=1):
         self.trigger[slot, hand] = True

@@ -1,41 +1,49 @@
 """`Vrena/FlagRun-v0` as one Gymnasium environment."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike
+from vrena_env.games.batching import Info, step_one
 from vrena_env.games.flag_run.batch import TIME_LIMIT_S, RunBatch
-from vrena_env.games.flag_run.observation import observation_space
-from vrena_env.games.flag_run.picture import picture, prepare_pictures
-from vrena_env.games.flag_run.rules import FELL, FLAG, OUTCOME, TIMEOUT
+from vrena_env.games.flag_run.picture import picture
+from vrena_env.games.flag_run.rules import FELL, FLAG, OUTCOME, REWARD, TIMEOUT
+from vrena_env.games.options import PhysicsLike
+from vrena_env.games.viewer import HEIGHT, RENDER_MODES, WIDTH, Viewer
 
 _THE_WORLD = np.ones(1, bool)
 
 
 class FlagRunEnv(gym.Env):
-    """Get from the blue base to the red flag, with two grappling hooks.
+    """Get from the blue base to the red flag, with two grappling hooks or, in a walking arena, on foot.
 
-    Actions
+    Actions with hooks
         `aim`: for each hand, a direction in the world and a button that is down above zero.
         `body`: the same, then an offset and a rotation for each hand and the head.
         `discrete`: let go, or pull in one of 33 directions.
+    Actions on foot
+        `aim`: a move to the right and ahead, a jump button, a turn and a pitch. See `walk_action`.
+        `discrete`: one of 18 steps, turns and jumps.
     Observations
-        45 floats, named by `OBSERVATION_SLICES`. `Senses.read` gives them in metres.
+        With hooks, 45 floats, which `Senses.read` gives in metres. On foot, 37, for `WalkerSenses.read`.
     Reward
-        0.1 for each metre by which the path through the arena to the flag gets shorter,
-        −0.1 for each second, 10 for the flag and −10 for a fall.
+        0.1 for each metre by which the route to the flag gets shorter, −0.1 for each second, 10 for the flag
+        and −10 for a fall. `rewards` sets other weights for `progress`, `time`, `flag` and `fall`.
     Endings
         It terminates within 2 m of the flag, or 10 m below the arena. It is truncated at `time_limit_s`.
     Info
-        `success`, `time_s`, and `distance_m` along the path.
+        `success` (also as `is_success`), `time_s`, `distance_m` along the route, and each term of the reward.
     Reset options
-        `position`, and with it `velocity`, replace the random spawn.
+        `position`, and with it `velocity`, replace the random spawn. `physics` overrides constants.
     """
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
+    _task = "flag"
 
     def __init__(
         self,
@@ -45,36 +53,64 @@ class FlagRunEnv(gym.Env):
         ticks_per_step: int = 5,
         time_limit_s: float = TIME_LIMIT_S,
         render_mode: str | None = None,
+        physics: PhysicsLike | None = None,
+        rewards: Mapping[str, float] | None = None,
+        width: int = WIDTH,
+        height: int = HEIGHT,
+        camera: str = "chase",
     ) -> None:
-        self.batch = RunBatch(1, arena, engine, actions, ticks_per_step, time_limit_s)
-        self.arena = self.batch.arena
-        self.action_space, self.observation_space = self.batch.action_space, observation_space()
+        self.batch = RunBatch(
+            1, arena, engine, actions, ticks_per_step, time_limit_s, self._task, physics, rewards
+        )
+        self.action_space = self.batch.action_space
+        self.observation_space = self.batch.observation_space
         self.render_mode = render_mode
-        self.metadata = self.metadata | prepare_pictures(self.batch, render_mode)
+        self._viewer = Viewer(self.batch, render_mode, width, height, camera)
+        self.metadata = self.metadata | self._viewer.metadata
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    @property
+    def arena(self) -> Arena:
+        return self.batch.arena
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
         super().reset(seed=seed)
         self.batch.reset(_THE_WORLD, [seed], options)
-        return self.batch.observations[0], _info(*self.batch.results[OUTCOME:, 0].tolist())
+        self._viewer.show(self._picture)
+        return self.batch.observations[0], info_from(self.batch.results.ravel().tolist())
 
-    def step(self, action: ArrayLike) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        self.batch.step([action])  # type: ignore[arg-type]
-        reward, outcome, time_s, distance_m = self.batch.results.ravel().tolist()
-        info = _info(outcome, time_s, distance_m)
-        return self.batch.observations[0], reward, outcome in (FLAG, FELL), outcome == TIMEOUT, info
+    def step(self, action: ArrayLike) -> tuple[np.ndarray, float, bool, bool, Info]:
+        step_one(self.batch.step, action, self.batch.actions, self.action_space)
+        self._viewer.show(self._picture)
+        results = self.batch.results.ravel().tolist()
+        terminated = results[OUTCOME] in (FLAG, FELL)
+        truncated = results[OUTCOME] == TIMEOUT
+        return self.batch.observations[0], results[REWARD], terminated, truncated, info_from(results)
 
     def shove(self, velocity_change: ArrayLike) -> None:
         """Add to the player's velocity, as a blast would."""
         self.batch.shove(velocity_change)
 
     def render(self) -> Any:
-        return picture(self.batch, 0) if self.render_mode else None
+        return self._picture() if self.render_mode == "rgb_array" else self._viewer.show(self._picture)
 
     def close(self) -> None:
+        self._viewer.close()
         self.batch.engine.close()
 
+    def _picture(self) -> np.ndarray:
+        return picture(self.batch, self._viewer)
 
-def _info(outcome: float, time_s: float, distance_m: float) -> dict[str, Any]:
-    return {"success": outcome == FLAG, "time_s": time_s, "distance_m": distance_m}
+
+def info_from(results: Any) -> Info:
+    """The info, from the rows of a step's results: numbers for one world, or arrays for many."""
+    _, outcome, time_s, distance_m, progress, time, flag, fall = results
+    return {
+        "success": outcome == FLAG,
+        "is_success": outcome == FLAG,  # Stable-Baselines3 logs a success rate under this key.
+        "time_s": time_s,
+        "distance_m": distance_m,
+        "reward_progress": progress,
+        "reward_time": time,
+        "reward_flag": flag,
+        "reward_fall": fall,
+    }

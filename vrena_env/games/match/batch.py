@@ -1,7 +1,7 @@
 """The simulator of matches: a batch of worlds. The environments and `vrena play` are shells around it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,9 +12,8 @@ from vrena_env.arena.arena import Arena
 from vrena_env.arena.combat import MOST_PLAYERS, NOBODY, TEAMS
 from vrena_env.arena.loading import ArenaLike, load_arena
 from vrena_env.arena.physics import TICK_S
-from vrena_env.engine.interface import make_engine
 from vrena_env.engine.vectors import ZERO
-from vrena_env.games.batching import Listener, check_count, seed_worlds
+from vrena_env.games.batching import Batch, Info
 from vrena_env.games.flag_run.observation import scales_of
 from vrena_env.games.flag_run.rules import FALL_M
 from vrena_env.games.match import rules, senses, state
@@ -22,15 +21,17 @@ from vrena_env.games.match.actions import ACTION_SIZES, action_space
 from vrena_env.games.match.pickups import pickup_table
 from vrena_env.games.match.state import LONG_AGO, STATUS
 from vrena_env.games.match.weapons import MOST_IN_FLIGHT
+from vrena_env.games.options import PhysicsLike, UnknownOptions, check_count, weights_from, with_physics
+from vrena_env.locomotion.choice import locomotion_of
 from vrena_env.locomotion.hooks.actions import checked_actions
 from vrena_env.locomotion.hooks.navigation import PathField, free_space
-from vrena_env.locomotion.player import PLAYER
 from vrena_env.locomotion.spawning import spawn_table
 from vrena_env.storage.errors import InputError
 
 ARENAS = {"ctf": "contrast", "deathmatch": "foundry"}
 SCORE_LIMITS = {"ctf": 3, "deathmatch": 10}
-TIME_LIMIT_S, LONGEST_S = 180.0, 3600.0
+TIME_LIMIT_S = 180.0
+LONGEST_S = 3600.0
 _EVENTS_PER_TICK = 32  # For each player. Two shots and their splash on all eight make 20.
 _NO_WAY = PathField(np.zeros((2, 2, 2, 4), np.float32), ZERO, 1.0)
 
@@ -54,8 +55,8 @@ class MatchView(NamedTuple):
     winner: int | None
 
 
-class MatchBatch:
-    """Its arrays are the live state, with the leading axes `(worlds, slots)`. In ctf, even slots are blue."""
+class MatchBatch(Batch):
+    """A match in each world. Arrays begin with the axes `(worlds, slots)`. In ctf, even slots are blue."""
 
     def __init__(
         self,
@@ -68,6 +69,8 @@ class MatchBatch:
         ticks_per_step: int = 5,
         time_limit_s: float = TIME_LIMIT_S,
         score_limit: int | None = None,
+        physics: PhysicsLike | None = None,
+        rewards: Mapping[str, float] | None = None,
     ) -> None:
         self.mode = check_mode(mode)
         score_limit = SCORE_LIMITS[self.mode] if score_limit is None else score_limit
@@ -79,17 +82,25 @@ class MatchBatch:
             raise InputError(
                 f"time_limit_s must be above 0 and at most {LONGEST_S:.0f}, not {time_limit_s!r}."
             )
-        self.action_space, self.actions, self.engine_name = action_space(actions), actions, engine
-        self.arena = load_arena(ARENAS[self.mode] if arena is None else arena)
-        self.setting = _setting(self.arena, self.mode == "ctf")._replace(
-            ticks_per_step=int(ticks_per_step),
-            most_ticks=max(math.ceil(time_limit_s / TICK_S - 1e-6), 1),
-            score_limit=int(score_limit),
+        self.action_space = action_space(actions)
+        self.observation_space = senses.observation_space()
+        arena = with_physics(load_arena(ARENAS[self.mode] if arena is None else arena), physics)
+        if arena.physics.travel != "hooks":
+            raise InputError(
+                f"{arena.label}: its players walk, and matches are played with hooks. Choose another arena."
+            )
+        super().__init__(np.zeros(worlds, state.WORLD), arena, engine, actions, ticks_per_step)
+        self.score_limit = int(score_limit)
+        self.most_ticks = max(math.ceil(time_limit_s / TICK_S - 1e-6), 1)
+        self.setting = _setting(arena, self.mode == "ctf")._replace(
+            physics=self.locomotion.constants(actions),
+            weights=weights_from(state.MatchRewardWeights(), rewards),
+            ticks_per_step=self.ticks_per_step,
+            most_ticks=self.most_ticks,
+            score_limit=self.score_limit,
         )
-        self.step_s = ticks_per_step * TICK_S
-        self.engine = make_engine(engine, self.arena)
-        self.worlds = np.zeros(worlds, state.WORLD)
-        self.players, self.status = np.zeros((worlds, players), PLAYER), np.zeros((worlds, players), STATUS)
+        self.players = np.zeros((worlds, players), self.locomotion.state)
+        self.status = np.zeros((worlds, players), STATUS)
         self.flags = np.zeros((worlds, 2), state.FLAG)
         self.pickup_ticks = np.zeros((worlds, len(self.arena.pickups)), np.int64)
         self._projectiles = np.zeros((worlds, players * MOST_IN_FLIGHT), state.PROJECTILE)
@@ -98,32 +109,11 @@ class MatchBatch:
         self._keep_ticks(0)
         self.commands = np.zeros((0, players, ACTION_SIZES[actions]), np.float32)
         self.observations = np.zeros((worlds, players, senses.SIZE), np.float32)
-        """The latest. Each call makes a new array, so those handed out earlier stay as they were."""
-        self.seeds = np.full(worlds, None, object)
-        self.listeners: list[Listener] = []
-
-    def __len__(self) -> int:
-        return len(self.worlds)
+        self._unknown_options = UnknownOptions("physics")
 
     @property
     def slots(self) -> int:
         return self.players.shape[1]
-
-    @property
-    def ticks_per_step(self) -> int:
-        return self.setting.ticks_per_step
-
-    @property
-    def most_ticks(self) -> int:
-        return self.setting.most_ticks
-
-    @property
-    def score_limit(self) -> int:
-        return self.setting.score_limit
-
-    def is_over(self) -> np.ndarray:
-        """For each world, whether its match has ended."""
-        return self.worlds["outcome"] != state.RUNNING
 
     def view(self, world: int = 0) -> MatchView:
         winner = int(self.worlds["winner"][world])
@@ -149,14 +139,26 @@ class MatchBatch:
         if not self.trace.players.size:
             self._keep_ticks(self.setting.ticks_per_step)
 
-    def reset(self, chosen: ArrayLike = True, seeds: Sequence[int | None] | None = None) -> None:
-        """Begin new matches in the chosen worlds. One without a seed carries on with its generator."""
+    def traced(self, world: int) -> Sequence[np.ndarray]:
+        ticks = self.worlds["ticks_played"][world]
+        return [*(part[world, :ticks].ravel() for part in self.trace), self.events(world)]
+
+    def latest(self, world: int) -> Sequence[np.ndarray]:
+        return [self.players[world], self.status[world], self.flags[world], self._events[world, :0]]
+
+    def reset(
+        self, chosen: ArrayLike = True, seeds: Sequence[int | None] | None = None, options: Info | None = None
+    ) -> None:
+        """Begin new matches in the chosen worlds."""
         fresh = np.broadcast_to(np.asarray(chosen, bool), len(self)).copy()
-        for listener in self.listeners:
-            listener.stop(fresh)
-        seed_worlds(self.worlds["generator"], self.seeds, fresh, seeds)
+        options = options or {}
+        self._unknown_options.warn(options)
+        self._begin(fresh, seeds, options)
+        if "physics" in options:
+            self.setting = self.setting._replace(physics=locomotion_of(self.arena).constants(self.actions))
         present = self.status["present"].copy()
-        self.status[fresh], self.status["present"] = self._newcomers, present
+        self.status[fresh] = self._newcomers
+        self.status["present"] = present
         self.players[fresh] = self.flags[fresh] = self.pickup_ticks[fresh] = 0
         self.players["rotation"][fresh, :, :, 3] = 1  # For the slots that stay empty.
         self._run(fresh, self.commands[:0], self.observations.copy())
@@ -207,7 +209,7 @@ class MatchBatch:
     def _keep_ticks(self, ticks: int) -> None:
         worlds, slots = self.players.shape
         self._events = np.zeros((worlds, ticks * slots * _EVENTS_PER_TICK), state.EVENT)
-        shapes = ((slots, PLAYER), (slots, STATUS), (2, state.FLAG))
+        shapes = ((slots, self.locomotion.state), (slots, STATUS), (2, state.FLAG))
         self.trace = state.Trace(*(np.zeros((worlds, ticks, count), dtype) for count, dtype in shapes))
 
     def _run(self, fresh: np.ndarray, commands: np.ndarray, out: np.ndarray) -> None:
@@ -229,11 +231,9 @@ class MatchBatch:
 
 def _newcomers(players: int, ctf: bool) -> np.ndarray:
     status = np.zeros(players, STATUS)
-    status["side"], status["present"], status["hurt_by"] = (
-        np.arange(players) % (2 if ctf else players),
-        True,
-        NOBODY,
-    )
+    status["side"] = np.arange(players) % (2 if ctf else players)
+    status["present"] = True
+    status["hurt_by"] = NOBODY
     for name in "noise_tick", "hook_tick", "hurt_tick", "hit_tick":
         status[name] = LONG_AGO
     return status
@@ -242,7 +242,9 @@ def _newcomers(players: int, ctf: bool) -> np.ndarray:
 @lru_cache(maxsize=4)
 def _setting(arena: Arena, ctf: bool) -> state.Setting:
     """The arena's part. The limits are still to be filled in."""
-    spawns, bases, ways = [arena.spawns or arena.starts] * 2, [ZERO] * 2, [_NO_WAY] * 2
+    spawns = [arena.spawns or arena.starts] * 2
+    bases = [ZERO] * 2
+    ways = [_NO_WAY] * 2
     for side, team in enumerate(TEAMS if ctf else ()):
         flags = [flag for flag in arena.flags if flag.team == team]
         spawns[side] = tuple(spawn for spawn in arena.spawns if spawn.team == team)
@@ -253,11 +255,13 @@ def _setting(arena: Arena, ctf: bool) -> state.Setting:
                 f'Add a [[{missing}]] with team = "{team}" to its TOML file, or play deathmatch.'
             )
         base = arena.standing_at(flags[0].position)
-        bases[side], ways[side] = tuple(base.tolist()), free_space(arena).field_to(base)
+        bases[side] = tuple(base.tolist())
+        ways[side] = free_space(arena).field_to(base)
     return state.Setting(
         physics=arena.physics.constants(),
         scales=scales_of(arena),
         ctf=ctf,
+        weights=state.MatchRewardWeights(),
         spawns=(spawn_table(arena, spawns[0]), spawn_table(arena, spawns[1])),
         bases=(bases[0], bases[1]),
         ways=(ways[0], ways[1]),

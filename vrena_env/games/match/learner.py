@@ -8,26 +8,38 @@ from numpy.typing import ArrayLike
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
-from vrena_env.games.batching import Seeds, check_count
+from vrena_env.games.batching import Info, Seeds
 from vrena_env.games.match.actions import ACTION_SIZES
 from vrena_env.games.match.batch import MatchBatch
 from vrena_env.games.match.duellist.duellist import ScriptedDuellist
 from vrena_env.games.match.lineup import Lineup, Opponent
 from vrena_env.games.match.state import SCORE_LIMIT, TIME_LIMIT
+from vrena_env.games.options import check_count
 from vrena_env.locomotion.hooks.actions import checked_actions
 
 Bots = str | Callable[[Arena], Opponent]
 """A duellist's skill, or a function that makes a fighter for the arena."""
+_REWARD_TERMS = "reward_score", "reward_capture", "reward_progress"
 
 
 def info_of(batch: MatchBatch, slot: int) -> dict[str, np.ndarray]:
     """The `info` of the player in a slot, as an array over all worlds for each key."""
     status = batch.status[:, slot]
-    return {name: status[name].astype(np.int64) for name in ("score", "kills", "deaths")} | {
-        "side_score": batch.side_scores()[:, status["side"][0]],
-        "won": batch.worlds["winner"] == status["side"],
-        "time_s": batch.worlds["ticks"] * TICK_S,
-    }
+    return (
+        {name: status[name].astype(np.int64) for name in ("score", "kills", "deaths")}
+        | {
+            "side_score": batch.side_scores()[:, status["side"][0]],
+            "won": batch.worlds["winner"] == status["side"],
+            "time_s": batch.worlds["ticks"] * TICK_S,
+        }
+        | {name: status[name].copy() for name in _REWARD_TERMS}
+    )
+
+
+def rewards_of(status: np.ndarray) -> np.ndarray:
+    """The last step's reward for each of some `STATUS` records."""
+    score, capture, progress = (status[name] for name in _REWARD_TERMS)
+    return score + capture + progress
 
 
 class Learner:
@@ -44,8 +56,8 @@ class Learner:
         self._lineup = Lineup(batch, np.random.default_rng(0))
         self._lineup.seat(bot, [other for other in range(batch.slots) if other != slot])
 
-    def reset(self, chosen: np.ndarray, seeds: Seeds | None = None) -> None:
-        self.batch.reset(chosen, seeds)
+    def reset(self, chosen: np.ndarray, seeds: Seeds | None = None, options: Info | None = None) -> None:
+        self.batch.reset(chosen, seeds, options)
         if chosen.all():
             self._lineup.rng = np.random.default_rng(self.batch.worlds["generator"][0])
         self._lineup.restart(chosen)
@@ -63,5 +75,5 @@ class Learner:
     def results(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The last step's reward, and whether each match is terminated and truncated."""
         outcome = self.batch.worlds["outcome"]
-        reward = self.batch.status["reward"][:, self.slot].copy()
+        reward = rewards_of(self.batch.status[:, self.slot])
         return reward, outcome == SCORE_LIMIT, outcome == TIME_LIMIT

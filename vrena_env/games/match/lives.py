@@ -8,8 +8,8 @@ from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene
 from vrena_env.engine.vectors import FORWARD, ZERO, Vec, length, load, store, sub, unit
 from vrena_env.games.match.state import KILL, LONG_AGO, SPAWN, Match, Setting, add_event
-from vrena_env.locomotion.body import stand
-from vrena_env.locomotion.spawning import draw, put, spawn_point
+from vrena_env.locomotion import rules as locomotion
+from vrena_env.locomotion.spawning import draw, spawn_point
 
 RESPAWN_S = 5.0
 _SPAWN_DRAWS = 3
@@ -29,11 +29,11 @@ def spawn(scene: Scene, setting: Setting, match: Match, slot: int) -> None:
         if nearest_m > safest_m:
             centre = drawn
             safest_m = nearest_m
-    put(scene, setting.physics, player, centre)
+    locomotion.put(scene, setting.physics, player, centre)
     x, _, z = sub(setting.middle, centre)
     heading = math.atan2(x, z) + draw(generator) - 0.5
     facing = unit((math.sin(heading), 0.0, math.cos(heading)), FORWARD)
-    stand(setting.physics, player, facing)
+    locomotion.stand(setting.physics, player, facing)
     store(status["gaze"], facing)
     store(status["eyes"], (0.0, setting.physics.eye_m, 0.0))
     store(status["hurt_from"], ZERO)
@@ -49,7 +49,7 @@ def spawn(scene: Scene, setting: Setting, match: Match, slot: int) -> None:
 
 
 @subroutine
-def die(match: Match, slot: int) -> None:
+def die(setting: Setting, match: Match, slot: int) -> None:
     """End a life. Whoever did the last damage gets a point. Dying of one's own splash or a fall costs one."""
     player = match.players[slot]
     status = match.status[slot]
@@ -62,11 +62,8 @@ def die(match: Match, slot: int) -> None:
     status["hurt_by"] = killer
     status["spawn_tick"] = match.world["ticks"] + round(RESPAWN_S / TICK_S)
     store(player["velocity"], ZERO)
-    for hand in range(2):
-        status["trigger"][hand] = False
-        player["button"][hand] = False
-        player["hooked"][hand] = False
-        store(player["anchor"][hand], ZERO)
+    status["trigger"][0] = status["trigger"][1] = False
+    locomotion.let_go(setting.physics, player)
     add_event(match, KILL, killer, slot, load(player["position"]))
 
 

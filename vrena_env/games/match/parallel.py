@@ -6,15 +6,16 @@ import gymnasium as gym
 import numpy as np
 from pettingzoo import ParallelEnv
 
+from vrena_env.arena.arena import Arena
 from vrena_env.arena.combat import TEAMS
 from vrena_env.games.batching import Info
-from vrena_env.games.flag_run.picture import prepare_pictures
 from vrena_env.games.match.actions import action_space
 from vrena_env.games.match.batch import MatchBatch
-from vrena_env.games.match.learner import info_of
+from vrena_env.games.match.learner import info_of, rewards_of
 from vrena_env.games.match.picture import picture
 from vrena_env.games.match.senses import observation_space
 from vrena_env.games.match.state import RUNNING, SCORE_LIMIT, TIME_LIMIT
+from vrena_env.games.viewer import HEIGHT, RENDER_MODES, WIDTH, Viewer
 from vrena_env.storage.errors import InputError
 
 
@@ -25,13 +26,22 @@ class ParallelMatch(ParallelEnv):
     deathmatch. All of them end together.
     """
 
-    metadata = {"name": "vrena_match_v0", "render_modes": ["rgb_array"], "is_parallelizable": True}  # noqa: RUF012
+    metadata = {"name": "vrena_match_v0", "render_modes": RENDER_MODES, "is_parallelizable": True}  # noqa: RUF012
 
-    def __init__(self, mode: str, players: int, render_mode: str | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        mode: str,
+        players: int,
+        render_mode: str | None = None,
+        width: int = WIDTH,
+        height: int = HEIGHT,
+        camera: str = "chase",
+        **options: Any,
+    ) -> None:
         self.batch = batch = MatchBatch(1, mode, players, **options)
-        self.arena = batch.arena
         self.render_mode = render_mode
-        self.metadata = self.metadata | prepare_pictures(batch, render_mode)
+        self._viewer = Viewer(batch, render_mode, width, height, camera)
+        self.metadata = self.metadata | self._viewer.metadata
         self.possible_agents = [
             f"{TEAMS[slot % 2]}_{slot // 2}" if batch.setting.ctf else f"player_{slot}"
             for slot in range(players)
@@ -39,6 +49,16 @@ class ParallelMatch(ParallelEnv):
         self.agents: list[str] = []
         self.observation_spaces = {agent: observation_space() for agent in self.possible_agents}
         self.action_spaces = {agent: action_space(batch.actions) for agent in self.possible_agents}
+        own = batch.observation_space
+        self.state_space = gym.spaces.Box(np.tile(own.low, players), np.tile(own.high, players))
+
+    @property
+    def arena(self) -> Arena:
+        return self.batch.arena
+
+    def state(self) -> np.ndarray:
+        """Every agent's observation, one after the other, for a critic that sees the whole match."""
+        return self.batch.observations[0].flatten()
 
     def observation_space(self, agent: str) -> gym.Space:
         return self.observation_spaces[agent]
@@ -47,7 +67,8 @@ class ParallelMatch(ParallelEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Info | None = None) -> tuple[Info, Info]:
-        self.batch.reset(True, [seed])
+        self.batch.reset(True, [seed], options)
+        self._viewer.show(self._picture)
         self.agents = list(self.possible_agents)
         return self._by_agent(self.batch.observations[0]), self._infos()
 
@@ -59,19 +80,24 @@ class ParallelMatch(ParallelEnv):
                 f"Give one action for each of {', '.join(self.agents)}, not for {list(actions)}."
             )
         self.batch.step([[actions[agent] for agent in self.agents]])
+        self._viewer.show(self._picture)
         outcome = int(self.batch.worlds["outcome"][0])
         terminated = dict.fromkeys(self.agents, outcome == SCORE_LIMIT)
         truncated = dict.fromkeys(self.agents, outcome == TIME_LIMIT)
         if outcome != RUNNING:
             self.agents = []
-        rewards = self._by_agent(self.batch.status["reward"][0].tolist())
+        rewards = self._by_agent(rewards_of(self.batch.status[0]).tolist())
         return self._by_agent(self.batch.observations[0]), rewards, terminated, truncated, self._infos()
 
-    def render(self) -> np.ndarray | None:
-        return picture(self.batch, 0, 0) if self.render_mode else None
+    def render(self) -> Any:
+        return self._picture() if self.render_mode == "rgb_array" else self._viewer.show(self._picture)
 
     def close(self) -> None:
+        self._viewer.close()
         self.batch.engine.close()
+
+    def _picture(self) -> np.ndarray:
+        return picture(self.batch, self._viewer, 0, 0)
 
     def _by_agent(self, values: Any) -> Info:
         return dict(zip(self.possible_agents, values, strict=True))
@@ -87,7 +113,7 @@ def parallel_env(mode: str = "ctf", players: int = 4, **options: Any) -> Paralle
     Args:
         mode: `ctf` for capture the flag, or `deathmatch`.
         players: The number of players, from 2 to 8.
-        options: `arena`, `engine`, `actions`, `ticks_per_step`, `time_limit_s`, `score_limit` and
-            `render_mode`, as for the Gymnasium environments.
+        options: `arena`, `engine`, `actions`, `ticks_per_step`, `time_limit_s`, `score_limit`, `physics`,
+            `rewards`, `render_mode`, `width`, `height` and `camera`, as for the Gymnasium environments.
     """
     return ParallelMatch(mode, players, **options)

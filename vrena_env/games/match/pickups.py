@@ -11,6 +11,7 @@ from vrena_env.engine.vectors import Vec, add, along, dot, length, load, sub
 from vrena_env.games.match.perception import in_line
 from vrena_env.games.match.state import PICKUP, Match, add_event
 from vrena_env.games.match.weapons import from_axis
+from vrena_env.locomotion import rules as locomotion
 from vrena_env.locomotion.body import is_commanded, place_of
 from vrena_env.locomotion.player import POSE_RANGE_M, Player
 
@@ -87,7 +88,7 @@ def _taking_hand(physics: Constants, match: Match, slot: int, command: np.ndarra
 @inline
 def _hand_position(physics: Constants, player: Player, command: np.ndarray, hand: int) -> Vec:
     """Where a hand is. One whose pose is not commanded is at arm's length along its aim."""
-    if is_commanded(command, hand):
+    if is_commanded(physics, command, hand):
         return add(load(player["position"]), place_of(physics, command, hand))
     chest = add(load(player["position"]), (0.0, physics.eye_m / 2, 0.0))
-    return along(chest, load(player["aim"][hand]), _ARM_M)
+    return along(chest, locomotion.hand_aim(physics, player, hand), _ARM_M)

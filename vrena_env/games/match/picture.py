@@ -1,53 +1,68 @@
-"""What `render_mode="rgb_array"` shows of a match."""
+"""The picture of a match."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.vectors import ZERO, along, load
-from vrena_env.games.flag_run.picture import PICTURE_SIZE, avatar_of, camera_behind
 from vrena_env.games.match.batch import MatchBatch
 from vrena_env.games.match.state import IMPACT
 from vrena_env.games.match.weapons import flight_s
+from vrena_env.games.viewer import Viewer, avatar_of
+
+if TYPE_CHECKING:
+    from vrena_env.rendering.fight import VisibleShot
+
+_STREAK_M = 4.0
 
 
-def picture(batch: MatchBatch, world: int, slot: int) -> np.ndarray:
-    """The world as it is now, from behind one player, with the shots of the last step."""
-    from vrena_env.rendering.fight import Combatant, Fight, Shot, render_fight, team_shown
+def picture(batch: MatchBatch, viewer: Viewer, world: int, slot: int) -> np.ndarray:
+    """One world as it is now, from one player's side, with the shots of the last step."""
+    from vrena_env.rendering.fight import ArmedAvatar, Fight, render_fight, team_shown
     from vrena_env.rendering.hud import draw_hud
 
-    players, status, ctf = batch.players[world], batch.status[world], batch.setting.ctf
+    view = batch.view(world)
+    time_s = view.tick * TICK_S
+    ctf = batch.setting.ctf
+    avatars = [
+        avatar_of(batch.arena, batch.locomotion.channels(player), time_s)._replace(
+            team=team_shown(ctf, each, slot), seen_from_inside=viewer.is_first_person and each == slot
+        )
+        for each, player in enumerate(view.players)
+    ]
     living = [
-        Combatant(
-            avatar_of(players[each])._replace(team=team_shown(ctf, each, slot)),
-            status["weapon"][each].tolist(),
-        )
-        for each in np.flatnonzero(status["alive"]).tolist()
+        ArmedAvatar(avatar, status["weapon"].tolist())
+        for avatar, status in zip(avatars, view.status, strict=True)
+        if status["alive"]
     ]
-    hands, events = players["position"][:, None] + players["offset"], batch.events(world)
-    shots = [
-        Shot(
-            int(each["weapon"]),
-            load(hands[each["player"], each["hand"]]),
-            load(each["position"]),
-            0.0,
-            TICK_S,
-        )
-        for each in events[events["kind"] == IMPACT]
-    ]
-    for each in batch.projectiles(world):  # Each is shown halfway along a stretch of four metres.
-        tail, nose = (along(load(each["position"]), load(each["direction"]), metres) for metres in (-2, 2))
+    flags = [(flag["state"], load(flag["position"])) for flag in view.flags if ctf]
+    fight = Fight(living, _shots(batch, world), [], batch.stocked()[world], flags)
+    camera = viewer.camera_for(batch.arena, avatars[slot]._replace(velocity=ZERO))  # Along its gaze.
+    frame = render_fight(batch.arena, camera, fight, viewer.size, time_s)
+    scores = batch.side_scores()[world]
+    side = view.status["side"][slot]
+    best_other = np.delete(scores, side).max()
+    return draw_hud(frame, team_shown(ctf, slot, slot), view.status["health"][slot], scores[side], best_other)
+
+
+def _shots(batch: MatchBatch, world: int) -> list["VisibleShot"]:
+    """The shots that have just landed, and then each projectile, halfway along a streak."""
+    from vrena_env.rendering.fight import VisibleShot
+
+    hands = batch.locomotion.channels(batch.players[world])["hand_position"]
+    events = batch.events(world)
+    shots = []
+    for impact in events[events["kind"] == IMPACT]:
+        muzzle = load(hands[impact["player"], impact["hand"]])
+        shots.append(VisibleShot(int(impact["weapon"]), muzzle, load(impact["position"]), 0.0, TICK_S))
+    for projectile in batch.projectiles(world):
+        weapon = int(projectile["weapon"])
+        position = load(projectile["position"])
+        direction = load(projectile["direction"])
+        tail = along(position, direction, -_STREAK_M / 2)
+        nose = along(position, direction, _STREAK_M / 2)
         shots.append(
-            Shot(int(each["weapon"]), tail, nose, flight_s(each["weapon"], 4), flight_s(each["weapon"], 2))
+            VisibleShot(weapon, tail, nose, flight_s(weapon, _STREAK_M), flight_s(weapon, _STREAK_M / 2))
         )
-    flags = [(flag["state"], load(flag["position"])) for flag in batch.flags[world] if ctf]
-    fight = Fight(living, shots, [], batch.stocked()[world], flags)
-    camera = camera_behind(batch.arena, avatar_of(players[slot])._replace(velocity=ZERO))  # Along its gaze.
-    frame = render_fight(batch.arena, camera, fight, PICTURE_SIZE, int(batch.worlds["ticks"][world]) * TICK_S)
-    scores, side = batch.side_scores()[world], status["side"][slot]
-    return draw_hud(
-        frame,
-        team_shown(ctf, slot, slot),
-        status["health"][slot],
-        scores[side],
-        np.delete(scores, side).max(),
-    )
+    return shots

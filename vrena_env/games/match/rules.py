@@ -12,7 +12,6 @@ from vrena_env.engine.vectors import (
     load,
     load_quat,
     looking_along,
-    pointed_along,
     rotate,
     store,
     store_quat,
@@ -37,15 +36,11 @@ from vrena_env.games.match.state import (
     slot_in_turn,
 )
 from vrena_env.games.match.weapons import move_projectiles, shoot
-from vrena_env.locomotion.body import is_commanded, place_of, pose
-from vrena_env.locomotion.hooks.firing import use_hook
-from vrena_env.locomotion.hooks.motion import travel
+from vrena_env.locomotion import rules as locomotion
+from vrena_env.locomotion.body import is_commanded, place_of, point_hand, pose
+from vrena_env.locomotion.hooks import firing, motion  # noqa: F401 (they register the compiled rules)
 from vrena_env.locomotion.player import AIM_COMMAND_SIZE, HEAD, POSE_SIZE
 from vrena_env.locomotion.spawning import draw
-
-REWARD_POINT = 1.0
-REWARD_CAPTURE = 5.0
-REWARD_PER_M = 0.02
 
 
 def advance(
@@ -86,7 +81,7 @@ def advance(
             before_m = match.status[slot]["to_go_m"]
             observe_match(scene, setting, match, slot, values[index, slot], out[index, slot])
             if before_m:  # It is zero at the start and after a capture, when the way begins anew.
-                status["reward"] += REWARD_PER_M * (before_m - status["to_go_m"])
+                status["reward_progress"] = setting.weights.progress * (before_m - status["to_go_m"])
         observe_rays(scene, setting.physics, match.players["position"], values[index])
 
 
@@ -118,7 +113,9 @@ def _play_step(
     if world["outcome"] == RUNNING:
         world["first"] = int(draw(world["generator"]) * len(match.status))
     for slot in range(len(match.status)):
-        match.status[slot]["reward"] = -_score_value(setting, match, slot)
+        status = match.status[slot]
+        status["reward_score"] = status["reward_capture"] = status["reward_progress"] = 0.0
+        _reward_scores(setting, match, slot, -1)
         if match.status[slot]["alive"] and world["outcome"] == RUNNING:
             _apply_command(scene, setting, match, slot, commands[slot])
     while world["ticks_played"] < setting.ticks_per_step and world["outcome"] == RUNNING:
@@ -126,7 +123,7 @@ def _play_step(
             _trace_tick(scene, setting, match, commands, trace, index)
         _play_tick(scene, setting, match, commands)
     for slot in range(len(match.status)):
-        match.status[slot]["reward"] += _score_value(setting, match, slot)
+        _reward_scores(setting, match, slot, 1)
 
 
 @inline
@@ -136,14 +133,17 @@ def _apply_command(scene: Scene, setting: Setting, match: Match, slot: int, comm
     status = match.status[slot]
     movement = command[:-COMBAT_SIZE]
     combat = command[-COMBAT_SIZE:]
+    fired = locomotion.obey(scene, setting.physics, player, movement, setting.ticks_per_step)
     for hand in range(2):
         status["trigger"][hand] = combat[TRIGGERS + hand] > 0
-        if use_hook(scene, setting.physics, player, movement, hand):
+        store(status["weapon_aim"][hand], locomotion.hand_aim(setting.physics, player, hand))
+        if fired >> hand & 1:
             status["hook_tick"][hand] = match.world["ticks"]
             make_noise(match, slot, HOOK)
-    between_aims = unit(add(load(player["aim"][0]), load(player["aim"][1])), load(status["gaze"]))
+    both_aims = add(load(status["weapon_aim"][0]), load(status["weapon_aim"][1]))
+    between_aims = unit(both_aims, load(status["gaze"]))
     gaze = unit(load(combat), between_aims)
-    if is_commanded(movement, HEAD):
+    if is_commanded(setting.physics, movement, HEAD):
         head_rotation = load_quat(movement, AIM_COMMAND_SIZE + HEAD * POSE_SIZE + 3)
         gaze = rotate(unit_quat(head_rotation), FORWARD)
     store(status["gaze"], gaze)
@@ -165,7 +165,7 @@ def _play_tick(scene: Scene, setting: Setting, match: Match, commands: np.ndarra
                 shoot(scene, physics, match, slot, hand, muzzle)
     for slot in range(slots):
         if match.status[slot]["alive"]:
-            travel(scene, physics, match.players[slot])
+            locomotion.travel(scene, physics, match.players[slot])
     world["ticks"] += 1
     world["ticks_played"] += 1
     if world["projectiles"]:
@@ -175,7 +175,7 @@ def _play_tick(scene: Scene, setting: Setting, match: Match, commands: np.ndarra
         status = match.status[slot]
         fell_out = match.players[slot]["position"][1] < setting.lowest_m
         if status["alive"] and (status["health"] <= 0 or fell_out):
-            die(match, slot)
+            die(setting, match, slot)
         elif status["alive"]:
             pick_up(scene, physics, setting.pickups, match, slot, commands[slot, :-COMBAT_SIZE])
     if setting.ctf:
@@ -213,15 +213,13 @@ def _check_ending(setting: Setting, match: Match) -> None:
 
 
 @inline
-def _score_value(setting: Setting, match: Match, slot: int) -> float:
-    """The value of a player's scores. A step's reward is the change in it, plus the reward for distance."""
+def _reward_scores(setting: Setting, match: Match, slot: int, sign: int) -> None:
+    """Take a player's scores from its reward before a step, and add them after it, to leave their change."""
     status = match.status[slot]
-    value = REWARD_POINT * status["score"]
+    status["reward_score"] += sign * setting.weights.score * status["score"]
     if setting.ctf:
-        own = match.flags[status["side"]]
-        enemy = match.flags[1 - status["side"]]
-        value += REWARD_CAPTURE * (own["team_score"] - enemy["team_score"])
-    return value
+        lead = match.flags[status["side"]]["team_score"] - match.flags[1 - status["side"]]["team_score"]
+        status["reward_capture"] += sign * setting.weights.capture * lead
 
 
 @subroutine
@@ -248,11 +246,10 @@ def _pose(setting: Setting, match: Match, slot: int, movement: np.ndarray, ticks
     status = match.status[slot]
     head = load_quat(player["rotation"][HEAD])
     pose(setting.physics, player, movement, ticks_left)
-    if not is_commanded(movement, HEAD):
+    if not is_commanded(setting.physics, movement, HEAD):
         toward_gaze = blend_quat(head, looking_along(load(status["gaze"])), 1 / ticks_left)
         store_quat(player["rotation"][HEAD], toward_gaze)
     for hand in range(2):
-        rotation = player["rotation"][hand]
-        aiming = status["trigger"][hand] != 0 and not is_commanded(movement, hand)
+        aiming = status["trigger"][hand] != 0 and not is_commanded(setting.physics, movement, hand)
         if aiming or _shoots(match, slot, hand) or status["hook_tick"][hand] == match.world["ticks"]:
-            store_quat(rotation, pointed_along(load_quat(rotation), load(player["aim"][hand])))
+            point_hand(player, hand)

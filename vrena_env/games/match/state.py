@@ -31,7 +31,10 @@ WORLD = np.dtype(
 STATUS = np.dtype(
     [
         ("to_go_m", "f8"),  # To the next capture.
-        ("reward", "f8"),
+        ("reward_score", "f8"),  # The terms of the last step's reward.
+        ("reward_capture", "f8"),
+        ("reward_progress", "f8"),
+        ("weapon_aim", "f4", (2, 3)),
         ("gaze", "f4", 3),
         ("eyes", "f4", 3),  # From the body's centre.
         ("hurt_from", "f4", 3),  # A rough direction.
@@ -108,12 +111,22 @@ Record = Any
 """One element of an array of any of these types."""
 
 
+class MatchRewardWeights(NamedTuple):
+    score: float = 1.0
+    """For each point of the player's own score."""
+    capture: float = 5.0
+    """For each capture by its team. One by the enemy costs as much."""
+    progress: float = 0.02
+    """For each metre less to its next capture."""
+
+
 class Setting(NamedTuple):
     """What stays the same throughout a match."""
 
     physics: Constants
     scales: Scales
     ctf: bool
+    weights: MatchRewardWeights
     spawns: tuple[np.ndarray, np.ndarray]
     """For even slots and for odd ones."""
     bases: tuple[Vec, Vec]

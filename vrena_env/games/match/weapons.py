@@ -27,7 +27,7 @@ def shoot(scene: Scene, physics: Constants, match: Match, slot: int, hand: int, 
     status = match.status[slot]
     world = match.world
     kind = status["weapon"][hand]
-    aim = unit(load(match.players[slot]["aim"][hand]))
+    aim = unit(load(status["weapon_aim"][hand]))
     status["ready_tick"][hand] = world["ticks"] + round(WEAPONS[kind].interval_s / TICK_S)
     make_noise(match, slot, GUNFIRE)
     add_event(match, SHOT, slot, NOBODY, muzzle, 0, hand, kind)

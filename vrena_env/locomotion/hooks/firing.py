@@ -5,11 +5,33 @@ import math
 import numpy as np
 
 from vrena_env.arena.physics import Constants
-from vrena_env.engine.compiled import inline
+from vrena_env.engine.compiled import implements, inline
 from vrena_env.engine.interface import Scene, cast_ray
 from vrena_env.engine.vectors import ZERO, Vec, add, along, length, load, store, unit
+from vrena_env.locomotion import rules
 from vrena_env.locomotion.body import place_of
-from vrena_env.locomotion.player import HOOK_SIZE, Player
+from vrena_env.locomotion.player import HEAD, HOOK_SIZE, Player
+
+
+@implements(rules.obey)
+def use_hooks(scene: Scene, physics: Constants, player: Player, command: np.ndarray, ticks: int) -> int:
+    fired = 0
+    for hand in range(2):
+        fired |= use_hook(scene, physics, player, command, hand) << hand
+    store(player["eyes"], place_of(physics, command, HEAD))
+    return fired
+
+
+@implements(rules.let_go)
+def let_go(physics: Constants, player: Player) -> None:
+    for hand in range(2):
+        player["button"][hand] = player["hooked"][hand] = False
+        store(player["anchor"][hand], ZERO)
+
+
+@implements(rules.hand_aim)
+def hand_aim(physics: Constants, player: Player, hand: int) -> Vec:
+    return load(player["aim"][hand])
 
 
 @inline

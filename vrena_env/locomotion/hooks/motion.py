@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from vrena_env.arena.physics import TICK_S, Constants
-from vrena_env.engine.compiled import inline
+from vrena_env.engine.compiled import implements, inline
 from vrena_env.engine.interface import Scene, move_capsule
 from vrena_env.engine.lanes import Mask, bits, mask_of, where
 from vrena_env.engine.vectors import (
     DOWN,
+    ZERO,
     Vec,
     add,
     along,
@@ -29,6 +30,7 @@ from vrena_env.engine.vectors import (
     unit,
     vector_in,
 )
+from vrena_env.locomotion import rules
 from vrena_env.locomotion.player import Player
 
 TERMINAL_SPEED_MPS = 100.0
@@ -44,43 +46,51 @@ class PlayerLanes(NamedTuple):
     hooked: tuple[Mask, Mask]
 
 
-@inline
+@implements(rules.put)
+def put(scene: Scene, physics: Constants, player: Player, centre: Vec) -> None:
+    """A nudge downward finds the ground, and frees a body that grazes a wall."""
+    nudge = scale(DOWN, physics.gravity_mps2 * TICK_S)
+    settled, _, player["grounded"] = move_capsule(scene, physics, centre, nudge)
+    store(player["position"], settled if player["grounded"] else centre)
+    store(player["velocity"], ZERO)
+
+
+@implements(rules.travel)
 def travel(scene: Scene, physics: Constants, player: Player) -> None:
-    anchors, hooked = player["anchor"], player["hooked"]
-    position, velocity = load(player["position"]), load(player["velocity"])
-    alone = PlayerLanes(
-        position, velocity, False, (load(anchors[0]), load(anchors[1])), (hooked[0] > 0, hooked[1] > 0)
-    )
-    position, velocity, player["grounded"], _, _ = travelled(scene, physics, alone, True)
-    store(player["position"], position)
-    store(player["velocity"], velocity)
+    anchors = load(player["anchor"][0]), load(player["anchor"][1])
+    hooked = player["hooked"][0] > 0, player["hooked"][1] > 0
+    alone = PlayerLanes(load(player["position"]), load(player["velocity"]), False, anchors, hooked)
+    moved = travel_group(scene, physics, alone, True)
+    store(player["position"], moved.position)
+    store(player["velocity"], moved.velocity)
+    player["grounded"] = moved.grounded
 
 
-@inline
-def load_lanes(players: np.ndarray) -> PlayerLanes:
+@implements(rules.load_group)
+def load_group(physics: Constants, players: np.ndarray) -> PlayerLanes:
     left = right = 0
     for slot in range(len(players)):
         left |= players[slot]["hooked"][0] << slot
         right |= players[slot]["hooked"][1] << slot
     anchors = gather(players["anchor"][:, 0]), gather(players["anchor"][:, 1])
-    position, velocity = gather(players["position"]), gather(players["velocity"])
-    return PlayerLanes(position, velocity, mask_of(0), anchors, (mask_of(left), mask_of(right)))
+    hooked = mask_of(left), mask_of(right)
+    return PlayerLanes(gather(players["position"]), gather(players["velocity"]), mask_of(0), anchors, hooked)
 
 
-@inline
-def travelled(scene: Scene, physics: Constants, party: PlayerLanes, moving: Mask) -> PlayerLanes:
-    left = _tug(physics, party.position, party.anchors[0], party.hooked[0])
-    right = _tug(physics, party.position, party.anchors[1], party.hooked[1])
-    velocity = _accelerated(physics, party.velocity, add(left, right))
-    position, velocity, grounded = move_capsule(scene, physics, party.position, velocity, moving)
-    return PlayerLanes(position, velocity, grounded, party.anchors, party.hooked)
+@implements(rules.travel_group)
+def travel_group(scene: Scene, physics: Constants, group: PlayerLanes, moving: Mask) -> PlayerLanes:
+    left = _tug(physics, group.position, group.anchors[0], group.hooked[0])
+    right = _tug(physics, group.position, group.anchors[1], group.hooked[1])
+    velocity = _accelerated(physics, group.velocity, add(left, right))
+    position, velocity, grounded = move_capsule(scene, physics, group.position, velocity, moving)
+    return PlayerLanes(position, velocity, grounded, group.anchors, group.hooked)
 
 
-@inline
-def write_back(party: PlayerLanes, slot: int, player: Player) -> None:
-    store(player["position"], vector_in(party.position, slot))
-    store(player["velocity"], vector_in(party.velocity, slot))
-    player["grounded"] = bits(party.grounded) >> slot & 1
+@implements(rules.store_player)
+def store_player(physics: Constants, group: PlayerLanes, slot: int, player: Player) -> None:
+    store(player["position"], vector_in(group.position, slot))
+    store(player["velocity"], vector_in(group.velocity, slot))
+    player["grounded"] = bits(group.grounded) >> slot & 1
 
 
 @inline
@@ -95,7 +105,8 @@ def _tug(physics: Constants, position: Vec, anchor: Vec, hooked: Mask) -> Vec:
 
 @inline
 def _accelerated(physics: Constants, velocity: Vec, tug: Vec) -> Vec:
-    taut, most = dot(tug, tug) > 0, TERMINAL_SPEED_MPS
+    taut = dot(tug, tug) > 0
+    most = TERMINAL_SPEED_MPS
     if physics.reels:
         velocity = choose(taut, scale(unit(tug), physics.hook_speed_mps), velocity)
     velocity = scale(along(velocity, DOWN, physics.gravity_mps2 * TICK_S), 1 - physics.drag_per_s * TICK_S)

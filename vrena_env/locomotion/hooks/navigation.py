@@ -4,15 +4,16 @@ import itertools
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from vrena_env.arena.arena import Arena
-from vrena_env.engine.compiled import inline, kernel
-from vrena_env.engine.lanes import Lanes, fours, lane_count, listed_indices, prefetch, where
+from vrena_env.arena.physics import Constants
+from vrena_env.engine.compiled import implements, inline, kernel, subroutine
+from vrena_env.engine.lanes import Lanes, fours, lane_count, listed, listed_indices, prefetch, where
 from vrena_env.engine.queries import can_see, cast_rays, clearance
 from vrena_env.engine.vectors import (
     ZERO,
@@ -20,6 +21,7 @@ from vrena_env.engine.vectors import (
     along,
     choose,
     clamp,
+    gather,
     greater,
     length,
     lesser,
@@ -28,6 +30,7 @@ from vrena_env.engine.vectors import (
     store,
     sub,
 )
+from vrena_env.locomotion import rules
 from vrena_env.storage.errors import InputError
 
 MOST_POINTS = 250_000
@@ -44,6 +47,14 @@ class PathField(NamedTuple):
     values: np.ndarray
     """(x, y, z, 4 or 10): the cost of the path from each lattice point (inf for none), a point further on,
     and the point's `FreeSpace.walls`."""
+    origin: Vec
+    cell_m: float
+
+
+class PathFields(NamedTuple):
+    """The ways to several goals: a `PathField` whose values have a leading axis of goals."""
+
+    values: np.ndarray
     origin: Vec
     cell_m: float
 
@@ -108,7 +119,8 @@ class FreeSpace:
 @lru_cache(maxsize=2)
 def free_space(arena: Arena) -> FreeSpace:
     """Cells are as wide as the body, or wider where the arena would need more than `MOST_POINTS`."""
-    (low, high), radius_m = arena.bounds, arena.physics.radius_m
+    low, high = arena.bounds
+    radius_m = arena.physics.radius_m
     cell_m = 2 * radius_m
     while np.prod(np.ceil((high - low) / cell_m) + 2 * _MARGIN_CELLS) > MOST_POINTS:
         cell_m *= 1.05
@@ -127,7 +139,8 @@ def free_space(arena: Arena) -> FreeSpace:
         end = others[start]
         is_open = gaps[start] + gaps[end] > lengths[which] + 1e-3
         is_open[~is_open] = can_see(arena, points[start[~is_open]], points[end[~is_open]], margin_m=0)
-        neighbours[which, start[is_open]], neighbours[-1 - which, end[is_open]] = end[is_open], start[is_open]
+        neighbours[which, start[is_open]] = end[is_open]
+        neighbours[-1 - which, end[is_open]] = start[is_open]
     linked = neighbours.T >= 0
     starts = np.concatenate([[0], linked.sum(axis=1).cumsum()]).astype(np.int32)
     links = np.broadcast_to(lengths, linked.shape)[linked], neighbours.T[linked], starts
@@ -139,25 +152,64 @@ def free_space(arena: Arena) -> FreeSpace:
     return FreeSpace(arena, shape, cell_m, points, gaps, csr_array(links, (len(points), len(points))), walls)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=32)
+def field_to(arena: Arena, goal: Vec) -> PathField:
+    """The shortest way to a goal, in metres."""
+    return free_space(arena).field_to(np.array(goal))
+
+
 def goal_field(arena: Arena) -> PathField:
-    """The shortest way to the arena's goal, in metres."""
-    return free_space(arena).field_to(arena.goal)
+    """The shortest way to the arena's flag."""
+    return field_to(arena, tuple(arena.goal.tolist()))
 
 
 def read_field(field: PathField, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`look_up` for many positions."""
     flat = np.array(positions, dtype=np.float64, order="C").reshape(-1, 3)
-    costs, waypoints = np.empty(len(flat)), np.empty_like(flat)
+    costs = np.empty(len(flat))
+    waypoints = np.empty_like(flat)
     _read(field, flat, costs, waypoints)
     return costs.reshape(np.shape(positions)[:-1]), waypoints.reshape(np.shape(positions))
+
+
+@implements(rules.find_ways)
+def find_ways(physics: Constants, fields: PathFields, players: np.ndarray, courses: np.ndarray) -> None:
+    if len(fields.values) > 1:
+        for slot in range(len(players)):
+            _find_way(fields, load(players[slot]["position"]), courses[slot])
+        return
+    # With one goal for all, the whole group is looked up at once.
+    field = PathField(fields.values[0], fields.origin, fields.cell_m)
+    position = gather(players["position"])
+    prepare_look_up(field, position)
+    distance_m, (x, y, z) = look_up(field, position)
+    distances_m, xs, ys, zs = listed(distance_m), listed(x), listed(y), listed(z)
+    for slot in range(len(players)):
+        _set_way(courses[slot], distances_m[slot], (xs[slot], ys[slot], zs[slot]))
+
+
+@subroutine
+def _find_way(fields: PathFields, position: Vec, course: Any) -> None:
+    field = PathField(fields.values[course["route"]], fields.origin, fields.cell_m)
+    distance_m, waypoint = look_up(field, position)
+    _set_way(course, distance_m, waypoint)
+
+
+@inline
+def _set_way(course: Any, distance_m: float, waypoint: Vec) -> None:
+    store(course["waypoint"], waypoint)
+    if distance_m < math.inf:  # It is not, in a gap that is too narrow for the lattice.
+        course["distance_m"] = distance_m
 
 
 @inline
 def look_up(field: PathField, position: Vec) -> tuple[Lanes, Vec]:
     """The path's cost and a point further on, blended from the lattice points around; inf without a path."""
     first, (x, y, z), beyond = _locate(field, position)
-    values, total, cost, waypoint = field.values, 0.0, 0.0, ZERO
+    values = field.values
+    total = 0.0
+    cost = 0.0
+    waypoint = ZERO
     for corner in range(8):
         a, b, c = corner >> 2, corner >> 1 & 1, corner & 1
         offset = _flat_index(field, a, b, c)
@@ -167,9 +219,11 @@ def look_up(field: PathField, position: Vec) -> tuple[Lanes, Vec]:
             walls = fours(values, first, offset + 4) + fours(values, first, offset + 6)[2:]
             weight = weight * _in_sight(walls, (x - a, y - b, z - c))
         weight = where(own_cost < math.inf, weight, 0.0)
-        total, cost = total + weight, cost + weight * lesser(own_cost, 1e30)
+        total = total + weight
+        cost = cost + weight * lesser(own_cost, 1e30)
         waypoint = along(waypoint, (to_x, to_y, to_z), weight)
-    found, total = total > 0, greater(total, 1e-300)
+    found = total > 0
+    total = greater(total, 1e-300)
     cost = cost / total + length(beyond) * field.cell_m
     return where(found, cost, math.inf), choose(found, scale(waypoint, 1 / total), position)
 
@@ -203,11 +257,12 @@ def _flat_index(field: PathField, i: Lanes, j: Lanes, k: Lanes) -> Lanes:
 
 @inline
 def _in_sight(walls: tuple[Lanes, ...], offset: Vec) -> Lanes:
-    """Next to nothing if a surface parts a lattice point from a place near it, whose way is then another.
+    """A weight near zero if a surface lies between a lattice point and a place near it, and else 1.
 
     The shares of x and z add up to 1 on an upright wall at any angle. Each alone tells corners and floors.
     """
-    x, y = _share(walls[0], walls[1], offset[0]), _share(walls[2], walls[3], offset[1])
+    x = _share(walls[0], walls[1], offset[0])
+    y = _share(walls[2], walls[3], offset[1])
     z = _share(walls[4], walls[5], offset[2])
     return where((x + z > 1) | (y > 1), 1e-8, 1.0) * where(greater(greater(x, y), z) > 1, 1e-4, 1.0)
 
@@ -215,7 +270,8 @@ def _in_sight(walls: tuple[Lanes, ...], offset: Vec) -> Lanes:
 @inline
 def _share(forward: Lanes, backward: Lanes, offset: Lanes) -> Lanes:
     """How much of the way to a surface an offset along one axis covers. Away from one, it is negative."""
-    ahead, behind = where(offset < 0, backward, forward), where(offset < 0, forward, backward)
+    ahead = where(offset < 0, backward, forward)
+    behind = where(offset < 0, forward, backward)
     return abs(offset) * where(ahead > 0, ahead, -behind)
 
 

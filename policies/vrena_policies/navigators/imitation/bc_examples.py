@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.games.flag_run.batch import RunBatch
-from vrena_env.games.flag_run.rules import TIMEOUT
-from vrena_env.locomotion.player import AIM_COMMAND_SIZE
+from vrena_env.games.flag_run.observing import observe_states
+from vrena_env.locomotion.choice import locomotion_of
 from vrena_env.recording.recording import Recording
 from vrena_policies.navigators.directions import forward, rotation_of, to_angles, unit
 from vrena_policies.navigators.imitation.demonstrations import rows_every, velocity_of
@@ -83,18 +82,11 @@ def _observed(
     hooked: np.ndarray,
     anchor: np.ndarray,
 ) -> np.ndarray:
-    # Worlds whose runs are over only look around, so the simulator itself says what each state looks like.
-    batch = RunBatch(len(position), arena)
-    batch.worlds["generator"] = 1  # Seeding each world would take longer than all the rest.
-    batch.reset(np.ones(len(batch), bool), options={"position": position, "velocity": velocity})
-    players = batch.players[:, 0]
-    players["grounded"] = np.where(grounded < 0, players["grounded"], grounded)
-    players["button"] = button
-    players["hooked"] = hooked
-    players["anchor"] = anchor
-    batch.worlds["outcome"] = TIMEOUT
-    batch.step(np.zeros((len(batch), AIM_COMMAND_SIZE)))
-    return batch.observations
+    locomotion = locomotion_of(arena)
+    grounded = np.where(grounded < 0, locomotion.on_ground(position), grounded)
+    channels = {"position": position, "velocity": velocity, "grounded": grounded}
+    hooks = {"button": button, "hooked": hooked, "anchor": anchor}
+    return observe_states(arena, locomotion.states(channels | hooks))[0]
 
 
 def _steps(run: Recording) -> tuple[np.ndarray, ...]:

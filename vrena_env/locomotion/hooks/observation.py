@@ -1,0 +1,141 @@
+"""What a player on hooks observes: the layout, how it is filled, and how to read it back in metres."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from gymnasium import spaces
+
+from vrena_env.arena.arena import Arena
+from vrena_env.arena.physics import Constants
+from vrena_env.engine.compiled import implements, inline
+from vrena_env.engine.fan import RAYS
+from vrena_env.engine.interface import Scene, cast_fans
+from vrena_env.engine.vectors import ZERO, Vec, add, load, scale, store, sub, unit
+from vrena_env.locomotion import rules
+from vrena_env.locomotion.player import Player
+from vrena_env.locomotion.scales import LIMIT, Scales, scales_of
+from vrena_env.storage.errors import InputError
+
+_POSITION, _VELOCITY, _SECTOR, _GROUNDED, _HOOKS, _GOAL, _RAYS = 0, 3, 6, 9, 10, 20, 27
+SIZE = _RAYS + len(RAYS)
+OBSERVATION_SLICES = {
+    "position": slice(_POSITION, _VELOCITY),
+    "velocity": slice(_VELOCITY, _SECTOR),
+    "sector": slice(_SECTOR, _GROUNDED),
+    "grounded": slice(_GROUNDED, _HOOKS),
+    "hooks": slice(_HOOKS, _GOAL),
+    "goal": slice(_GOAL, _RAYS),
+    "rays": slice(_RAYS, SIZE),
+}
+
+
+def observation_space() -> spaces.Box:
+    low = np.full(SIZE, -LIMIT, np.float32)
+    high = np.full(SIZE, LIMIT, np.float32)
+    for name in "grounded", "rays":
+        low[OBSERVATION_SLICES[name]] = 0
+        high[OBSERVATION_SLICES[name]] = 1
+    return spaces.Box(low, high)
+
+
+@implements(rules.observe)
+def observe(
+    scene: Scene,
+    physics: Constants,
+    scales: Scales,
+    players: np.ndarray,
+    courses: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    observe_rays(scene, physics, players["position"], out)
+    for slot in range(len(players)):
+        player = players[slot]
+        course = courses[slot]
+        position = load(player["position"])
+        head = add(position, load(player["eyes"]))
+        way = unit(sub(load(course["waypoint"]), position))
+        observe_body(
+            physics, scales, player, head, load(course["goal"]), course["distance_m"], way, out[slot]
+        )
+
+
+@inline
+def observe_body(
+    physics: Constants,
+    scales: Scales,
+    player: Player,
+    head: Vec,
+    goal: Vec,
+    distance_m: float,
+    way: Vec,
+    out: np.ndarray,
+) -> None:
+    """Fill all of a player's observation but the rays."""
+    position = load(player["position"])
+    for axis in range(3):
+        out[_POSITION + axis] = (position[axis] - scales.centre[axis]) * (1 / scales.half_size[axis])
+        sector = np.ceil((head[axis] - scales.pivot[axis]) / scales.sector_step[axis]) - 1
+        out[_SECTOR + axis] = sector * (1 / scales.sector_counts[axis])
+    store(out, scale(load(player["velocity"]), 1 / physics.hook_speed_mps), _VELOCITY)
+    out[_GROUNDED] = player["grounded"]
+    for hand in range(2):
+        at = _HOOKS + 5 * hand
+        out[at] = player["button"][hand]
+        out[at + 1] = player["hooked"][hand]
+        rope = sub(load(player["anchor"][hand]), position) if player["hooked"][hand] else ZERO
+        store(out, scale(rope, 1 / physics.reach_m), at + 2)
+    store(out, scale(sub(goal, position), 1 / scales.diagonal_m), _GOAL)
+    out[_GOAL + 3] = distance_m * (1 / scales.diagonal_m)
+    store(out, way, _GOAL + 4)
+    for at in range(_RAYS):
+        out[at] = min(max(out[at], np.float32(-LIMIT)), np.float32(LIMIT))
+
+
+@inline
+def observe_rays(scene: Scene, physics: Constants, positions: np.ndarray, out: np.ndarray) -> None:
+    """Fill the rays in a row of `out` for each row of `positions`."""
+    cast_fans(scene, positions, physics.reach_m, out[:, _RAYS:SIZE])
+
+
+@dataclass(frozen=True)
+class Senses:
+    """The observations of players on hooks, in metres and seconds. Each array keeps their leading axes."""
+
+    position: np.ndarray
+    velocity: np.ndarray
+    sector: np.ndarray
+    """The three indices of the head's sector."""
+    grounded: np.ndarray
+    button: np.ndarray
+    hooked: np.ndarray
+    anchor: np.ndarray
+    """Zero where the hook is not hooked."""
+    distance_m: np.ndarray
+    """The length of the shortest path to the goal."""
+    way: np.ndarray
+    """The unit direction in which that path sets off."""
+    rays_m: np.ndarray
+
+    @classmethod
+    def read(cls, observations: np.ndarray, arena: Arena) -> "Senses":
+        """Convert observations of any leading shape, which were made in `arena`."""
+        scales = scales_of(arena)
+        physics = arena.physics
+        if physics.travel != "hooks":
+            raise InputError(f"{arena.label}: its players walk. Read their observations with WalkerSenses.")
+        values = np.asarray(observations, dtype=np.float64)
+        part = {name: values[..., where] for name, where in OBSERVATION_SLICES.items()}
+        position = part["position"] * scales.half_size + scales.centre
+        hooks = part["hooks"].reshape(*values.shape[:-1], 2, 5)
+        return cls(
+            position=position,
+            velocity=part["velocity"] * physics.hook_speed_mps,
+            sector=np.rint(part["sector"] * scales.sector_counts).astype(np.int64),
+            grounded=part["grounded"][..., 0] > 0,
+            button=hooks[..., 0] > 0,
+            hooked=hooks[..., 1] > 0,
+            anchor=(position[..., None, :] + hooks[..., 2:] * physics.reach_m) * hooks[..., 1:2],
+            distance_m=part["goal"][..., 3] * scales.diagonal_m,
+            way=part["goal"][..., 4:],
+            rays_m=part["rays"] * physics.reach_m,
+        )

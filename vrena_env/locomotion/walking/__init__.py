@@ -1,0 +1,1 @@
+"""Travel on foot: moving, jumping and looking."""
