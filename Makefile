@@ -29,5 +29,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable ".[dev,rl,cluster,postgres,minari]"
+	$(BIN)/python -m pip install --editable ".[dev,cluster,postgres,minari,window]"
 	touch $@ .venv/installed

@@ -73,7 +73,7 @@ def arena_of(recordings: Sequence[Recording], arena: ArenaLike | None = None) ->
     if arena is None and not named:
         raise InputError(f"{recordings[0].name} does not name its arena. Give one with --arena.")
     for recording in named:
-        arena = find_arena(recording.info, recording.name, arena)
+        arena = find_arena(recording.info, recording.name, arena, recording.path)
     return load_arena(arena or "")
 
 

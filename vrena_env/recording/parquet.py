@@ -14,6 +14,7 @@ from vrena_env.storage.parquet import named_columns, numbers_in, opened, save_ta
 VERSION = 2
 RUN_KEY, MATCH_KEY = b"vrena", b"vrena_match"
 COLUMNS = {name: named_columns(name, channel.shape) for name, channel in CHANNELS.items()}
+COLUMNS["move"] = ["move_right", "move_ahead"]
 
 
 def to_columns(recording: Recording) -> dict[str, np.ndarray]:
