@@ -7,7 +7,7 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.games.flag_run.batch import RunBatch
-from vrena_env.games.recorder import RunRecorder
+from vrena_env.games.flag_run.recorder import RunRecorder
 from vrena_env.locomotion.hooks.actions import body_action
 from vrena_env.recording.recording import Recording
 from vrena_play.actions import body_actions
