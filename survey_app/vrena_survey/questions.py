@@ -8,7 +8,8 @@ from pydantic import Field, StringConstraints, model_validator
 from vrena_env.storage.documents import Schema
 
 Design = Literal["thesis", "paired", "aspects"]
-LONGEST_TEXT, MOST_OPTIONS = 1000, 101
+LONGEST_TEXT = 1000
+MOST_OPTIONS = 101
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_TEXT)]
 
 HUMANNESS = "humanness"
@@ -24,7 +25,7 @@ class Question(Schema):
     """In order, from the least or the most bot-like. With none, the answer is free text, and optional."""
     about: Literal["clip", "respondent"] = "clip"
     ordered: bool = True
-    """False for a question about the respondent whose options are mere groups, so that no trend is tested."""
+    """False if the options are mere groups, so that the tally counts them with no trend, AUC or verdict."""
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:
@@ -34,18 +35,20 @@ class Question(Schema):
 
 
 def check_questions(questions: Sequence[Question], design: Design) -> None:
-    """For a schema's validator: raise `ValueError` unless a study can ask these."""
+    """Raise `ValueError`, as a schema's validator must, unless a study can ask these questions."""
     asked = {question.id: question for question in questions}
     if len(asked) < len(questions) or ATTENTION in asked:
         raise ValueError(f"each question needs an id of its own, other than {ATTENTION!r}")
-    if HUMANNESS not in asked or not asked[HUMANNESS].options or asked[HUMANNESS].about != "clip":
+    humanness = asked.get(HUMANNESS)
+    if not humanness or not humanness.options or humanness.about != "clip":
         raise ValueError(f"the question {HUMANNESS!r} must be about a clip, and have options")
-    for question in questions:
-        if design == "paired" and question.about == "clip" and len(question.options) > 2:
-            raise ValueError(f"in a paired study, {question.id!r} needs two options, one for each clip")
+    if design == "paired" and len(humanness.options) > 2:
+        raise ValueError(f"in a paired study, {HUMANNESS!r} needs two options, one for each clip")
 
 
 class Answer(NamedTuple):
+    """One respondent's answer to one question."""
+
     question: str
     clip: str = ""
     """The id of what was rated. Empty for a question about the respondent."""
@@ -103,10 +106,12 @@ _ASPECTS = (
         options=("1 No fun", "2", "3", "4", "5", "6", "7 Great fun"),
     ),
 )
-_WHICH = Question(id=HUMANNESS, text="Which of the two is the human?", options=("Player A", "Player B"))
+_WHICH_IS_HUMAN = Question(
+    id=HUMANNESS, text="Which of the two is the human?", options=("Player A", "Player B")
+)
 
 DESIGNS: dict[Design, tuple[Question, ...]] = {
     "thesis": (GAMING, VR, SEVEN_POINTS, REASON),
-    "paired": (GAMING, VR, _WHICH, REASON),
+    "paired": (GAMING, VR, _WHICH_IS_HUMAN, REASON),
     "aspects": (GAMING, VR, *_ASPECTS, REASON),
 }

@@ -1,4 +1,4 @@
-"""A study's folder: what respondents may see, and apart from it the key to the clips."""
+"""The files in a study's folder: the form, which respondents may see, and the key, which they may not."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ VIDEO_FOLDER = "static"
 
 DEFAULT_MARGIN = 0.1
 MOST_CONDITIONS = 200
-"""That a tally takes. Each is held against all the reference's answers."""
+"""The most that a tally takes, since it compares each with all the reference's answers."""
 MOST_ATTENTION_CHECKS = 10
 REHEARSAL = "Rehearsal: no clip in this study shows a person, so it says nothing about human play."
 Truth = Literal["human", "synthetic", "bot"]
@@ -45,7 +45,7 @@ class Form(Schema):
     instructions: str
     questions: tuple[Question, ...]
     durations_s: dict[_VideoName, Annotated[float, Field(ge=0, le=3600)]] = {}  # noqa: RUF012
-    """For each video, by its name without `.mp4`."""
+    """The length of each video, by its name without `.mp4`."""
     examples: tuple[str, ...] = ()
     examples_are_bots: bool = False
     attention_checks: int = Field(default=0, ge=0, le=MOST_ATTENTION_CHECKS)
@@ -61,20 +61,20 @@ class Form(Schema):
 
 
 class Clip(Schema):
-    """Who plays in something that was rated."""
+    """The key's entry for a clip, or for a player in a live test: who is really playing."""
 
     truth: Truth
     policy: str
     """The condition's name."""
     player: str | None = None
     fingerprint: str | None = None
-    """Of the whole recording, even if the clip shows only its start."""
+    """The fingerprint of the whole recording, even if the clip shows only a part."""
     origin: str | None = None
     """The name of the file that the clip was made from."""
 
 
 class Key(Schema):
-    """What stays on the server."""
+    """Who plays in each clip, and how the clips are ordered and tallied. It never leaves the server."""
 
     version: int = VERSION
     study: str
@@ -90,8 +90,9 @@ class Key(Schema):
 
     @model_validator(mode="after")
     def _check_conditions(self) -> Self:
-        conditions = {(clip.policy, clip.truth) for clip in self.clips.values()}
-        if not len(conditions) == len(dict(conditions)) <= MOST_CONDITIONS:
+        policies = {clip.policy for clip in self.clips.values()}
+        policy_truths = {(clip.policy, clip.truth) for clip in self.clips.values()}
+        if len(policy_truths) > len(policies) or len(policies) > MOST_CONDITIONS:
             raise ValueError(
                 f"a policy has one truth in all its clips, and there are at most {MOST_CONDITIONS}"
             )
@@ -100,6 +101,8 @@ class Key(Schema):
 
 @dataclass(frozen=True)
 class Study:
+    """A study as loaded from its folder."""
+
     folder: Path
     form: Form
     key: Key
@@ -109,15 +112,15 @@ class Study:
 
 
 def reference_truth(truths: Collection[Truth]) -> Truth:
-    """What the bots are held against: people, or in a rehearsal the synthetic pilots."""
+    """The truth of the clips that bots are compared with: people, or in a rehearsal synthetic pilots."""
     return "human" if "human" in truths else "synthetic"
 
 
 def can_be_paired(clips: Collection[Clip]) -> bool:
     """Whether there is a policy, and a reference clip for each policy."""
     reference = reference_truth([clip.truth for clip in clips])
-    rivals = {clip.policy for clip in clips if clip.truth != reference}
-    return 0 < len(rivals) <= sum(clip.truth == reference for clip in clips)
+    policies = {clip.policy for clip in clips if clip.truth != reference}
+    return 0 < len(policies) <= sum(clip.truth == reference for clip in clips)
 
 
 def load_form(folder: Path) -> Form:
@@ -126,16 +129,18 @@ def load_form(folder: Path) -> Form:
             f"{folder}: this is not a study, since it has no {FORM_FILE}. "
             "Name a folder that `vrena survey build` made."
         )
-    return _read(Form, folder / FORM_FILE)
+    return _read_document(Form, folder / FORM_FILE)
 
 
 def load_study(folder: PathLike) -> Study:
+    """Read a study's form and key, and check that they belong together."""
     folder = Path(folder)
     form = load_form(folder)
     if form.live and not (folder / KEY_FILE).exists():
         raise InputError(f"{folder}: no match of this live test has finished yet. Play one to its end.")
-    key = _read(Key, folder / KEY_FILE)
-    if key.study != form.id or not (form.live or {*key.clips, *form.examples} <= form.durations_s.keys()):
+    key = _read_document(Key, folder / KEY_FILE)
+    lists_all_videos = form.live or {*key.clips, *form.examples} <= form.durations_s.keys()
+    if key.study != form.id or not lists_all_videos:
         raise InputError(
             f"{folder}: {KEY_FILE} and {FORM_FILE} are of different studies. Restore the folder."
         )
@@ -149,7 +154,7 @@ def write_document(document: Form | Key, path: Path) -> None:
         draft.write_text(document.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
-def _read(model: type[Model], path: Path) -> Model:
+def _read_document(model: type[Model], path: Path) -> Model:
     data = read_json(path)
     check_version(data.get("version") if isinstance(data, dict) else None, VERSION, path)
     return validate(model, data, path)

@@ -2,17 +2,20 @@ import json
 import shutil
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import av
 import numpy as np
 import pytest
 
+from vrena_env import load_arena
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording, RecordingInfo
 from vrena_env.storage.errors import InputError
 from vrena_survey import build_study, clip_ratings
-from vrena_survey.building.casting import cast
-from vrena_survey.building.leaks import leaks
+from vrena_survey.building.builder import default_instructions
+from vrena_survey.building.leaks import find_leaks
+from vrena_survey.building.selection import select_clips
 from vrena_survey.building.settings import read_settings
 from vrena_survey.study import load_study
 
@@ -28,8 +31,24 @@ def runs(count, source, player="ann", seconds=1.0, rate_hz=50, hands=False, **in
     return [Recording(about, time, np.outer(time + 1, speed), **poses) for speed in speeds]
 
 
-def cast_of(**settings):
-    return cast(read_settings([], settings))
+def selection_of(**settings):
+    return select_clips(read_settings([], settings))
+
+
+def leaks(rated, longest_s, arena="testmap"):
+    return find_leaks(rated, longest_s, load_arena(arena))
+
+
+def with_channels(recordings, **rows):
+    """Each channel holds the same row throughout."""
+    return [
+        replace(each, **{name: np.array([row] * len(each)) for name, row in rows.items()})
+        for each in recordings
+    ]
+
+
+ROPES = {"anchor": np.ones((2, 3)), "hooked": [True, False]}
+HANDS = {"hand_position": np.zeros((2, 3))}
 
 
 def described(path):
@@ -105,27 +124,85 @@ def test_names_do_not_follow_from_the_seed_but_the_choice_of_clips_does(make_stu
     ],
 )
 def test_what_would_give_a_condition_away_is_warned_of(bots, warning):
-    roles = cast_of(recordings=runs(3, "human", device="desktop") + runs(3, "policy", "lookup", **bots)).rated
-    assert [warning in found for found in leaks(roles, longest_s=30)] == [True] * bool(warning)
+    rated = selection_of(
+        recordings=runs(3, "human", device="desktop") + runs(3, "policy", "lookup", **bots)
+    ).rated
+    assert [warning in found for found in leaks(rated, longest_s=30)] == [True] * bool(warning)
+
+
+@pytest.mark.parametrize(
+    ("people", "bots", "warning"),
+    [
+        (ROPES, ROPES, None),
+        ({}, ROPES, "Ropes could tell 'people' from 'lookup': drawn in 0 of 3 clips against 3 of 3"),
+        (ROPES, ROPES | {"hooked": [False, False]}, "Ropes could tell"),
+        ({}, {"aim": np.ones((2, 3))}, "Aiming hands could tell"),
+        (HANDS, HANDS | {"hand_rotation": np.ones((2, 4))}, "Tracked hand rotations could tell"),
+        ({"head_position": [0, 1, 0]}, {}, "Tracked head positions could tell"),
+        ({"head_rotation": [0, 0, 0, 1]}, {}, "own head against a modelled body"),
+    ],
+)
+def test_a_channel_that_is_drawn_on_one_side_only_is_warned_of(people, bots, warning):
+    recordings = with_channels(runs(3, "human"), **people) + with_channels(
+        runs(3, "policy", "lookup"), **bots
+    )
+    found = leaks(selection_of(recordings=recordings).rated, longest_s=30)
+    assert [warning in each for each in found] == [True] * bool(warning)
+
+
+@pytest.mark.parametrize(
+    ("people", "bots", "warning"),
+    [
+        ("blue blue red red", "blue red red blue", None),
+        (
+            "blue blue blue blue",
+            "red red red red",
+            "Team colour could tell 'people' from 'lookup': blue against red",
+        ),
+        ("blue blue blue red", "red red red red", "blue in 3 and red in 1 against red"),
+    ],
+)
+def test_a_team_colour_that_follows_the_condition_is_warned_of(people, bots, warning):
+    spawns = {spawn.team: spawn.position for spawn in load_arena("foundry").spawns}
+
+    def from_spawns(recordings, teams):
+        pairs = zip(recordings, teams.split(), strict=True)
+        return [
+            replace(each, position=each.position - each.position[0] + spawns[team]) for each, team in pairs
+        ]
+
+    recordings = from_spawns(runs(4, "human"), people) + from_spawns(runs(4, "policy", "lookup"), bots)
+    found = leaks(selection_of(recordings=recordings).rated, longest_s=30, arena="foundry")
+    assert [warning in each for each in found] == [True] * bool(warning)
+
+
+def test_the_instructions_speak_of_hooks_only_if_the_players_travel_by_them(make_study):
+    hooks = load_arena("testmap")
+    walking = replace(hooks, physics=type(hooks.physics)(travel="walk"))
+    on_ropes = with_channels(runs(1, "human"), **ROPES)
+    assert "grappling hook" in default_instructions(on_ropes, hooks)
+    assert default_instructions(runs(1, "human"), hooks).startswith("Players move through")
+    assert default_instructions(runs(1, "human"), walking).startswith("Players run and jump")
+    assert make_study().form.instructions.startswith("Each clip shows play in a video game.")
 
 
 def test_clips_spread_over_players_and_examples_are_spare_bots():
     people = runs(9, "human") + runs(1, "human", "bob") + runs(1, "human", "cy")
-    rated, examples, _ = cast_of(recordings=people + runs(5, "policy", "lookup"), clips=3, examples="2")
-    assert sorted(role.clip.player for role in rated[:3]) == ["ann", "bob", "cy"]
+    rated, examples, _ = selection_of(recordings=people + runs(5, "policy", "lookup"), clips=3, examples="2")
+    assert sorted(each.clip.player for each in rated[:3]) == ["ann", "bob", "cy"]
     assert [each.info.source for each in examples] == ["policy"] * 2
-    assert not {each.fingerprint for each in examples} & {role.clip.fingerprint for role in rated}
+    assert not {each.fingerprint for each in examples} & {each.clip.fingerprint for each in rated}
 
 
 def test_runs_that_people_gave_up_are_left_out_unless_they_are_asked_for(tmp_path, caplog):
     people = runs(2, "human", outcome="flag") + runs(3, "human", "bob", outcome="stopped")
     for number, recording in enumerate(people + runs(2, "policy", "lookup", outcome="timeout")):
         save_recording(recording, tmp_path / f"{number}.parquet")
-    rated = cast_of(recordings=tmp_path).rated
-    assert [role.footage.info.outcome for role in rated] == ["flag"] * 2 + ["timeout"] * 2
-    assert [role.footage.fingerprint for role in rated] == [role.clip.fingerprint for role in rated]
+    rated = selection_of(recordings=tmp_path).rated
+    assert [each.footage.info.outcome for each in rated] == ["flag"] * 2 + ["timeout"] * 2
+    assert [each.footage.fingerprint for each in rated] == [each.clip.fingerprint for each in rated]
     assert "Left out of 'people': 3 stopped by the player" in caplog.text
-    (warning,) = leaks(cast_of(recordings=tmp_path, keep_stopped=True).rated, longest_s=30)
+    (warning,) = leaks(selection_of(recordings=tmp_path, keep_stopped=True).rated, longest_s=30)
     assert "3 stopped runs against 0" in warning
 
 
@@ -138,8 +215,8 @@ def test_a_video_whose_name_is_not_utf8_is_built(make_study, videos, tmp_path):
 
 def test_a_paired_study_gives_each_policy_its_own_partners():
     recordings = runs(5, "human") + runs(3, "policy", "a") + runs(3, "policy", "b")
-    rated = cast_of(recordings=recordings, clips=2, design="paired").rated
-    assert Counter(role.clip.policy for role in rated) == {"people": 4, "a": 2, "b": 2}
+    rated = selection_of(recordings=recordings, clips=2, design="paired").rated
+    assert Counter(each.clip.policy for each in rated) == {"people": 4, "a": 2, "b": 2}
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from vrena_env import load_arena
 from vrena_env.recording.match import MatchRecording
 from vrena_env.recording.match_parquet import save_match
 from vrena_env.storage.errors import InputError
@@ -12,8 +13,8 @@ from vrena_evaluation.filming.excerpts import highlight_start_s
 from vrena_policies.catalogue import load_fighter
 from vrena_policies.fighters.matches import play_matches
 from vrena_survey import clip_ratings
-from vrena_survey.building.casting import cast
-from vrena_survey.building.leaks import leaks
+from vrena_survey.building.leaks import find_leaks
+from vrena_survey.building.selection import select_clips
 from vrena_survey.building.settings import read_settings
 from vrena_survey.study import load_study
 
@@ -33,7 +34,7 @@ def lives(matches):
 
 
 def rated(conditions):
-    return cast(read_settings([], {"conditions": conditions, "examples": 0})).rated
+    return select_clips(read_settings([], {"conditions": conditions, "examples": 0})).rated
 
 
 def test_a_folder_of_matches_becomes_a_study_whose_ratings_find_their_lives(
@@ -55,8 +56,8 @@ def test_a_folder_of_matches_becomes_a_study_whose_ratings_find_their_lives(
 
 
 def test_a_condition_takes_one_players_lives_from_shared_matches(lives):
-    roles = rated({"random": lives, "stand-ins": {"recordings": lives, "player": "duellist"}})
-    assert {(role.clip.policy, role.clip.player) for role in roles} == {
+    clips = rated({"random": lives, "stand-ins": {"recordings": lives, "player": "duellist"}})
+    assert {(each.clip.policy, each.clip.player) for each in clips} == {
         ("random", "random"),
         ("stand-ins", "duellist"),
     }
@@ -72,7 +73,7 @@ def test_the_condition_of_people_leaves_out_the_bots_that_they_fought(lives):
         replace(life, info=life.info.model_copy(update={"source": "human"})) if life.slot == 0 else life
         for life in lives
     ]
-    assert {role.clip.player for role in rated({"people": relabelled})} == {"duellist"}
+    assert {each.clip.player for each in rated({"people": relabelled})} == {"duellist"}
 
 
 @pytest.mark.parametrize(("first_sight_s", "start_s"), [(0.5, 0), (6, 4.5), (14, 12), (None, 0)])
@@ -86,12 +87,22 @@ def test_a_clip_that_is_too_short_for_a_life_shows_its_first_fight(matches, firs
 
 def test_conditions_from_different_games_are_warned_of(matches):
     ctf = MatchRecording(matches[1].info.model_copy(update={"mode": "ctf"}), matches[1].channels)
-    warnings = leaks(rated({"duellist": matches[0].lives(), "random": ctf.lives()}), np.inf)
+    warnings = find_leaks(
+        rated({"duellist": matches[0].lives(), "random": ctf.lives()}), np.inf, load_arena("foundry")
+    )
     assert any("deathmatch against ctf" in each for each in warnings)
+
+
+def test_conditions_that_play_for_different_teams_are_warned_of(matches):
+    ctf = MatchRecording(matches[1].info.model_copy(update={"mode": "ctf"}), matches[1].channels)
+    for match, warned in (ctf, True), (matches[1], False):
+        clips = rated({"duellist": match.lives(), "random": match.lives()})
+        warnings = find_leaks(clips, np.inf, load_arena("foundry"))
+        assert any("Team colour" in each and "blue against red" in each for each in warnings) == warned
 
 
 def test_a_life_of_a_moment_is_not_shown(matches):
     run = matches[0].follow(0)
-    assert [role.footage.duration_s for role in rated({"duellist": [run[:100], run[100:301]]})] == [
+    assert [each.footage.duration_s for each in rated({"duellist": [run[:100], run[100:301]]})] == [
         pytest.approx(4)
     ]

@@ -1,1 +1,1 @@
-"""From recordings and videos to a blind study folder."""
+"""Building a blind study's folder from recordings and videos."""

@@ -1,4 +1,4 @@
-"""Making a study's folder."""
+"""Making a study's folder: its clips, its form, its key, and the files that a host needs."""
 
 import logging
 import os
@@ -9,20 +9,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from vrena_env.arena.arena import Arena
 from vrena_env.recording.loading import arena_of
-from vrena_env.recording.match import MatchRun
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.documents import read_text
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike, check_folder, writing_folder
 from vrena_env.storage.progress import Progress, silent
-from vrena_survey.building.casting import cast
-from vrena_survey.building.leaks import leaks
-from vrena_survey.building.pools import Footage
-from vrena_survey.building.settings import FOR_MATCHES, Settings, StudySources, read_settings
+from vrena_evaluation.filming.excerpts import highlight
+from vrena_survey.building.candidates import Footage
+from vrena_survey.building.leaks import find_leaks, shows_ropes
+from vrena_survey.building.selection import select_clips
+from vrena_survey.building.settings import StudySettings, StudySources, read_settings
 from vrena_survey.building.videos import encode_again, probe
 from vrena_survey.hosting.launcher import write_launcher
 from vrena_survey.hosting.secret import write_secret
+from vrena_survey.lock import is_served
 from vrena_survey.questions import Design
 from vrena_survey.store import Store
 from vrena_survey.study import (
@@ -43,14 +45,19 @@ _REPORT_LIMIT_MB = 100
 
 @dataclass(frozen=True)
 class BuiltStudy:
+    """What `build_study` made."""
+
     study: Path
+    """The study's folder."""
     design: Design
     clips: int
+    """The number of clips to rate, without the examples."""
     conditions: dict[str, int]
-    """How many clips each has."""
+    """The number of clips in each condition."""
     rehearsal: bool
+    """Whether no clip shows a person."""
     warnings: tuple[str, ...]
-    """What could give a condition away."""
+    """What could give a condition away, other than the play."""
 
 
 def build_study(
@@ -61,12 +68,17 @@ def build_study(
     progress: Progress = silent,
     **settings: Any,
 ) -> BuiltStudy:
-    """Film a blind study into the folder `out`.
+    """Film a blind study into a folder.
 
-    `sources` is a study's TOML file, or recordings that sort themselves into conditions, or a list with both.
-    Or it gives each condition's name its recordings, or a mapping such as `{"videos": path, "truth": "bot"}`.
-    The other keywords are the keys of the TOML file, and win over it. `progress` counts the files that are
-    read, and then the clips.
+    Args:
+        sources: A study's TOML file, or recordings that sort themselves into conditions, or a list with
+            both. It can also map each condition's name to its recordings, or to a table such as
+            `{"videos": path, "truth": "bot"}`.
+        out: The folder to make.
+        force: Replace an earlier study in `out`, unless it has respondents or is being served.
+        progress: Called with the count done and the total, first of the files that are read and then of
+            the clips.
+        **settings: The keys of the TOML file, such as `clips=20`. They win over the file.
     """
     chosen = read_settings(sources, settings)
     check_folder(out, force=force, marker=FORM_FILE)
@@ -74,41 +86,44 @@ def build_study(
     consent = chosen.consent_text()
     report = read_text(chosen.report, _REPORT_LIMIT_MB) if chosen.report else None
 
-    rated, examples, examples_are_bots = cast(chosen, progress)
-    if any(isinstance(role.footage, MatchRun) for role in rated):
-        unset = FOR_MATCHES.keys() - chosen.model_fields_set
-        chosen = chosen.model_copy(update={name: FOR_MATCHES[name] for name in unset})
+    rated, examples, examples_are_bots = select_clips(chosen, progress)
+    rated_footage = [each.footage for each in rated]
+    recordings = [each for each in rated_footage + examples if isinstance(each, Recording)]
+    arena = arena_of(recordings, chosen.arena) if recordings else None
+    camera = chosen.camera
+    if "camera" not in chosen.model_fields_set and _shows_matches(rated_footage):
+        camera = "chase"  # It looks where the player does, which in a match is at its enemy.
     longest_s = chosen.max_seconds
     if chosen.match_lengths:
-        longest_s = min(longest_s, *(role.footage.duration_s for role in rated))
-    warnings = leaks(rated, longest_s)
+        longest_s = min(longest_s, *(each.duration_s for each in rated_footage))
+    warnings = find_leaks(rated, longest_s, arena)
     for warning in warnings:
         logging.getLogger("vrena").warning("%s", warning)
 
-    # Names owe nothing to the seed, or anyone could work them out from this code.
-    named_roles = {_random_name(): role for role in rated}
+    # Names do not come from the seed, or anyone could work them out from this code.
+    named_clips = {_random_name(): each for each in rated}
     named_examples = {_random_name(): footage for footage in examples}
-    footage = {name: role.footage for name, role in named_roles.items()} | named_examples
+    footage = {name: each.footage for name, each in named_clips.items()} | named_examples
+    filming = chosen.model_copy(update={"arena": arena, "camera": camera, "max_seconds": longest_s})
     with writing_folder(out, marker=FORM_FILE, force=force) as draft:
+        durations_s = _write_clips(dict(sorted(footage.items())), draft / VIDEO_FOLDER, filming, progress)
         form = Form(
             id=_random_name(),
             title=chosen.title,
             design=chosen.design,
             consent=consent,
-            instructions=chosen.instructions,
-            questions=chosen.asked(),
-            durations_s=_make_clips(
-                dict(sorted(footage.items())), draft / VIDEO_FOLDER, longest_s, chosen, progress
-            ),
+            instructions=chosen.instructions or default_instructions(rated_footage, arena),
+            questions=chosen.all_questions(),
+            durations_s=durations_s,
             examples=tuple(named_examples),
             examples_are_bots=examples_are_bots,
             attention_checks=chosen.attention_checks,
             completion_code=chosen.completion_code,
-            rehearsal=not any(role.clip.truth == "human" for role in rated),
+            rehearsal=not any(each.clip.truth == "human" for each in rated),
         )
         key = Key(
             study=form.id,
-            clips={name: role.clip for name, role in named_roles.items()},
+            clips={name: each.clip for name, each in named_clips.items()},
             order_seed=_random_name(),
             clips_per_respondent=chosen.clips_per_respondent,
             margin=chosen.margin,
@@ -120,9 +135,60 @@ def build_study(
             (draft / REPORT_FILE).write_text(report, encoding="utf-8")
         write_secret(draft)
         write_launcher(draft)
-        refuse_to_lose_answers(Path(out))  # someone may have joined while the clips were filmed
-    counts = dict(Counter(role.clip.policy for role in rated))
+        refuse_to_lose_answers(Path(out))  # The earlier study may have been served in the meantime.
+    counts = dict(Counter(each.clip.policy for each in rated))
     return BuiltStudy(Path(out), form.design, len(rated), counts, form.rehearsal, key.warnings)
+
+
+def refuse_to_lose_answers(folder: Path) -> None:
+    """Raise `InputError` if the folder holds a study that has answers, or that is taking them now."""
+    if (folder / ELSEWHERE_FILE).exists():
+        raise InputError(
+            f"{folder} holds the key to answers in another database, which even --force keeps. "
+            f"Choose another folder, or delete {folder / ELSEWHERE_FILE} first."
+        )
+    if is_served(folder):
+        raise InputError(
+            f"{folder} is being served, so even --force does not replace it. "
+            "Stop its server first, or choose another folder."
+        )
+    if (folder / ANSWERS_FILE).exists():
+        with Store(folder / ANSWERS_FILE, load_form(folder).id, create=False) as store:
+            count = len(store.ids())
+        if count:
+            raise InputError(
+                f"{folder} holds the answers of {count} respondents, which even --force keeps. "
+                f"Choose another folder, or delete {folder / ANSWERS_FILE} first."
+            )
+
+
+def default_instructions(footage: list[Footage], arena: Arena | None) -> str:
+    """Instructions that say only what is known of the clips. Nothing is known of a ready-made video."""
+    recordings = [each for each in footage if isinstance(each, Recording)]
+    if arena is None or len(recordings) < len(footage):
+        return (
+            "Each clip shows play in a video game. Watch it, and judge whether a person or a bot is playing."
+        )
+
+    # A log from a game without hooks can be filmed in an arena that does not say how its players travel.
+    on_hooks = arena.physics.travel == "hooks" and any(map(shows_ropes, recordings))
+    if _shows_matches(footage):
+        equipment = ", with a grappling hook and a weapon in either hand" if on_hooks else ""
+        return (
+            f"Players fight in an arena{equipment}. "
+            "Watch the one that the camera follows, and judge whether a person or a bot is playing it."
+        )
+    if on_hooks:
+        travel = "cross an arena by firing a grappling hook from either hand"
+    elif arena.physics.travel == "walk":
+        travel = "run and jump through an arena"
+    else:
+        travel = "move through an arena"
+    return f"Players {travel}. Watch how each one moves, and judge whether a person or a bot is playing."
+
+
+def _shows_matches(footage: list[Footage]) -> bool:
+    return any(isinstance(each, Recording) and each.match_mode for each in footage)
 
 
 def _random_name() -> str:
@@ -130,62 +196,48 @@ def _random_name() -> str:
     return "c" + secrets.token_hex(8)
 
 
-def refuse_to_lose_answers(folder: Path) -> None:
-    if (folder / ELSEWHERE_FILE).exists():
-        raise InputError(
-            f"{folder} holds the key to answers in another database, which even --force keeps. "
-            f"Choose another folder, or delete {folder / ELSEWHERE_FILE} first."
-        )
-    if (folder / ANSWERS_FILE).exists():
-        with Store(folder / ANSWERS_FILE, load_form(folder).id, create=False) as store:
-            if count := len(store.ids()):
-                raise InputError(
-                    f"{folder} holds the answers of {count} respondents, which even --force keeps. "
-                    f"Choose another folder, or delete {folder / ANSWERS_FILE} first."
-                )
-
-
-def _make_clips(
-    footage: dict[str, Footage], folder: Path, longest_s: float, chosen: Settings, progress: Progress
+def _write_clips(
+    footage: dict[str, Footage], folder: Path, settings: StudySettings, progress: Progress
 ) -> dict[str, float]:
-    """Write each clip, and return their lengths."""
+    """Write each clip as `NAME.mp4`, and return their lengths in seconds."""
     folder.mkdir()
-    outs = {name: folder / f"{name}.mp4" for name in footage}
+    paths = {name: folder / f"{name}.mp4" for name in footage}
     recordings = {name: each for name, each in footage.items() if isinstance(each, Recording)}
     if len(recordings) == len(footage):
-        _film(recordings, folder, longest_s, chosen, progress)
+        _film(recordings, folder, settings, progress)
     else:
-        # Beside videos that users bring, filmed clips are encoded twice too, so that no encoder marks either.
+        # Ready-made videos are encoded twice. Filmed clips are too, so that the encoding marks neither kind.
         total = len(recordings) + len(footage)
         with tempfile.TemporaryDirectory() as scratch:
             if recordings:
-                _film(recordings, Path(scratch), longest_s, chosen, lambda done, _: progress(done, total))
+                _film(recordings, Path(scratch), settings, lambda done, _: progress(done, total))
             for done, (name, each) in enumerate(footage.items(), start=len(recordings) + 1):
-                source = Path(scratch) / outs[name].name if isinstance(each, Recording) else each.path
-                encode_again(source, outs[name], seconds=longest_s, size=chosen.size, fps=chosen.fps)
+                source = Path(scratch) / paths[name].name if isinstance(each, Recording) else each.path
+                encode_again(
+                    source, paths[name], seconds=settings.max_seconds, size=settings.size, fps=settings.fps
+                )
                 progress(done, total)
-    # A server sends each file's time with it.
-    moment = folder.stat().st_mtime
-    for path in outs.values():
-        os.utime(path, (moment, moment))
-    return {name: round(probe(path).duration_s, 3) for name, path in outs.items()}
+
+    # A server sends each file's time with it, so all the clips get the same time.
+    modified_at = folder.stat().st_mtime
+    for path in paths.values():
+        os.utime(path, (modified_at, modified_at))
+    return {name: round(probe(path).duration_s, 3) for name, path in paths.items()}
 
 
 def _film(
-    recordings: dict[str, Recording], folder: Path, longest_s: float, chosen: Settings, progress: Progress
+    recordings: dict[str, Recording], folder: Path, settings: StudySettings, progress: Progress
 ) -> None:
     from vrena_evaluation import film
-    from vrena_evaluation.filming.excerpts import highlight
 
-    starts = [highlight(each, longest_s) for each in recordings.values()]
     film(
-        starts,
+        [highlight(each, settings.max_seconds) for each in recordings.values()],
         [folder / f"{name}.mp4" for name in recordings],
-        arena=arena_of(starts, chosen.arena),
-        camera=chosen.camera,
-        size=chosen.size,
-        fps=chosen.fps,
-        zoom=chosen.zoom,
-        jobs=chosen.jobs,
+        arena=settings.arena,
+        camera=settings.camera,
+        size=settings.size,
+        fps=settings.fps,
+        zoom=settings.zoom,
+        jobs=settings.jobs,
         progress=progress,
     )

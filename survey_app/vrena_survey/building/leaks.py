@@ -1,106 +1,208 @@
-"""Differences between conditions that are not play, and that respondents could learn all the same."""
+"""Warnings about leaks: differences between conditions, other than the play, that respondents could learn."""
 
+import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import combinations
 from statistics import median
 
 import numpy as np
 
-from vrena_env.recording.match import MatchRun
+from vrena_env.arena.arena import Arena
 from vrena_env.recording.recording import Recording
-from vrena_survey.building.casting import Role
-from vrena_survey.building.pools import Footage, is_stopped
+from vrena_evaluation.filming.excerpts import highlight
+from vrena_survey.building.candidates import Footage, is_stopped
+from vrena_survey.building.selection import SelectedClip
 from vrena_survey.study import reference_truth
 
-_TELLING_AUC = 0.75
+_LEAKING_ACCURACY = 0.75
+"""A property leaks if it alone sorts this share of two conditions' clips rightly."""
 _NOTICEABLE_RATIO = 1.15
 
-
-def leaks(roles: Sequence[Role], longest_s: float) -> list[str]:
-    """Hold each policy against the reference. `longest_s` is where the clips are cut."""
-    truth = reference_truth([role.clip.truth for role in roles])
-    groups: dict[str, list[Footage]] = {}
-    for role in roles:
-        groups.setdefault(role.clip.policy, []).append(role.footage)
-    references = {role.clip.policy for role in roles if role.clip.truth == truth}
-    differences = [
-        f"{what} could tell {first!r} from {second!r}: {detail}."
-        for first, second in combinations(groups, 2)
-        if not references or (first in references) != (second in references)
-        for what, detail in _differences(groups[first], groups[second], longest_s)
-    ]
-    return differences + list(
-        _copying(groups, {role.clip.fingerprint for role in roles if role.clip.truth == truth})
-    )
+_Difference = tuple[str, str]
+"""What differs, and how."""
 
 
-def _copying(groups: dict[str, list[Footage]], shown: set[str | None]) -> Iterator[str]:
-    for name, footage in groups.items():
-        recordings = [each for each in footage if isinstance(each, Recording)]
-        if seen := shown & {fingerprint for each in recordings for fingerprint in each.info.trained_on}:
-            yield (
+def find_leaks(rated: Sequence[SelectedClip], longest_s: float, arena: Arena | None) -> list[str]:
+    """Compare each policy's clips with the reference's, and return a warning for each leak.
+
+    Clips are cut to `longest_s`, and recordings are filmed in `arena`, which is None if there are none.
+    """
+    conditions: dict[str, list[Footage]] = {}
+    for footage, clip in rated:
+        conditions.setdefault(clip.policy, []).append(footage)
+    truth = reference_truth([clip.truth for _, clip in rated])
+    reference_clips = [clip for _, clip in rated if clip.truth == truth]
+    references = {clip.policy for clip in reference_clips}
+
+    warnings = []
+    for first, second in combinations(conditions, 2):
+        if references and (first in references) == (second in references):
+            continue
+        differences = list(_footage_differences(conditions[first], conditions[second], longest_s))
+        filmed = [_filmed_parts(conditions[name], longest_s) for name in (first, second)]
+        if arena and all(filmed):
+            differences += _avatar_differences(*filmed, arena=arena)
+        warnings += [f"{what} could tell {first!r} from {second!r}: {how}." for what, how in differences]
+
+    reference_fingerprints = {clip.fingerprint for clip in reference_clips}
+    for name, members in conditions.items():
+        trained_on = {
+            fingerprint
+            for each in members
+            if isinstance(each, Recording)
+            for fingerprint in each.info.trained_on
+        }
+        if seen := reference_fingerprints & trained_on:
+            warnings.append(
                 f"{name!r} was trained on {len(seen)} of the clips that it is held against, so it can pass "
                 "by copying them. Show other recordings."
             )
+    return warnings
 
 
-def _differences(first: list[Footage], second: list[Footage], longest_s: float) -> Iterator[tuple[str, str]]:
-    def measured(measure: Callable[[Footage], float]) -> tuple[float, float] | None:
-        """The medians, if they differ noticeably and the measure alone sorts most clips rightly."""
-        ours, theirs = ([measure(each) for each in side] for side in (first, second))
-        auc = (np.sign(np.subtract.outer(ours, theirs)).mean() + 1) / 2
-        medians = median(ours), median(theirs)
-        telling = max(auc, 1 - auc) >= _TELLING_AUC and max(medians) > _NOTICEABLE_RATIO * min(medians)
-        return medians if telling else None
-
-    if lengths := measured(lambda each: min(each.duration_s, longest_s)):
+def _footage_differences(
+    first: list[Footage], second: list[Footage], longest_s: float
+) -> Iterator[_Difference]:
+    """Differences in how the footage was made."""
+    if lengths := _differing_medians(first, second, lambda each: min(each.duration_s, longest_s)):
         yield "Length", "{:.1f} s against {:.1f} s. Set match_lengths to cut them alike".format(*lengths)
-    if rates := measured(_rate_hz):
+    if rates := _differing_medians(first, second, _rate_hz):
         yield "Sampling rate", "{:.0f} Hz against {:.0f} Hz. Record both at one rate".format(*rates)
-    stopped = sum(map(is_stopped, first)), sum(map(is_stopped, second))
+    stopped = [sum(map(is_stopped, side)) for side in (first, second)]
     if any(stopped) and not all(stopped):
         yield "Giving up", "{} stopped runs against {}. Build without --keep-stopped".format(*stopped)
-    for what, trait in _TRAITS:
-        ours, theirs = ({value for each in side if (value := trait(each))} for side in (first, second))
-        if ours and theirs and not ours & theirs:
-            yield what, f"{' or '.join(sorted(ours))} against {' or '.join(sorted(theirs))}"
+    for what, describe in _PROPERTIES.items():
+        if how := _differing_values(list(map(describe, first)), list(map(describe, second))):
+            yield what, how
+
+
+def _avatar_differences(
+    first: list[Recording], second: list[Recording], *, arena: Arena
+) -> Iterator[_Difference]:
+    """Differences in what is drawn of the player."""
+    team = partial(shown_team, arena=arena)
+    if how := _differing_values(list(map(team, first)), list(map(team, second))):
+        yield "Team colour", f"{how}. Show both conditions from the same teams' spawns"
+    for what, is_drawn in _DRAWN_CHANNELS.items():
+        sides = [[drawn for drawn in map(is_drawn, side) if drawn is not None] for side in (first, second)]
+        if not all(sides):
+            continue
+        only_on_one_side = any(sides[0]) != any(sides[1])
+        if only_on_one_side or _sorting_accuracy(*map(Counter, sides)) >= _LEAKING_ACCURACY:
+            counts = " against ".join(f"{sum(side)} of {len(side)} clips" for side in sides)
+            yield what, f"drawn in {counts}. Show recordings that have the same channels"
+
+
+def _filmed_parts(footage: list[Footage], longest_s: float) -> list[Recording]:
+    return [highlight(each, longest_s) for each in footage if isinstance(each, Recording)]
+
+
+def _differing_medians(
+    first: list[Footage], second: list[Footage], measure: Callable[[Footage], float]
+) -> tuple[float, float] | None:
+    """A measure's two medians, if they differ noticeably and the measure's AUC makes it a leak."""
+    first_values = [measure(each) for each in first]
+    second_values = [measure(each) for each in second]
+    auc = (np.sign(np.subtract.outer(first_values, second_values)).mean() + 1) / 2
+    medians = median(first_values), median(second_values)
+    noticeable = max(medians) > _NOTICEABLE_RATIO * min(medians)
+    return medians if noticeable and max(auc, 1 - auc) >= _LEAKING_ACCURACY else None
+
+
+def _differing_values(first: Sequence[str | None], second: Sequence[str | None]) -> str | None:
+    """The values on each side in words, if they make a leak. None stands for a clip that has no value."""
+    sides = [Counter(filter(None, side)) for side in (first, second)]
+    if not all(sides) or _sorting_accuracy(*sides) < _LEAKING_ACCURACY:
+        return None
+
+    def in_words(counts: Counter[str]) -> str:
+        if len(counts) == 1:
+            return next(iter(counts))
+        return " and ".join(f"{value} in {count}" for value, count in sorted(counts.items()))
+
+    return " against ".join(map(in_words, sides))
+
+
+def _sorting_accuracy(first: Counter, second: Counter) -> float:
+    """The balanced accuracy of guessing a clip's side from its value alone, given each side's counts."""
+    shares = [max(first[value] / first.total(), second[value] / second.total()) for value in first | second]
+    return sum(shares) / 2
+
+
+def shows_ropes(run: Recording) -> bool:
+    return run.anchor is not None and bool((run.anchor if run.hooked is None else run.hooked).any())
+
+
+def shown_team(run: Recording, arena: Arena) -> str:
+    """The colour that the player is drawn in: its team's, or else that of the nearest spawn."""
+    if run.match_mode:
+        life = run.need_match()
+        return life.match.team(life.slot) or "blue"
+    nearest = min(arena.spawns, key=lambda spawn: math.dist(run.position[0], spawn.position), default=None)
+    return (nearest and nearest.team) or "blue"
 
 
 def _rate_hz(footage: Footage) -> float:
     if not isinstance(footage, Recording):
         return footage.fps
-    steps = np.diff(footage.time)
-    return float(1 / np.median(steps[steps > 0]))
+    steps_s = np.diff(footage.time)
+    return float(1 / np.median(steps_s[steps_s > 0]))
 
 
 def _device(footage: Footage) -> str | None:
     return footage.info.device if isinstance(footage, Recording) else None
 
 
-def _tracking(footage: Footage) -> str | None:
-    """A policy has no device, but shows like one: its head and hands are its own, or the body model's."""
+def _tracked_parts(footage: Footage) -> str | None:
+    """Which of the head and the hands the player moved itself. The body model poses the others."""
     if not isinstance(footage, Recording):
         return None
-    channels = {"head": footage.head_rotation, "hands": footage.hand_position}
-    own = [
-        part for part, poses in channels.items() if poses is not None and part not in footage.info.modelled
-    ]
-    return f"own {' and '.join(own)}" if own else "a modelled body"
+    tracked = [part for part in ("head", "hands") if _is_tracked(footage, part)]
+    return f"own {' and '.join(tracked)}" if tracked else "a modelled body"
+
+
+def _is_tracked(run: Recording, part: str) -> bool:
+    poses = run.head_rotation if part == "head" else run.hand_position
+    return poses is not None and part not in run.info.modelled
 
 
 def _game(footage: Footage) -> str | None:
-    if isinstance(footage, MatchRun):
-        return footage.match.info.mode
-    return "a run to the flag" if isinstance(footage, Recording) else None
+    return (footage.match_mode or "a lone run") if isinstance(footage, Recording) else None
 
 
 def _picture(footage: Footage) -> str:
     return "filmed here" if isinstance(footage, Recording) else "{}x{} video".format(*footage.size)
 
 
-_TRAITS: list[tuple[str, Callable[[Footage], str | None]]] = [
-    ("The input device", _device),
-    ("What the input device tracks", _tracking),
-    ("The game", _game),
-    ("The picture", _picture),
-]
+def _shows_aim(run: Recording) -> bool | None:
+    """Hands that are not tracked point along the aim, and hang low in a recording that has none."""
+    return None if _is_tracked(run, "hands") else run.aim is not None
+
+
+def _shows_hand_rotation(run: Recording) -> bool | None:
+    return run.hand_rotation is not None if _is_tracked(run, "hands") else None
+
+
+def _shows_head_position(run: Recording) -> bool | None:
+    """A head with a tracked rotation is covered by `_tracked_parts`."""
+    if _is_tracked(run, "head"):
+        return None
+    return run.head_position is not None and "head" not in run.info.modelled
+
+
+_PROPERTIES: dict[str, Callable[[Footage], str | None]] = {
+    "The input device": _device,
+    "What the input device tracks": _tracked_parts,
+    "The game": _game,
+    "The picture": _picture,
+}
+
+# Each says whether a clip shows the channel, or None where another check covers that clip.
+_DRAWN_CHANNELS: dict[str, Callable[[Recording], bool | None]] = {
+    "Ropes": shows_ropes,
+    "Aiming hands": _shows_aim,
+    "Tracked hand rotations": _shows_hand_rotation,
+    "Tracked head positions": _shows_head_position,
+}

@@ -1,4 +1,4 @@
-"""What a user asks of a study, in a TOML file, in flags or in arguments."""
+"""A study's settings, as read from a TOML file, from flags or from arguments."""
 
 import os
 import re
@@ -22,6 +22,7 @@ VERSION = 1
 LEAST_SECONDS = 0.5
 StudySources = RecordingsLike | Mapping[str, Any]
 _GIVEN = "The study's settings"
+"""How an error refers to settings that came from no file."""
 
 _CONSENT = """\
 This study asks how people judge the players of a video game. You will watch short clips without sound, \
@@ -34,29 +35,20 @@ Taking part is voluntary, and you can stop at any time. The next pages show a co
 can have your answers deleted.
 
 By agreeing, you confirm that you have read this, and that you are 18 or older."""
-_INSTRUCTIONS = (
-    "Players cross an arena by firing a grappling hook from either hand. "
-    "Watch how each one moves, and judge whether a person or a bot is playing."
-)
-FOR_MATCHES = {
-    "camera": "chase",
-    "instructions": "Players fight in an arena, with a grappling hook and a weapon in either hand. "
-    "Watch the one that the camera follows, and judge whether a person or a bot is playing it.",
-}
-"""The defaults of a study that shows matches. The chase camera looks where the player does, at its enemy."""
 
 
-def _listed(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
+    """Let a single path or recording stand for a list of one."""
     return [value] if isinstance(value, str | os.PathLike | Recording) else value
 
 
-def _source(value: Any) -> Path | Recording:
+def _parse_source(value: Any) -> Path | Recording:
     if not isinstance(value, str | os.PathLike | Recording):
         raise ValueError("give the path of a file or a folder, in quotes")
     return value if isinstance(value, Recording) else Path(value)
 
 
-def _arena(value: Any) -> ArenaLike | None:
+def _parse_arena(value: Any) -> ArenaLike | None:
     if value is None or isinstance(value, Arena):
         return value
     if not isinstance(value, str | os.PathLike):
@@ -64,12 +56,14 @@ def _arena(value: Any) -> ArenaLike | None:
     return str(value)
 
 
-Sources = Annotated[tuple[Annotated[Any, BeforeValidator(_source)], ...], BeforeValidator(_listed)]
-Paths = Annotated[tuple[Path, ...], BeforeValidator(_listed)]
+Sources = Annotated[tuple[Annotated[Any, BeforeValidator(_parse_source)], ...], BeforeValidator(_as_list)]
+Paths = Annotated[tuple[Path, ...], BeforeValidator(_as_list)]
 Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50_000)]
 
 
 class Condition(Schema):
+    """A group of clips that is tallied together, such as one policy's."""
+
     recordings: Sources = ()
     player: str | None = None
     """Keeps this player's recordings alone, since a match holds the lives of all its players."""
@@ -87,7 +81,9 @@ class Condition(Schema):
         return self
 
 
-class Settings(Schema):
+class StudySettings(Schema):
+    """The keys of a study's TOML file. docs/survey.md describes each."""
+
     version: int = VERSION
     title: Text = "Human or bot?"
     design: Annotated[Design, ANY_CASE] = "thesis"
@@ -100,16 +96,18 @@ class Settings(Schema):
     margin: float = Field(DEFAULT_MARGIN, gt=0, lt=0.5)
     consent: Prose = _CONSENT
     consent_file: Path | None = None
-    instructions: Prose = _INSTRUCTIONS
+    instructions: Prose | None = None
+    """By default, the builder words them to suit the clips."""
     questions: tuple[Question, ...] = Field((), max_length=50)
-    skip_questions: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    skip_questions: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
     attention_checks: int = Field(0, ge=0, le=MOST_ATTENTION_CHECKS)
     completion_code: str | None = Field(None, pattern=r"^[A-Za-z0-9_-]{1,64}$")
     keep_stopped: bool = False
     match_lengths: bool = False
     max_seconds: float = Field(30, ge=LEAST_SECONDS, le=600)
-    arena: Annotated[Any, BeforeValidator(_arena)] = None
+    arena: Annotated[Any, BeforeValidator(_parse_arena)] = None
     camera: Annotated[str, ANY_CASE] = "monitor"
+    """If it is not given, a study of matches takes `chase`."""
     size: tuple[int, int] = (1280, 720)
     fps: float = Field(30, ge=1, le=60)
     zoom: bool = True
@@ -120,7 +118,7 @@ class Settings(Schema):
     @field_validator("conditions", mode="before")
     @classmethod
     def _expand_conditions(cls, given: Any) -> Any:
-        """A condition may be just its recordings."""
+        """Let a path stand for a condition that has only `recordings`."""
         if not isinstance(given, Mapping):
             raise ValueError("write each condition as a table, such as [conditions.people]")
         return {
@@ -129,12 +127,12 @@ class Settings(Schema):
 
     @field_validator("examples", mode="before")
     @classmethod
-    def _count_in_quotes(cls, given: Any) -> Any:
+    def _parse_quoted_count(cls, given: Any) -> Any:
         return int(given) if isinstance(given, str) and re.fullmatch(r"[0-9]{1,3}", given) else given
 
     @field_validator("size", mode="before")
     @classmethod
-    def _split_size(cls, given: Any) -> Any:
+    def _parse_size(cls, given: Any) -> Any:
         text = "x".join(map(str, given)) if isinstance(given, tuple | list) else str(given)
         match = re.fullmatch(r"(\d{1,5}) *[xX×] *(\d{1,5})", text.strip())
         sides = [int(side) for side in match.groups()] if match else [0]
@@ -149,10 +147,10 @@ class Settings(Schema):
         optional = [question.id for question in DESIGNS[self.design] if question.id != HUMANNESS]
         if not set(self.skip_questions) <= set(optional):
             raise ValueError(f"skip_questions can name only these: {', '.join(optional)}")
-        check_questions(self.asked(), self.design)
+        check_questions(self.all_questions(), self.design)
         return self
 
-    def asked(self) -> tuple[Question, ...]:
+    def all_questions(self) -> tuple[Question, ...]:
         """The design's questions. A user's question replaces the one with its id, or else follows them."""
         questions = {question.id: question for question in (*DESIGNS[self.design], *self.questions)}
         return tuple(question for question in questions.values() if question.id not in self.skip_questions)
@@ -164,45 +162,50 @@ class Settings(Schema):
         return text
 
 
-def read_settings(sources: StudySources, given: Mapping[str, Any]) -> Settings:
-    """What is `given` wins over a TOML file among the sources. Its paths start from its own folder."""
+def read_settings(sources: StudySources, given: Mapping[str, Any]) -> StudySettings:
+    """Combine the sources, of which one may be a TOML file, with the `given` settings, which win."""
     if isinstance(sources, Mapping):
-        return validate(Settings, {**given, "conditions": sources}, _GIVEN)
+        return validate(StudySettings, {**given, "conditions": sources}, _GIVEN)
     files: list[PathLike] = []
     recordings: list[PathLike | Recording] = []
-    for source in _listed(sources):
-        is_toml = not isinstance(source, Recording) and Path(source).suffix.lower() == ".toml"
-        (files if is_toml else recordings).append(source)
+    for source in _as_list(sources):
+        if not isinstance(source, Recording) and Path(source).suffix.lower() == ".toml":
+            files.append(source)
+        else:
+            recordings.append(source)
     if len(files) > 1:
         raise InputError(f"{files[1]}: a study has one TOML file, and {files[0]} is another. Give one.")
-    given = {**given, "recordings": recordings} if recordings else given
-    return _with_file(files[0], given) if files else validate(Settings, dict(given), _GIVEN)
+    if recordings:
+        given = {**given, "recordings": recordings}
+    return _merge_with_file(files[0], given) if files else validate(StudySettings, dict(given), _GIVEN)
 
 
-def _with_file(file: PathLike, given: Mapping[str, Any]) -> Settings:
+def _merge_with_file(file: PathLike, given: Mapping[str, Any]) -> StudySettings:
     data = read_toml(file)
     check_version(data.get("version"), VERSION, file)
-    written = _anchored(validate(Settings, data, file), Path(file).parent)
+    written = _with_paths_from(validate(StudySettings, data, file), Path(file).parent)
     merged = {name: getattr(written, name) for name in written.model_fields_set} | dict(given)
     conditions = {name: dict(each) for name, each in written.conditions.items()}
     merged["conditions"] = conditions | dict(given.get("conditions", {}))
-    return validate(Settings, merged, _GIVEN)
+    return validate(StudySettings, merged, _GIVEN)
 
 
-def _anchored(settings: Settings, folder: Path) -> Settings:
-    def anchor(value: Any) -> Any:
+def _with_paths_from(settings: StudySettings, folder: Path) -> StudySettings:
+    """The settings, with each relative path starting from `folder`."""
+
+    def resolve(value: Any) -> Any:
         if isinstance(value, Condition):
-            return value.model_copy(update={name: anchor(part) for name, part in value})
+            return value.model_copy(update={name: resolve(part) for name, part in value})
         if isinstance(value, dict):
-            return {name: anchor(part) for name, part in value.items()}
+            return {name: resolve(part) for name, part in value.items()}
         if isinstance(value, tuple):
-            return tuple(map(anchor, value))
+            return tuple(map(resolve, value))
         if not isinstance(value, Path):
             return value
         # Unlike `Path.expanduser`, this leaves a name such as ~draft as it is.
         return folder / os.path.expanduser(str(value).replace("\\", "/"))  # noqa: PTH111
 
-    changes = {name: anchor(getattr(settings, name)) for name in settings.model_fields_set}
+    changes = {name: resolve(getattr(settings, name)) for name in settings.model_fields_set}
     if settings.arena and is_file(folder / settings.arena):
         changes["arena"] = folder / settings.arena
     return settings.model_copy(update=changes)

@@ -1,4 +1,4 @@
-"""Videos that users bring: what they hold, and encoding them again so that all clips are alike."""
+"""Reading ready-made videos, and encoding them again so that all of a study's clips are alike."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -19,12 +19,16 @@ from vrena_evaluation.filming.encoding import write_mp4
 SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
 LIMIT_MB = 4096
 # Only formats that hold their own pictures. A playlist would have the decoder open other files or addresses.
-_OPENING = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "file"}
+_SAFE_FORMATS = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "file"}
 # Before version 19, PyAV refuses a video whose tags are not UTF-8 unless it is told otherwise.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+_IGNORE_BAD_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 
 
 class Video(NamedTuple):
+    """A video file, and what `probe` found out about it."""
+
     path: Path
     duration_s: float
     fps: float
@@ -36,19 +40,23 @@ class Video(NamedTuple):
 
 
 def videos_in(sources: Iterable[Path]) -> list[Video]:
+    """The videos among files and folders."""
     paths = []
     for source in sources:
-        inside = visible_files(source) if source.is_dir() else []
-        found = [path for path in inside if path.suffix.lower() in SUFFIXES]
-        if source.is_dir() and not found:
+        if not source.is_dir():
+            paths.append(source)
+            continue
+        found = [path for path in visible_files(source) if path.suffix.lower() in SUFFIXES]
+        if not found:
             raise InputError(f"{source}: there are no videos in it ({', '.join(SUFFIXES)}). Check the path.")
-        paths += found or [source]
+        paths += found
     return [probe(path) for path in paths]
 
 
 def probe(path: Path) -> Video:
+    """Read a video's length, frame rate and size, without decoding it."""
     check_size(path, LIMIT_MB)
-    with _opened(path) as container:
+    with _open_video(path) as container:
         stream = container.streams.video[0]
         fps = float(stream.average_rate or stream.guessed_rate or 30)
         # The packets give the length, since a screen recorder often leaves it out of the header.
@@ -63,16 +71,17 @@ def probe(path: Path) -> Video:
 
 def encode_again(source: Path, out: Path, *, seconds: float, size: tuple[int, int], fps: float) -> None:
     """Write the first `seconds` as a filmed clip is written. Only pixels carry over: no sound and no tags."""
-    frames = islice(_fitted(source, size, fps), max(round(seconds * fps), 1))
+    frames = islice(_resampled_frames(source, size, fps), max(round(seconds * fps), 1))
     pictures = (np.ascontiguousarray(frame.to_ndarray(format="rgb24")) for frame in frames)
     if (first := next(pictures, None)) is None:
         raise InputError(f"{source}: no picture could be decoded. Export the video again.")
     write_mp4(out, chain([first], pictures), size, fps)
 
 
-def _fitted(source: Path, size: tuple[int, int], fps: float) -> Iterator[av.VideoFrame]:
+def _resampled_frames(source: Path, size: tuple[int, int], fps: float) -> Iterator[av.VideoFrame]:
+    """The video's frames at the rate `fps`, scaled to fit `size` and padded with black."""
     width, height = size
-    with _opened(source) as container:
+    with _open_video(source) as container:
         stream = container.streams.video[0]
         graph = av.filter.Graph()
         graph.link_nodes(
@@ -82,7 +91,7 @@ def _fitted(source: Path, size: tuple[int, int], fps: float) -> Iterator[av.Vide
             graph.add("pad", f"{width}:{height}:-1:-1"),
             graph.add("buffersink"),
         ).configure()
-        for frame in chain(container.decode(stream), [None]):
+        for frame in chain(container.decode(stream), [None]):  # None flushes the filters.
             graph.vpush(frame)
             with suppress(BlockingIOError, EOFError):
                 while True:
@@ -90,9 +99,11 @@ def _fitted(source: Path, size: tuple[int, int], fps: float) -> Iterator[av.Vide
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[InputContainer]:
+def _open_video(path: Path) -> Iterator[InputContainer]:
     try:
-        with av.open(str(path.resolve()), "r", container_options=_OPENING, **_ANY_TAGS) as container:
+        with av.open(
+            str(path.resolve()), "r", container_options=_SAFE_FORMATS, **_IGNORE_BAD_TAGS
+        ) as container:
             if not container.streams.video:
                 raise InputError(f"{path}: it holds no pictures. Give a video.")
             yield container

@@ -68,13 +68,15 @@ def command(
     """
     from vrena_survey.study import REHEARSAL
 
-    apart = {"out", "sources", "condition", "videos", "no_zoom", "force", "as_json"}
+    not_settings = {"out", "sources", "condition", "videos", "no_zoom", "force", "as_json"}
     settings = {
-        name: value for name, value in context.params.items() if name not in apart and value is not None
+        name: value
+        for name, value in context.params.items()
+        if name not in not_settings and value is not None
     }
     if no_zoom:
         settings["zoom"] = False
-    conditions = _conditions(condition or [], videos or [])
+    conditions = _parse_conditions(condition or [], videos or [])
     with console.progress_bar("Building the study") as progress:
         built = vrena_survey.build_study(
             sources or [], out, conditions=conditions, force=force, progress=progress, **settings
@@ -89,18 +91,24 @@ def command(
     )
 
 
-def _conditions(recordings: list[str], videos: list[str]) -> dict[str, dict[str, Any]]:
+def _parse_conditions(recordings: list[str], videos: list[str]) -> dict[str, dict[str, Any]]:
+    """The values of --condition and --videos, as the TOML file's tables of conditions."""
     conditions: dict[str, dict[str, Any]] = {}
-    for kind, given, pattern, form in [
-        ("recordings", recordings, r"([^=]+)()=(.+)", "--condition people=recordings/people"),
-        ("videos", videos, r"([^=]+):([^=:]+)=(.+)", "--videos people:human=videos/people"),
-    ]:
-        for flag in given:
-            if not (match := re.fullmatch(pattern, flag)):
-                raise typer.BadParameter(f"{flag!r} should look like: {form}")
-            name, truth, path = match.groups()
-            entry = conditions.setdefault(name, {"truth": truth or None})
-            if truth and entry["truth"] != truth:
-                raise typer.BadParameter(f"{name!r} is given as two kinds of condition. Rename one.")
-            entry.setdefault(kind, []).append(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for ~draft)
+
+    def add(kind: str, flag: str, pattern: str, example: str) -> None:
+        match = re.fullmatch(pattern, flag)
+        if not match:
+            raise typer.BadParameter(f"{flag!r} should look like: {example}")
+        truth = match.groupdict().get("truth")
+        condition = conditions.setdefault(match["name"], {"truth": truth})
+        if truth and condition["truth"] != truth:
+            raise typer.BadParameter(f"{match['name']!r} is given as two kinds of condition. Rename one.")
+        path = os.path.expanduser(match["path"])  # noqa: PTH111 (Path's raises for ~draft)
+        condition.setdefault(kind, []).append(path)
+
+    for flag in recordings:
+        add("recordings", flag, r"(?P<name>[^=]+)=(?P<path>.+)", "--condition people=recordings/people")
+    for flag in videos:
+        pattern = r"(?P<name>[^=]+):(?P<truth>[^=:]+)=(?P<path>.+)"
+        add("videos", flag, pattern, "--videos people:human=videos/people")
     return conditions

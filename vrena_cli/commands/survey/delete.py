@@ -8,7 +8,7 @@ from vrena_cli.commands.survey import study_flags
 def command(
     study: study_flags.Study,
     respondent: Annotated[
-        str, flags.argument("RESPONDENT", "The code on their last page, or their Prolific id.")
+        str, flags.argument("RESPONDENT", "The code on their pages, or their Prolific id.")
     ],
     database: study_flags.Database = None,
     as_json: flags.Json = False,
