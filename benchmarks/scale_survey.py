@@ -73,7 +73,7 @@ def make_study(folder: Path, ratings: int) -> Path:
 
 
 def tally_study(study: Path) -> None:
-    """The results page does the same."""
+    """Tally and write the report, as each load of the results page does."""
     vrena_survey.tally_study(study, out=study / "results.html")
 
 
@@ -95,7 +95,8 @@ def export_xlsx(study: Path) -> None:
 
 def answering_ms(folder: Path) -> dict[str, float]:
     """The server's median CPU time for each part of a visit."""
-    study, spent = load_study(folder), {}
+    study = load_study(folder)
+    spent = {}
 
     def timed(name, action, *arguments):
         started = time.process_time()
@@ -104,7 +105,8 @@ def answering_ms(folder: Path) -> dict[str, float]:
 
     with open_store(study) as store:
         for number in range(100):
-            interview, reply = Interview(study, store, {}), {"token": f"{number:032x}", "plays": 1}
+            interview = Interview(study, store, {})
+            reply = {"token": f"{number:032x}", "plays": 1}
             timed("a new respondent's consent", interview.receive, reply | {"step": -1})
             timed("a respondent's page", interview.page)
             timed(

@@ -12,6 +12,7 @@ from vrena_env.storage.files import PathLike
 
 SCHEMA_VERSION = 1
 DATABASE_VARIABLE = "VRENA_SURVEY_DATABASE"
+POSTGRES_CONNECTIONS = 8
 _WAIT_S = 30
 
 TABLES = sql.MetaData()
@@ -64,25 +65,40 @@ def chosen_database(database: PathLike | None = None) -> str | None:
 
 
 def engine_of(database: PathLike) -> sql.Engine:
+    """An engine for the path of an SQLite file, or for an SQLite or PostgreSQL URL."""
+    # The address is not repeated, since it may hold a password.
+    unusable = InputError("The database must be an SQLite file, or postgresql://USER:PASSWORD@HOST/NAME.")
     try:
         if "://" in str(database):
             url = sql.make_url(str(database))
         else:
             url = sql.URL.create("sqlite", database=str(Path(database).resolve()))
     except (sql.exc.ArgumentError, ValueError):
-        url = sql.URL.create("unreadable")
+        raise unusable from None
     if url.get_backend_name() in ("postgres", "postgresql"):
-        require_extra("psycopg", "postgres", "Keeping answers in PostgreSQL")
-        return sql.create_engine(
-            url.set(drivername="postgresql+psycopg"),
-            pool_pre_ping=True,
-            hide_parameters=True,
-            connect_args={"connect_timeout": 10},
-        )
-    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
-        # The address is not repeated, since it may hold a password.
-        raise InputError("The database must be an SQLite file, or postgresql://USER:PASSWORD@HOST/NAME.")
-    # One connection that threads take in turn: SQLite has one writer anyway, and a queue is fairer than its
+        return _postgres_engine(url)
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return _sqlite_engine(url)
+    raise unusable
+
+
+def _postgres_engine(url: sql.URL) -> sql.Engine:
+    require_extra("psycopg", "postgres", "Keeping answers in PostgreSQL")
+    return sql.create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        pool_size=POSTGRES_CONNECTIONS,
+        max_overflow=2,  # for the results page
+        pool_timeout=_WAIT_S,
+        pool_pre_ping=True,
+        hide_parameters=True,
+        # No statement is prepared, since a pooler such as PgBouncer may give each transaction another
+        # connection, which does not know the statement.
+        connect_args={"connect_timeout": 10, "prepare_threshold": None},
+    )
+
+
+def _sqlite_engine(url: sql.URL) -> sql.Engine:
+    # Threads take turns on one connection. SQLite has one writer anyway, and a queue is fairer than its
     # retries. The default journal keeps every confirmed answer in the one file, which can be copied as it is.
     engine = sql.create_engine(
         url.set(drivername="sqlite"),

@@ -1,4 +1,4 @@
-"""Respondents and their answers, in SQLite or PostgreSQL. It knows nothing of videos, pages or keys."""
+"""Reading and writing respondents and their answers, in SQLite or PostgreSQL."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +13,7 @@ from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike
 from vrena_survey.database import (
     ANSWERS,
+    POSTGRES_CONNECTIONS,
     RESPONDENTS,
     SCHEMA,
     SCHEMA_VERSION,
@@ -24,6 +25,9 @@ from vrena_survey.database import (
 from vrena_survey.questions import Answer
 
 _RESPONDENTS_AT_ONCE = 100
+_SETUP_LOCK = 8736
+"""The number of the PostgreSQL advisory lock under which the tables are made."""
+
 # SQLite keeps any value in any column, so rows are checked as a file's would be.
 _Seconds = Annotated[float, Field(ge=0, lt=1e10)]
 _IDS = TypeAdapter(list[StrictStr])
@@ -33,6 +37,8 @@ _ANSWER_ROWS = TypeAdapter(list[tuple[str, int, str, str, int | None, str, str]]
 
 
 class Step(NamedTuple):
+    """A page that a respondent has answered."""
+
     answered_at: float
     response_s: float | None
     plays: int | None
@@ -40,12 +46,15 @@ class Step(NamedTuple):
 
 
 class Respondent(NamedTuple):
+    """Someone who consented, with all their answers."""
+
     id: str
     number: int
     """Counts from 0 in the order of joining, and is never given out again."""
     plan: list[Any]
-    """An entry for each step that they are to answer. What is in it is the caller's affair."""
+    """An entry for each step that they are to answer. The store does not look inside the entries."""
     recruitment: dict[str, str]
+    """The ids that Prolific passed, if they came from there."""
     joined_at: float
     steps: dict[int, Step]
 
@@ -58,6 +67,50 @@ class Respondent(NamedTuple):
         return [answer for step in self.steps.values() for answer in step.answers]
 
 
+class RespondentProgress(NamedTuple):
+    """How far a respondent has come. It is all that their next page needs, and it takes one query."""
+
+    id: str
+    plan: list[Any]
+    recruitment: dict[str, str]
+    joined_at: _Seconds
+    steps_done: int
+    last_step: int | None
+    last_answered_at: _Seconds | None
+
+    @property
+    def finished(self) -> bool:
+        return self.steps_done >= len(self.plan)
+
+
+_PROGRESS_ROWS = TypeAdapter(list[RespondentProgress])
+
+# These run for every page, so they are built once. Building a statement takes longer than running it.
+_OF_STUDY = sql.bindparam("of_study", type_=sql.String)
+_COUNT_JOINING = (
+    STUDIES.update()
+    .where(STUDIES.c.study == _OF_STUDY)
+    .values(joined=STUDIES.c.joined + 1)
+    .returning(STUDIES.c.joined)
+)
+_INSERT_RESPONDENT = RESPONDENTS.insert()
+_INSERT_STEP = STEPS.insert()
+_INSERT_ANSWER = ANSWERS.insert()
+_PROGRESS_OF_ALL = (
+    sql.select(
+        *RESPONDENTS.c["respondent", "plan", "recruitment", "joined_at"],
+        sql.func.count(STEPS.c.step),
+        sql.func.max(STEPS.c.step),
+        sql.func.max(STEPS.c.answered_at),
+    )
+    .outerjoin_from(RESPONDENTS, STEPS)
+    .where(RESPONDENTS.c.study == _OF_STUDY)
+    .group_by(*RESPONDENTS.primary_key)
+    .order_by(RESPONDENTS.c.number)
+)
+_PROGRESS_OF_ONE = _PROGRESS_OF_ALL.where(RESPONDENTS.c.respondent == sql.bindparam("of_respondent"))
+
+
 class StoreError(InputError):
     """The database cannot be reached, read or written."""
 
@@ -67,10 +120,13 @@ class Store:
 
     def __init__(self, database: PathLike, study: str, *, create: bool = True) -> None:
         """Without `create`, a database that does not hold the study is refused, and left as it is."""
-        self._study, self._engine = study, engine_of(database)
+        self._study = study
+        self._engine = engine_of(database)
         self._is_file = self._engine.dialect.name == "sqlite"
         self.name = str(self._engine.url.database if self._is_file else self._engine.url.set(query={}))
-        """For messages. It has no password."""
+        """The database's path, or its URL without the password, for messages."""
+        self.connections = 1 if self._is_file else POSTGRES_CONNECTIONS
+        """How many calls it can work on at once. Further calls wait."""
         try:
             if not self._holds_study():
                 if not create:
@@ -89,18 +145,19 @@ class Store:
         """Add a respondent, with the plan for their number. Joining twice changes nothing."""
         with suppress(sql.exc.IntegrityError), self._transaction() as connection:
             # The update comes first and takes the lock, so no two respondents get one number.
-            counted = STUDIES.update().where(STUDIES.c.study == self._study)
-            joined = connection.scalar(
-                counted.values(joined=STUDIES.c.joined + 1).returning(STUDIES.c.joined)
-            )
+            joined = connection.scalar(_COUNT_JOINING, {"of_study": self._study})
             if not isinstance(joined, int) or joined < 1:
                 raise self.damaged("its count of respondents is lost")
-            row = {"number": joined - 1, "plan": plan(joined - 1), "recruitment": recruitment or {}}
-            connection.execute(
-                RESPONDENTS.insert().values(
-                    study=self._study, respondent=respondent, joined_at=time.time(), **row
-                )
-            )
+            number = joined - 1
+            row = {
+                "study": self._study,
+                "respondent": respondent,
+                "number": number,
+                "plan": plan(number),
+                "recruitment": recruitment or {},
+                "joined_at": time.time(),
+            }
+            connection.execute(_INSERT_RESPONDENT, row)
 
     def save(
         self,
@@ -111,23 +168,27 @@ class Store:
         response_s: float | None = None,
         plays: int | None = None,
     ) -> bool:
-        """Keep a step's answers. False if that step has some already, or there is no such respondent."""
+        """Store a step's answers. False if that step has some already, or there is no such respondent."""
         place = {"study": self._study, "respondent": respondent, "step": step}
         try:
             with self._transaction() as connection:
-                connection.execute(
-                    STEPS.insert().values(
-                        **place, answered_at=time.time(), response_s=response_s, plays=plays
-                    )
-                )
+                timing = {"answered_at": time.time(), "response_s": response_s, "plays": plays}
+                connection.execute(_INSERT_STEP, place | timing)
                 if answers:
-                    connection.execute(ANSWERS.insert(), [place | answer._asdict() for answer in answers])
+                    connection.execute(_INSERT_ANSWER, [place | answer._asdict() for answer in answers])
         except sql.exc.IntegrityError:
             return False
         return True
 
     def respondent(self, respondent: str) -> Respondent | None:
         return next(iter(self._read([respondent])), None)
+
+    def progress(self, respondent: str) -> RespondentProgress | None:
+        return next(iter(self._read_progress(_PROGRESS_OF_ONE, of_respondent=respondent)), None)
+
+    def progress_of_all(self) -> list[RespondentProgress]:
+        """Each respondent's progress, in the order of joining."""
+        return self._read_progress(_PROGRESS_OF_ALL)
 
     def ids(self) -> list[str]:
         """The respondents' ids, in the order of joining."""
@@ -136,7 +197,7 @@ class Store:
             return _IDS.validate_python(connection.scalars(ours.order_by(RESPONDENTS.c.number)).all())
 
     def respondents(self) -> Iterator[Respondent]:
-        """Read a few at a time, so that memory stays flat and those who are answering do not wait."""
+        """All the respondents. They are read in batches, to bound memory and the wait of other calls."""
         ids = self.ids()
         for start in range(0, len(ids), _RESPONDENTS_AT_ONCE):
             yield from self._read(ids[start : start + _RESPONDENTS_AT_ONCE])
@@ -148,6 +209,7 @@ class Store:
             return connection.execute(RESPONDENTS.delete().where(*theirs)).rowcount > 0
 
     def damaged(self, how: str) -> StoreError:
+        """The error to raise when the database's contents make no sense."""
         return StoreError(f"{self.name}: the database is damaged, since {how}. Restore it from a copy.")
 
     def close(self) -> None:
@@ -158,6 +220,11 @@ class Store:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+    def _read_progress(self, query: sql.Select, **parameters: str) -> list[RespondentProgress]:
+        with self._reading() as connection:
+            rows = connection.execute(query, {"of_study": self._study} | parameters)
+            return _PROGRESS_ROWS.validate_python(list(map(tuple, rows)))
 
     def _read(self, ids: Sequence[str]) -> list[Respondent]:
         with self._reading() as connection:
@@ -175,9 +242,9 @@ class Store:
         for respondent, number, *timing in steps:
             if respondent in found:
                 found[respondent].steps[number] = Step._make([*timing, []])
-        for row in answers:
-            if row[0] in found and (step := found[row[0]].steps.get(row[1])):
-                step.answers.append(Answer(*row[2:]))
+        for respondent, number, *answer in answers:
+            if respondent in found and number in found[respondent].steps:
+                found[respondent].steps[number].answers.append(Answer._make(answer))
         return list(found.values())
 
     def _holds_study(self) -> bool:
@@ -192,9 +259,9 @@ class Store:
 
     def _add_study(self) -> None:
         with self._transaction() as connection:
-            # Two processes can start at once.
+            # The lock is for two servers that start at once.
             connection.exec_driver_sql(
-                "BEGIN IMMEDIATE" if self._is_file else "SELECT pg_advisory_xact_lock(8736)"
+                "BEGIN IMMEDIATE" if self._is_file else f"SELECT pg_advisory_xact_lock({_SETUP_LOCK})"
             )
             TABLES.create_all(connection)
             if not connection.scalar(SCHEMA.select()):
@@ -204,6 +271,7 @@ class Store:
 
     @contextmanager
     def _reading(self) -> Iterator[sql.Connection]:
+        """A transaction in which a row that fails validation is reported as damage."""
         try:
             with self._transaction() as connection:
                 yield connection
@@ -214,6 +282,7 @@ class Store:
 
     @contextmanager
     def _transaction(self) -> Iterator[sql.Connection]:
+        """A transaction whose failures are a `StoreError`, but for a broken constraint."""
         try:
             with self._engine.begin() as connection:
                 yield connection

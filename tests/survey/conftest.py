@@ -1,9 +1,12 @@
 import json
 import os
 import secrets
+import shutil
+import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from types import SimpleNamespace
 
 import av
@@ -79,6 +82,77 @@ def database(request, tmp_path, unavailable):
         connection.execute(f"CREATE SCHEMA {schema}")
         yield f"{url}{'&' if '?' in url else '?'}options=-csearch_path%3D{schema}"
         connection.execute(f"DROP SCHEMA {schema} CASCADE")
+
+
+@pytest.fixture
+def pgbouncer(tmp_path, unavailable):
+    """The URL of a new database behind PgBouncer, which has two connections to share out by transaction."""
+    program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+    url = os.environ.get("VRENA_TEST_POSTGRES_URL", "").replace("+psycopg", "")
+    if not (program and url):
+        unavailable("it needs pgbouncer, and a PostgreSQL server in VRENA_TEST_POSTGRES_URL")
+    import psycopg
+
+    name = f"test_{secrets.token_hex(6)}"
+    port = free_port()
+    with psycopg.connect(url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        server = admin.info
+        password = f"password='{server.password}'" if server.password else ""
+        (tmp_path / "users.txt").write_text('"survey" ""\n')
+        (tmp_path / "pgbouncer.ini").write_text(
+            f"[databases]\n{name} = host={server.host} port={server.port} user={server.user} {password}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = trust\nauth_file = {tmp_path / 'users.txt'}\n"
+            "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
+            # This forgets prepared statements after each transaction, in any version of PgBouncer.
+            "server_reset_query_always = 1\n"
+        )
+        not_as_root = ["--user", "nobody"] if os.geteuid() == 0 else []
+        with subprocess.Popen([program, "--quiet", *not_as_root, tmp_path / "pgbouncer.ini"]) as process:
+            try:
+                wait_for_port(port, process)
+                yield f"postgresql://survey@127.0.0.1:{port}/{name}"
+            finally:
+                process.kill()
+                admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def wait_for_port(port, process):
+    while True:
+        assert process.poll() is None, "the server ended"
+        with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.05)
+
+
+@pytest.fixture
+def run_streamlit(tmp_path):
+    """Start a study as a Streamlit host does, with a database among its secrets. Compare `serve`."""
+    started = []
+
+    def start(study, database, *flags, port=0):
+        secret = f"VRENA_SURVEY_DATABASE = {json.dumps(database)}"
+        (study.folder / ".streamlit" / "secrets.toml").write_text(secret)
+        port = port or free_port()
+        address = ["--server.address=127.0.0.1", f"--server.port={port}"]
+        command = [sys.executable, "-m", "streamlit", "run", "streamlit_app.py", *address, *flags]
+        log = tmp_path / "server.log"
+        with log.open("a") as errors:
+            process = subprocess.Popen(command, cwd=study.folder, stdout=subprocess.DEVNULL, stderr=errors)
+        started.append(process)
+        wait_for_port(port, process)
+        return SimpleNamespace(url=f"http://127.0.0.1:{port}/", port=port, process=process, log=log)
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
 
 
 @pytest.fixture

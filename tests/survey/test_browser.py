@@ -1,15 +1,11 @@
 """The survey as respondents and the researcher meet it, in Chromium."""
 
-import json
-import os
 import re
-import socket
-import subprocess
-import sys
+from contextlib import suppress
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from vrena_survey.respondents import open_store
 
@@ -30,6 +26,7 @@ def visit(browser):
         origin = "/".join(url.split("/")[:3])
         page.on("websocket", lambda line: line.on("framereceived", lambda frame: page.heard.append(frame)))
         page.on("response", lambda response: page.heard.append(f"{response.url} {response.headers}".encode()))
+        page.on("requestfinished", lambda request: request.method == "POST" and hear_body(page, request))
         page.on("pageerror", lambda error: page.faults.append(error))
         page.on("dialog", lambda dialog: (page.faults.append(dialog.message), dialog.dismiss()))
         page.route(
@@ -42,6 +39,11 @@ def visit(browser):
     yield open_page
     for context in contexts:
         context.close()
+
+
+def hear_body(page, request):
+    with suppress(Error):  # The body is gone once the page has been left.
+        page.heard.append(request.response().body())
 
 
 def button(page, name):
@@ -83,31 +85,41 @@ def test_a_whole_survey_through_a_refresh_and_a_restart_and_then_its_results(
 
     arrive(page, "About you")
     page.get_by_label("Every day").check()
-    expect(button(page, "Next")).to_be_disabled()
+    button(page, "Next").click()
+    expect(page.get_by_text("Please answer the marked question.")).to_be_visible()
+    expect(page.locator("legend", has_text="virtual reality").get_by_text("Choose an option")).to_be_visible()
+    expect(page.locator("legend", has_text="video games").get_by_text("Choose an option")).to_be_hidden()
+    expect(page.get_by_label("Not at all")).to_be_focused()
     page.get_by_label("Slightly").check()
+    expect(page.get_by_text("Please answer")).to_be_hidden()
     button(page, "Next").click()
     arrive(page, "How the game looks")
+    button(page, "Next").click()
+    expect(page.get_by_role("status")).to_have_text("Watch the clip to the end first.")
     watch(page, "Example 1")
     button(page, "Next").click()
 
     given = []
     for number, label in enumerate(["A bot", "Most likely a bot", "Likely a bot", "I don't know"]):
         arrive(page, f"Clip {number + 1} of 4")
-        if number == 1:
-            page.reload()
-            arrive(page, "Clip 2 of 4")
         expect(page.get_by_role("progressbar")).to_have_js_property("value", number + 2)
         expect(page.get_by_role("radio", checked=True)).to_have_count(0)
         expect(page.get_by_label(label, exact=True)).to_be_disabled()
         given.append((watch(page), number))
         page.get_by_label(label, exact=True).check()
         page.get_by_label("What made you think so?").fill(MARKUP)
+        if number == 1:
+            page.reload()
+            expect(page.get_by_label("What made you think so?")).to_have_value(MARKUP)
+            expect(page.get_by_label(label, exact=True)).to_be_checked()
         if number == 2:
             server.process.kill()
             server.process.wait()
         button(page, "Next").evaluate("next => { next.click(); next.click(); }")
         if number == 2:
-            expect(page.get_by_text("Still saving")).to_be_visible()
+            expect(
+                page.get_by_text("Still saving. The survey's server is busy or restarting")
+            ).to_be_visible()
             server = serve(study, port=server.port)
     expect(page.get_by_text("C0DE")).to_be_visible()
     assert [(a.clip, a.choice) for a in stored_answers(study) if a.question == "humanness"] == given
@@ -137,11 +149,153 @@ def test_a_whole_survey_through_a_refresh_and_a_restart_and_then_its_results(
     with page.expect_download() as download:
         button(page, "Download answers.csv").click()
     assert list(pd.read_csv(download.value.path()).respondent) == [code] * 10
-    page.get_by_role("textbox", name="Respondent code").fill(code)
-    button(page, "Delete this respondent").click()
-    expect(page.get_by_text("are deleted")).to_be_visible()
-    with open_store(study) as store:
-        assert list(store.respondents()) == []
+    assert page.faults == []
+
+
+def test_a_respondent_is_deleted_from_a_list_and_an_old_secret_opens_nothing(make_study, take, serve, visit):
+    study = make_study()
+    for name in "ann", "bob":
+        take(study, lambda *_: 0, query={"PROLIFIC_PID": name})
+    server = serve(study)
+    page = visit(f"{server.url}?results")
+    page.get_by_label("Secret", exact=True).fill((study.folder / "secret.txt").read_text().strip())
+    button(page, "Show the results").click()
+    page.get_by_role("tab", name="Data").click()
+
+    def remaining():
+        with open_store(study) as store:
+            return [each.recruitment["prolific_pid"] for each in store.respondents()]
+
+    for answer, left in ("Keep", ["ann", "bob"]), ("Delete for good", ["ann"]):
+        page.get_by_role("combobox", name="Respondent to delete").click()
+        expect(page.get_by_role("option")).to_have_count(2)
+        page.get_by_role("option", name="bob").click()
+        expect(page.get_by_text("Prolific id: bob")).to_be_visible()
+        assert remaining() == ["ann", "bob"]
+        button(page, answer).dblclick(delay=30)
+        expect(button(page, answer)).to_be_hidden()
+        assert remaining() == left
+    expect(page.locator("[data-testid=stAlert]:visible")).to_have_text([re.compile("are deleted")])
+
+    # The click comes at once, before the page has noticed the change.
+    downloads = []
+    page.on("download", downloads.append)
+    download = button(page, "Download answers.csv").element_handle()
+    (study.folder / "secret.txt").write_text("a new and longer secret")
+    download.evaluate("button => button.click()")
+    expect(page.get_by_text("The secret has changed")).to_be_visible()
+    assert (downloads, page.locator("iframe").count()) == ([], 0)
+
+
+@pytest.mark.parametrize("host", ["vrena", "streamlit"])
+def test_one_person_stays_one_respondent_through_back_and_a_restart(
+    make_study, serve, run_streamlit, visit, tmp_path, host
+):
+    """Under Streamlit's own server, the study has a base path and takes its database from the secrets."""
+    study = make_study(skip_questions=["gaming", "vr"])
+    database = str(tmp_path / "remote.sqlite")
+
+    def start(port=0):
+        if host == "vrena":
+            return serve(study, "--database", database, port=port)
+        return run_streamlit(study, database, "--server.baseUrlPath=study", port=port)
+
+    server = start()
+    url = server.url + ("study" if host == "streamlit" else "")
+    page = visit(url)
+    button(page, "I do not agree").click()
+    expect(page.get_by_text("nothing was stored")).to_be_visible()
+    button(page, "Back to the consent form").click()
+    button(page, "I agree to take part").click()
+    clip = watch(page)
+
+    # Streamlit opens its dialog about the connection after a few failed checks of the server's health.
+    with page.expect_console_message(lambda message: "Streamlit" in message.text, timeout=120_000):
+        server.process.kill()
+    page.get_by_label("A human", exact=True).check()
+    button(page, "Next").click()
+    expect(page.get_by_text("server is busy or restarting")).to_be_visible()
+    expect(page.get_by_text("Connection error")).to_be_hidden()
+    start(server.port)
+    arrive(page, "Clip 2 of 4")
+    expect(page).to_have_url(re.compile(r"\?r=[0-9a-f]{32}$"))
+
+    page.reload()
+    arrive(page, "Clip 2 of 4")
+    page.go_back()
+    expect(button(page, "I agree to take part")).to_be_hidden()
+    page.goto(url)
+    button(page, "That was me").click()
+    arrive(page, "Clip 2 of 4")
+    expect(page).to_have_url(re.compile(r"\?r=[0-9a-f]{32}$"))
+    assert [(answer.clip, answer.choice) for answer in stored_answers(study, database)] == [(clip, 6)]
+
+    page.goto(url)
+    button(page, "I am someone else").click()
+    button(page, "I agree to take part").click()
+    arrive(page, "Clip 1 of 4")
+    with open_store(study, database) as store:
+        assert len(store.ids()) == 2
+    assert (page.faults, (study.folder / "answers.sqlite").exists()) == ([], False)
+
+
+BROKEN_WORDS = """labels => labels.flatMap(label => {
+    const text = label.querySelector("span").firstChild;
+    return [...text.data.matchAll(/\\p{L}+/gu)].filter(word => {
+        const range = new Range();
+        range.setStart(text, word.index);
+        range.setEnd(text, word.index + word[0].length);
+        const overflows = range.getBoundingClientRect().right > label.getBoundingClientRect().right;
+        return range.getClientRects().length > 1 || overflows;
+    }).map(word => word[0]);
+})"""
+
+
+def test_no_option_breaks_inside_a_word_and_nothing_covers_the_clip(make_study, serve, visit):
+    scales = {
+        "german": [
+            "Überhaupt nicht",
+            "Unwahrscheinlich",
+            "Unentschieden",
+            "Wahrscheinlich",
+            "Höchstwahrscheinlich",
+        ],
+        "two": ["Indistinguishable", "Distinguishable"],
+        "seven": [f"Unquestionably {number}" for number in range(7)],
+        "many": [f"Option{number}" for number in range(20)],
+    }
+    questions = [{"id": name, "text": name, "options": options} for name, options in scales.items()]
+    study = make_study(design="aspects", questions=questions)
+    page = visit(serve(study).url)
+
+    def assert_whole_words():
+        for width in 320, 360, 705, 768, 1366:
+            page.set_viewport_size({"width": width, "height": 650})
+            assert page.locator("label").evaluate_all(BROKEN_WORDS) == [], width
+            assert (
+                page.locator(".page").evaluate("e => e.scrollWidth + e.getBoundingClientRect().left") <= width
+            )
+
+    button(page, "I agree to take part").click()
+    arrive(page, "About you")
+    assert_whole_words()
+    page.get_by_label("Never").check()
+    page.get_by_label("Slightly").check()
+    button(page, "Next").click()
+    arrive(page, "Clip 1 of 4")
+    assert_whole_words()
+
+    video = page.locator("video")
+    for size in "Full screen", "Exit full screen", "Full screen":
+        picture = video.bounding_box()
+        assert button(page, "Play").bounding_box()["y"] >= picture["y"] + picture["height"]
+        button(page, size).click()
+        page.wait_for_function(
+            f"Boolean(document.fullscreenElement) === {str(size == 'Full screen').lower()}"
+        )
+    assert video.bounding_box()["width"] == page.evaluate("innerWidth")
+    watch(page)
+    page.wait_for_function("!document.fullscreenElement")
     assert page.faults == []
 
 
@@ -167,6 +321,7 @@ def test_a_paired_rehearsal_on_a_phone_by_keyboard(make_study, videos, serve, vi
         expect(page.get_by_role("radio").first).to_be_disabled()
         press("Pair 1 of 1", "Tab", "Enter")
         expect(button(page, f"Play again {name}")).to_be_visible()
+        press("Pair 1 of 1", "Tab")  # to Full screen
     second = page.locator("video").last.get_attribute("src")
     press("Pair 1 of 1", "Tab", "ArrowDown", "Tab", "Enter")
     arrive(page, "Attention check")
@@ -180,31 +335,8 @@ def test_a_paired_rehearsal_on_a_phone_by_keyboard(make_study, videos, serve, vi
     press("Attention check", "Tab", "Enter")
     press("Thank you")
     assert page.get_by_role("link", name="Return to Prolific").get_attribute("href").endswith("?cc=C0DE")
+    elsewhere = visit(re.sub(r"\?.*(r=\w+).*", r"?\1", page.url))
+    assert "PROLIFIC" not in elsewhere.url
+    expect(elsewhere.get_by_role("link", name="Return to Prolific")).to_be_visible()
     pick, check = stored_answers(study)
     assert (pick.choice, pick.other_clip in second, check.choice, page.faults) == (1, True, 1, [])
-
-
-def test_the_folder_runs_under_plain_streamlit_and_a_base_path(make_study, visit, tmp_path):
-    """As a host that calls `streamlit run` starts it, with the database among the secrets."""
-    study, database = make_study(skip_questions=["gaming", "vr"]), str(tmp_path / "remote.sqlite")
-    (study.folder / ".streamlit" / "secrets.toml").write_text(
-        f"VRENA_SURVEY_DATABASE = {json.dumps(database)}"
-    )
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    flags = ["--server.address=127.0.0.1", f"--server.port={port}", "--server.baseUrlPath=study"]
-    command = [sys.executable, "-m", "streamlit", "run", "streamlit_app.py", *flags]
-    environment = os.environ | {"PYTHONUNBUFFERED": "1"}
-    with subprocess.Popen(command, cwd=study.folder, stdout=subprocess.PIPE, env=environment) as process:
-        try:
-            assert any(b"URL" in line for line in process.stdout)
-            page = visit(f"http://127.0.0.1:{port}/study")
-            button(page, "I agree to take part").click()
-            clip = watch(page)
-            page.get_by_label("A human", exact=True).check()
-            button(page, "Next").click()
-            arrive(page, "Clip 2 of 4")
-        finally:
-            process.kill()
-    assert [(answer.clip, answer.choice) for answer in stored_answers(study, database)] == [(clip, 6)]
-    assert (page.faults, (study.folder / "answers.sqlite").exists()) == ([], False)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from vrena_survey.hosting.interview import Interview
+from vrena_survey.hosting.interview import Interview, respond
 from vrena_survey.respondents import open_store
 
 TOKEN = "a" * 32
@@ -88,6 +88,27 @@ def test_a_prolific_id_resumes_on_any_device_and_gets_the_code_only_at_the_end(s
     assert (done["code"], done["link"]) == ("C0DE", "https://app.prolific.com/submissions/complete?cc=C0DE")
     (respondent,) = list(store.respondents())
     assert respondent.recruitment == {"prolific_pid": "5f1e", "study_id": "s1", "session_id": "x1"}
+
+
+def test_a_prolific_respondents_token_resumes_by_itself(study, store):
+    joined = respond(study, store, {"PROLIFIC_PID": "5f1e"}, {"reply": reply(-1)})
+    assert joined["page"]["step"] == 0
+    assert respond(study, store, {"r": joined["token"]}, {}) == joined
+
+
+def test_an_address_with_a_token_that_no_one_has_does_not_merge_respondents(study, store):
+    for token in "1" * 32, "2" * 32:
+        joined = respond(study, store, {"r": TOKEN}, {"reply": reply(-1) | {"token": token}})
+        assert joined["token"] == token
+    assert len(store.ids()) == 2
+
+
+def test_a_lost_database_is_told_to_the_respondent_without_its_details(study, store, interview, caplog):
+    (study.folder / "answers.sqlite").write_bytes(b"damaged" * 10_000)
+    response = respond(study, store, {"r": TOKEN}, {})
+    assert list(response) == ["problem"]
+    assert response["problem"].startswith("The survey cannot reach")
+    assert ("sqlite" in response["problem"], "answers.sqlite" in caplog.text) == (False, True)
 
 
 def test_an_unfilled_prolific_link_does_not_merge_respondents(study, store, take):

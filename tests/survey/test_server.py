@@ -1,99 +1,125 @@
 import asyncio
+import http.client
 import json
 import socket
+from contextlib import closing
+from pathlib import Path
 
 import pytest
-import websockets
-from streamlit.proto.BackMsg_pb2 import BackMsg
-from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.testing.v1 import AppTest
 
+from benchmarks.survey_crowd import SimulatedRespondent
 from vrena_env.storage.errors import InputError
+from vrena_survey.live import LiveStudy
 from vrena_survey.respondents import open_store
 
-RESPONDENTS = 50
+CLIP_S = 0.5
 
 
-class Respondent:
-    """Speaks to the server as the page does: it sends a reply until the page turns."""
+class DoubleClicker(SimulatedRespondent):
+    async def ask(self, message):
+        response = await super().ask(message)
+        if message.get("reply", {}).get("step") in (-1, 1):
+            assert (await super().ask(message))["page"] == response["page"]
+        return response
 
-    def __init__(self, number, port):
-        self.number, self.url = number, f"ws://127.0.0.1:{port}/_stcore/stream"
-        self.query, self.confirmed, self.connections = "", {}, 0
 
-    async def answer_all(self):
-        while True:
-            try:
-                async with websockets.connect(
-                    self.url, open_timeout=120, ping_interval=None, proxy=None
-                ) as line:
-                    self.connections += 1
-                    return await self.converse(line)
-            except (OSError, websockets.WebSocketException):
-                await asyncio.sleep(0.5)
+def take_together(crowd, *meanwhile):
+    async def run():
+        async with asyncio.timeout(300):
+            await asyncio.gather(*meanwhile, *(each.take_survey() for each in crowd))
 
-    async def converse(self, line):
-        page = await self.rerun(line)
-        assert page["step"] > max(self.confirmed, default=-2), "a confirmed answer was lost"
-        while page["kind"] != "done":
-            step, videos = page["step"], page.get("videos", [])
-            await asyncio.sleep(0.5 * len(videos))
-            choice = (self.number + step) % 7
-            values = {"humanness": choice, "reason": str(self.number)}
-            reply = {"step": step, "token": f"{self.number:032x}", "values": values, "plays": 1}
-            page = await self.rerun(line, reply)
-            assert page["step"] == step + 1
-            self.confirmed[step] = videos
-            if step == 1:  # a click that fires twice
-                assert (await self.rerun(line, reply))["step"] == step + 1
-        self.id = page["respondent"]
+    asyncio.run(run())
 
-    async def rerun(self, line, reply=None):
-        message = BackMsg()
-        message.rerun_script.query_string = self.query
-        if reply:
-            events = json.dumps([{"event": "reply", "value": reply}])
-            widget = f"$$STREAMLIT_INTERNAL_KEY_{self.component}__events"
-            message.rerun_script.widget_states.widgets.add(id=widget, json_trigger_value=events)
-        await line.send(message.SerializeToString())
-        while (heard := ForwardMsg.FromString(await line.recv())).WhichOneof("type") != "script_finished":
-            self.query = heard.page_info_changed.query_string or self.query
-            if (component := heard.delta.new_element.bidi_component).id:
-                self.component, page = component.id, json.loads(component.json)
-        return page
+
+def assert_all_stored_once(study, database, crowd):
+    with open_store(study, database) as store:
+        stored = {each.id: each for each in store.respondents()}
+    assert sorted(each.number for each in stored.values()) == list(range(len(crowd)))
+    for each in crowd:
+        steps = stored[each.code].steps
+        assert list(steps) == list(range(len(study.key.clips)))
+        for number, step in steps.items():
+            rating, reason = step.answers
+            assert (rating.choice, reason.text) == (each.choice(number), str(each.number))
+            assert each.confirmed[number] == [f"app/static/{rating.clip}.mp4"]
+        assert {step.answers[0].clip for step in steps.values()} == study.key.clips.keys()
 
 
 def test_fifty_at_once_through_a_killed_server_lose_and_double_nothing(make_study, serve, database):
     study = make_study(skip_questions=["gaming", "vr"])
     server = serve(study, "--database", database)
-    crowd = [Respondent(number, server.port) for number in range(RESPONDENTS)]
+    crowd = [DoubleClicker(number, server.port, CLIP_S) for number in range(50)]
 
     async def kill_midway():
-        while sum(len(each.confirmed) for each in crowd) < 2 * RESPONDENTS:
+        while sum(len(each.confirmed) for each in crowd) < 2 * len(crowd):
             await asyncio.sleep(0.005)
         server.process.kill()
         await asyncio.to_thread(server.process.wait)
         await asyncio.to_thread(serve, study, "--database", database, port=server.port)
 
-    async def run():
-        await asyncio.gather(kill_midway(), *(each.answer_all() for each in crowd))
-
-    asyncio.run(run())
-    assert sum(each.connections > 1 for each in crowd) > RESPONDENTS / 2
-    with open_store(study, database) as store:
-        stored = {each.id: each for each in store.respondents()}
-    assert sorted(each.number for each in stored.values()) == list(range(RESPONDENTS))
-    for each in crowd:
-        steps = stored[each.id].steps
-        assert [[answer.choice or 0, answer.text] for step in steps.values() for answer in step.answers] == [
-            pair for step in range(4) for pair in ([(each.number + step) % 7, ""], [0, str(each.number)])
-        ]
-        assert {step.answers[0].clip for step in steps.values()} == study.key.clips.keys()
-        for step, videos in each.confirmed.items():
-            assert step < 0 or videos == [f"app/static/{steps[step].answers[0].clip}.mp4"]
+    take_together(crowd, kill_midway())
+    assert sum(each.resends > 0 for each in crowd) > len(crowd) / 2
+    assert_all_stored_once(study, database, crowd)
     assert "Traceback" not in server.log.read_text()
     with pytest.raises(InputError, match="the key to answers in another database"):
         make_study(force=True)
+
+
+def test_a_rush_beyond_the_capacity_waits_in_a_queue_and_starts_no_threads(make_study, serve):
+    study = make_study(clips=1, skip_questions=["gaming", "vr"])
+    server = serve(study)
+    crowd = [SimulatedRespondent(number, server.port, CLIP_S) for number in range(150)]
+    threads = []
+
+    async def count_threads():
+        while not all(each.code for each in crowd):
+            threads.append(len(list(Path(f"/proc/{server.process.pid}/task").glob("*"))))
+            await asyncio.sleep(0.1)
+
+    take_together(crowd, count_threads())
+    assert max(threads) < len(crowd) / 2
+    assert_all_stored_once(study, None, crowd)
+    assert server.log.read_text() == ""
+
+
+def test_a_streamlit_host_stores_a_crowds_answers_through_pgbouncer(make_study, run_streamlit, pgbouncer):
+    study = make_study(skip_questions=["gaming", "vr"])
+    server = run_streamlit(study, pgbouncer)
+    crowd = [DoubleClicker(number, server.port, CLIP_S) for number in range(25)]
+    take_together(crowd)
+    assert_all_stored_once(study, pgbouncer, crowd)
+    with pytest.raises(InputError, match="is being served"):
+        make_study(force=True)
+
+
+def test_a_study_is_not_rebuilt_while_it_is_served(make_study, videos, serve, vrena):
+    study = make_study()
+    server = serve(study)
+    flags = f"--videos=bots:bot={videos['lookup']['videos']}", "--size", "96x64", "--force"
+    refused = vrena("survey", "build", *flags, "--out", study.folder)
+    assert (refused.code != 0, "is being served" in refused.err) == (True, True)
+    assert study.form.id in (study.folder / "study.json").read_text()
+    server.process.kill()
+    server.process.wait()
+    assert make_study(force=True).form.id != study.form.id
+
+
+def test_a_live_test_is_not_rebuilt_while_it_runs(make_study, tmp_path):
+    with closing(LiveStudy(tmp_path / "study", "I agree.")), pytest.raises(InputError, match="being served"):
+        make_study(force=True)
+    make_study(force=True)
+
+
+def test_a_message_that_cannot_be_read_gets_a_problem_and_stores_nothing(make_study, serve):
+    study = make_study()
+    server = serve(study)
+    for body in b"", b"\xff", b"[" * 100_000, b'{"token": 1}', b'{"reply": []}', b" " * (1 << 20) + b"{}":
+        with closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=120)) as connection:
+            connection.request("POST", "/app/page", body)
+            assert json.load(connection.getresponse())["problem"]
+    with open_store(study) as store:
+        assert (store.ids(), server.log.read_text()) == ([], "")
 
 
 def test_serving_refuses_early_what_would_fail_later(make_study, vrena, monkeypatch):
@@ -111,16 +137,6 @@ def test_serving_refuses_early_what_would_fail_later(make_study, vrena, monkeypa
 def test_a_host_that_may_erase_files_needs_a_database(make_study):
     app = AppTest.from_file(make_study().folder / "streamlit_app.py", default_timeout=60).run()
     assert "Set VRENA_SURVEY_DATABASE" in app.error[0].value
-
-
-def test_a_lost_database_is_told_to_the_respondent_without_its_details(make_study, monkeypatch, tmp_path):
-    monkeypatch.setenv("VRENA_SURVEY_DATABASE", str(tmp_path / "remote.sqlite"))
-    study = make_study()
-    script = study.folder / "streamlit_app.py"
-    AppTest.from_file(script, default_timeout=60).run()
-    (tmp_path / "remote.sqlite").write_bytes(b"damaged" * 10_000)
-    app = AppTest.from_file(script, default_timeout=60).run()
-    assert (app.error[0].value.startswith("The survey cannot reach"), len(app.exception)) == (True, 0)
 
 
 def test_without_a_secret_the_results_stay_shut(make_study, monkeypatch, tmp_path):

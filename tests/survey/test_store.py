@@ -72,6 +72,20 @@ def test_a_deleted_respondent_leaves_nothing(database):
         assert b"of ann" not in data
 
 
+def test_progress_says_how_far_each_respondent_has_come(database):
+    with Store(database, "study") as store, Store(database, "another study") as other:
+        for name in "ann", "bob":
+            store.join(name, plan)
+        other.join("bob", plan)
+        other.save("bob", 0, [])
+        for step in range(2):
+            store.save("ann", step, ANSWERS)
+        ann, bob = store.progress_of_all()
+        assert (ann, bob, None) == tuple(map(store.progress, ["ann", "bob", "cy"]))
+        assert (ann.steps_done, ann.finished, bob.steps_done, bob.finished) == (2, True, 0, False)
+        assert ann.last_answered_at == store.respondent("ann").steps[1].answered_at
+
+
 def test_a_newer_schema_is_refused(database):
     Store(database, "study").close()
     url = (

@@ -1,1 +1,1 @@
-"""Putting a study before respondents, and keeping their answers."""
+"""Serving a study to respondents, and its results to the researcher."""

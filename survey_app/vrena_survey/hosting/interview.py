@@ -1,9 +1,10 @@
-"""One respondent's way through a study: the page to show, and what to make of the reply.
+"""One respondent's way through a study: which page to show, and how to store the reply to it.
 
-Progress lives in the store alone, so that a refresh or a restart loses nothing. Pages are plain data, made
-from the study's form and never from its key.
+Progress is kept in the store alone, so that a reload or a restart loses nothing. A page is plain data for
+page.js to draw. It is made from the study's form, and never from its key.
 """
 
+import logging
 import re
 import time
 from collections.abc import Mapping
@@ -17,20 +18,23 @@ from vrena_env.storage.documents import Schema
 from vrena_survey.hosting.order import trials
 from vrena_survey.questions import ATTENTION, SEVEN_POINTS, Answer, Question
 from vrena_survey.respondents import respondent_id
-from vrena_survey.store import Respondent, Store
+from vrena_survey.store import RespondentProgress, Store, StoreError
 from vrena_survey.study import REHEARSAL, VIDEO_FOLDER, Study
 
-TOKEN = "r"
+TOKEN_PARAMETER = "r"
 """The query parameter that lets a respondent resume."""
-PROLIFIC_IDS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
+PROLIFIC_PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 CONSENT_STEP = -1
 MOST_CHARACTERS = 2000
 _PROLIFIC_RETURN = "https://app.prolific.com/submissions/complete?cc="
 _WATCHED_SHARE = 0.9
-"""Of a page's videos' length, the least time in which it can be answered. Browsers' clocks are loose."""
+"""A page cannot be answered sooner than this share of its videos' length. The slack is for loose clocks."""
+_ATTENTION_OPTIONS = [0, 1, 2, 4, 5, 6]
+"""A check never asks for the middle option, which someone who does not read is likeliest to pick."""
+_UNREADABLE = "That answer could not be read. Please reload the page."
 
 
-class Task(Schema):
+class PlannedPage(Schema):
     """An entry of a respondent's plan."""
 
     kind: Literal["background", "examples", "clips", "attention"]
@@ -39,145 +43,179 @@ class Task(Schema):
     """The option that an attention check tells the respondent to pick."""
 
 
-class Reply(Schema):
+class PageReply(Schema):
+    """What the respondent did on a page."""
+
     step: StrictInt
     token: str = Field(pattern=r"^[0-9a-f]{32}$")
-    """Random, and made by the browser, so that a consent which is sent twice makes one respondent."""
-    attempt: StrictInt = 0
+    """The token for a new respondent. The browser draws it, so a consent that is sent twice counts once."""
     values: dict[str, StrictInt | StrictStr] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """By each question's id, the chosen option's place or the free text."""
     response_s: float = Field(0, ge=0, le=1e8)
     plays: int = Field(0, ge=0, le=1_000_000)
 
 
+def respond(study: Study, store: Store, query: Mapping[str, str], message: object) -> dict[str, Any]:
+    """Answer a message from page.js, whichever way it came.
+
+    The message has the respondent's `token`, if the browser knows one, and may have a `reply` to store.
+    The response has the `page` to show and the `token` to resume with, and any `problem` to tell.
+    """
+    if not isinstance(message, dict) or not isinstance(message.get("token", ""), str):
+        return {"problem": _UNREADABLE}
+    if message.get("token"):
+        query = {**query, TOKEN_PARAMETER: message["token"]}
+    interview = Interview(study, store, query)
+    try:
+        problem = interview.receive(message["reply"]) if "reply" in message else None
+        page = interview.page()
+    except StoreError as error:
+        logging.getLogger("vrena").error("%s", error)
+        return {"problem": "The survey cannot reach its database just now. Please try again in a minute."}
+    # There is no token before consent, so an address that is copied from the first page is clean.
+    token = interview.token if page["step"] != CONSENT_STEP else ""
+    return {"page": page, "token": token, "problem": problem}
+
+
 class Interview:
+    """The respondent that an address's query names, by a token or by a Prolific id."""
+
     def __init__(self, study: Study, store: Store, query: Mapping[str, str]) -> None:
-        self._study, self._form, self._store = study, study.form, store
+        self._form = study.form
+        self._key = study.key
+        self._store = store
         given = {name.upper(): value.strip() for name, value in query.items()}
         # A link whose {{%PROLIFIC_PID%}} was never filled in must not make everyone one respondent.
         self._recruitment = {
             name.lower(): given[name]
-            for name in PROLIFIC_IDS
+            for name in PROLIFIC_PARAMETERS
             if re.fullmatch(r"[\w-]{1,64}", given.get(name, ""), re.ASCII)
         }
-        self.token = query.get(TOKEN, "")
+        self.token = self._recruitment.get("prolific_pid") or query.get(TOKEN_PARAMETER, "")
+        """What the respondent's code is made from. Someone from Prolific has their Prolific id as token."""
 
     def page(self) -> dict[str, Any]:
-        form, respondent = self._form, self._respondent()
+        """The page that the respondent has to answer next."""
+        form = self._form
         page: dict[str, Any] = {"title": form.title, "banner": REHEARSAL if form.rehearsal else ""}
-        if respondent is None:
+        progress = self._progress()
+        if progress is None:
             return page | {
                 "kind": "consent",
                 "step": CONSENT_STEP,
                 "heading": form.title,
                 "text": form.consent,
+                "from_prolific": "prolific_pid" in self._recruitment,
             }
-        step = len(respondent.steps)
-        page |= {"step": step, "steps": len(respondent.plan), "respondent": respondent.id}
-        if respondent.finished:
+
+        step = progress.steps_done
+        page |= {"step": step, "steps": len(progress.plan), "respondent": progress.id}
+        if progress.finished:
             code = form.completion_code
-            link = _PROLIFIC_RETURN + code if code and "prolific_pid" in respondent.recruitment else None
+            link = _PROLIFIC_RETURN + code if code and "prolific_pid" in progress.recruitment else None
             return page | {"kind": "done", "heading": "Thank you", "code": code, "link": link}
-        tasks = self._tasks(respondent)
-        task = tasks[step]
+
+        plan = self._checked_plan(progress)
+        planned = plan[step]
         return page | {
-            "kind": task.kind,
-            **self._wording(tasks, step),
-            "videos": [f"app/{VIDEO_FOLDER}/{clip}.mp4" for clip in task.clips],
-            "questions": [question.model_dump(mode="json") for question in self._questions(task)],
+            "kind": planned.kind,
+            **self._heading_and_text(plan, step),
+            "videos": [f"app/{VIDEO_FOLDER}/{clip}.mp4" for clip in planned.clips],
+            "questions": [question.model_dump(mode="json") for question in self._questions(planned)],
             "most_characters": MOST_CHARACTERS,
         }
 
     def receive(self, sent: object) -> str | None:
-        """Store a reply, or return why not. A repeated or stale one is passed over: it changes nothing."""
+        """Store a reply, or return why not. A repeated or stale reply changes nothing, and is no error."""
         try:
-            reply = Reply.model_validate(sent)
+            reply = PageReply.model_validate(sent)
         except ValidationError:
-            return "That answer could not be read. Please reload the page."
-        respondent = self._respondent()
-        if respondent is None and reply.step == CONSENT_STEP:
-            self.token = reply.token
-            self._store.join(self._id(), self._plan, self._recruitment)
-        if respondent is None or respondent.finished or reply.step != len(respondent.steps):
+            return _UNREADABLE
+        progress = self._progress()
+        if progress is None:
+            if reply.step == CONSENT_STEP:
+                self.token = self._recruitment.get("prolific_pid", reply.token)
+                self._store.join(respondent_id(self._form, self.token), self._new_plan, self._recruitment)
+            return None
+        if progress.finished or reply.step != progress.steps_done:
             return None
 
-        task = self._tasks(respondent)[reply.step]
-        shown_at = respondent.steps[reply.step - 1].answered_at if reply.step else respondent.joined_at
-        playing_s = sum(self._form.durations_s[clip] for clip in task.clips)
-        if task.clips and (
-            reply.plays < len(task.clips) or time.time() - shown_at < _WATCHED_SHARE * playing_s
-        ):
+        planned = self._checked_plan(progress)[reply.step]
+        shown_s = time.time() - (progress.last_answered_at or progress.joined_at)
+        playing_s = sum(self._form.durations_s[clip] for clip in planned.clips)
+        if planned.clips and (reply.plays < len(planned.clips) or shown_s < _WATCHED_SHARE * playing_s):
             return "Please watch to the end before you go on."
+
         answers = []
-        for question in self._questions(task):
+        for question in self._questions(planned):
             value = reply.values.get(question.id, "")
-            if question.options and not (isinstance(value, int) and 0 <= value < len(question.options)):
+            if question.options and value not in range(len(question.options)):
                 return "Please answer every question."
-            if answer := _answer(question, value, task):
+            if answer := _answer(question, value, planned):
                 answers.append(answer)
-        self._store.save(respondent.id, reply.step, answers, response_s=reply.response_s, plays=reply.plays)
+        self._store.save(progress.id, reply.step, answers, response_s=reply.response_s, plays=reply.plays)
         return None
 
-    def _id(self) -> str:
-        return respondent_id(self._form, self._recruitment.get("prolific_pid", self.token))
+    def _progress(self) -> RespondentProgress | None:
+        return self._store.progress(respondent_id(self._form, self.token)) if self.token else None
 
-    def _respondent(self) -> Respondent | None:
-        return self._store.respondent(self._id())
-
-    def _tasks(self, respondent: Respondent) -> list[Task]:
+    def _checked_plan(self, progress: RespondentProgress) -> list[PlannedPage]:
+        """The stored plan, which must show this study's clips and have been answered without gaps."""
         with suppress(ValidationError):
-            tasks = [Task.model_validate(entry) for entry in respondent.plan]
-            in_order = list(respondent.steps) == list(range(len(respondent.steps)))
-            if in_order and {clip for task in tasks for clip in task.clips} <= self._form.durations_s.keys():
-                return tasks
-        raise self._store.damaged(f"the pages of respondent {respondent.id} are not this study's")
+            plan = [PlannedPage.model_validate(entry) for entry in progress.plan]
+            without_gaps = progress.last_step in (None, progress.steps_done - 1)
+            clips = {clip for planned in plan for clip in planned.clips}
+            if without_gaps and clips <= self._form.durations_s.keys():
+                return plan
+        raise self._store.damaged(f"the pages of respondent {progress.id} are not this study's")
 
-    def _plan(self, number: int) -> list[dict[str, Any]]:
-        form, key = self._form, self._study.key
-        tasks = [
-            Task(kind="clips", clips=clips) for clips in trials(key, number, paired=form.design == "paired")
-        ]
-        rng = Random(f"{key.order_seed}/attention/{number}")
+    def _new_plan(self, number: int) -> list[dict[str, Any]]:
+        """The pages for the respondent with this number, as the store keeps them."""
+        form = self._form
+        shown = trials(self._key, number, paired=form.design == "paired")
+        plan = [PlannedPage(kind="clips", clips=clips) for clips in shown]
+        rng = Random(f"{self._key.order_seed}/attention/{number}")
         for _ in range(form.attention_checks):
-            # Never the middle option, which someone who does not read is likeliest to pick.
-            check = Task(kind="attention", asked_for=rng.choice([0, 1, 2, 4, 5, 6]))
-            tasks.insert(rng.randint(1, len(tasks)), check)
+            check = PlannedPage(kind="attention", asked_for=rng.choice(_ATTENTION_OPTIONS))
+            plan.insert(rng.randint(1, len(plan)), check)
         if form.examples:
-            tasks.insert(0, Task(kind="examples", clips=form.examples))
+            plan.insert(0, PlannedPage(kind="examples", clips=form.examples))
         if any(question.about == "respondent" for question in form.questions):
-            tasks.insert(0, Task(kind="background"))
-        return [task.model_dump(mode="json", exclude_defaults=True) for task in tasks]
+            plan.insert(0, PlannedPage(kind="background"))
+        return [planned.model_dump(mode="json", exclude_defaults=True) for planned in plan]
 
-    def _questions(self, task: Task) -> list[Question]:
-        if task.asked_for is not None:
-            text = f"To show that you are reading, choose “{SEVEN_POINTS.options[task.asked_for]}”."
+    def _questions(self, planned: PlannedPage) -> list[Question]:
+        if planned.asked_for is not None:
+            text = f"To show that you are reading, choose “{SEVEN_POINTS.options[planned.asked_for]}”."
             return [Question(id=ATTENTION, text=text, options=SEVEN_POINTS.options)]
-        about = {"background": "respondent", "clips": "clip"}.get(task.kind)
+        about = {"background": "respondent", "clips": "clip"}.get(planned.kind)
         return [question for question in self._form.questions if question.about == about]
 
-    def _wording(self, tasks: list[Task], step: int) -> dict[str, str]:
-        form, task = self._form, tasks[step]
-        if task.kind == "background":
+    def _heading_and_text(self, plan: list[PlannedPage], step: int) -> dict[str, str]:
+        """The instructions go with the examples, or with the first clip if there are no examples."""
+        form = self._form
+        planned = plan[step]
+        if planned.kind == "background":
             return {"heading": "About you"}
-        if task.kind == "attention":
+        if planned.kind == "attention":
             return {"heading": "Attention check"}
-        if task.kind == "examples":
+        if planned.kind == "examples":
             who = "Bots play in these examples." if form.examples_are_bots else ""
-            return {
-                "heading": "How the game looks",
-                "text": f"{form.instructions}\n\n{who}".strip(),
-            }
-        rated = [each.kind == "clips" for each in tasks]
-        place = sum(rated[: step + 1])
+            return {"heading": "How the game looks", "text": f"{form.instructions}\n\n{who}".strip()}
+        is_rated = [each.kind == "clips" for each in plan]
+        place = sum(is_rated[: step + 1])
         return {
-            "heading": f"{'Pair' if len(task.clips) == 2 else 'Clip'} {place} of {sum(rated)}",
+            "heading": f"{'Pair' if len(planned.clips) == 2 else 'Clip'} {place} of {sum(is_rated)}",
             "text": form.instructions if place == 1 and not form.examples else "",
         }
 
 
-def _answer(question: Question, value: int | str, task: Task) -> Answer | None:
-    clip, other_clip, *_ = *task.clips, "", ""
+def _answer(question: Question, value: int | str, planned: PlannedPage) -> Answer | None:
+    """What to store for a value. Free text that was left blank gives nothing."""
     if question.id == ATTENTION:
-        return Answer(ATTENTION, choice=int(value == task.asked_for))
+        return Answer(ATTENTION, choice=int(value == planned.asked_for))
+    clip = planned.clips[0] if planned.clips else ""
+    other_clip = planned.clips[1] if len(planned.clips) > 1 else ""
     if question.options:
         return Answer(question.id, clip, int(value), other_clip=other_clip)
     # PostgreSQL takes neither NUL nor half a surrogate pair.

@@ -1,4 +1,4 @@
-"""Streamlit's settings for a survey, and the files with which another host starts one."""
+"""Streamlit's settings for a survey, and the files with which a Streamlit host starts one."""
 
 from pathlib import Path
 from typing import Any
@@ -9,9 +9,13 @@ from vrena_survey.study import ANSWERS_FILE, SECRET_FILE
 
 STREAMLIT_SETTINGS: dict[str, dict[str, Any]] = {
     "browser": {"gatherUsageStats": False},
-    "client": {"showErrorDetails": "none", "showErrorLinks": False, "toolbarMode": "minimal"},
-    # A full garbage collection after every click costs several times what the click does.
-    "runner": {"postScriptGC": False},
+    "client": {"showErrorDetails": "none", "showErrorLinks": "false", "toolbarMode": "minimal"},
+    "runner": {
+        # A full garbage collection after every run of the script costs several times what the run does.
+        "postScriptGC": False,
+        # Otherwise each message that is sent again starts another thread, and a busy server falls over.
+        "fastReruns": False,
+    },
     "server": {"headless": True, "fileWatcherType": "none", "maxUploadSize": 1},
     "theme": {"base": "light", "primaryColor": "#1f62b4"},
 }
@@ -27,6 +31,7 @@ run_app(Path(__file__).parent)
 
 
 def write_launcher(folder: Path) -> None:
+    """Make a study's folder a Streamlit app that is ready to commit to a repository."""
     settings = STREAMLIT_SETTINGS | {"server": STREAMLIT_SETTINGS["server"] | {"enableStaticServing": True}}
     (folder / ".streamlit").mkdir()
     (folder / ".streamlit" / "config.toml").write_text(tomli_w.dumps(settings))

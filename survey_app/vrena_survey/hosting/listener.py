@@ -6,6 +6,7 @@ from vrena_env.storage.errors import InputError
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """A socket that is listening. Port 0 takes any free port."""
     if not 0 <= port <= 65535:
         raise InputError(f"--port is {port}. Give a number from 0 to 65535.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -22,5 +23,5 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def authority(host: str, port: int) -> str:
-    """The two as a URL has them."""
+    """The host and the port as a URL writes them."""
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

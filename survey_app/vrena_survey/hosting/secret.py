@@ -19,12 +19,14 @@ def write_secret(folder: Path) -> None:
 
 
 def read_secret(folder: Path) -> str | None:
-    """None if there is none, in which case the results stay shut."""
-    source, secret = SECRET_VARIABLE, os.environ.get(SECRET_VARIABLE, "").strip()
+    """The secret from the environment, or else from the study's folder. None if neither has one."""
+    source = SECRET_VARIABLE
+    secret = os.environ.get(SECRET_VARIABLE, "").strip()
     if not secret:
         if not (folder / SECRET_FILE).exists():
             return None
-        source, secret = str(folder / SECRET_FILE), read_text(folder / SECRET_FILE).strip()
+        source = str(folder / SECRET_FILE)
+        secret = read_text(folder / SECRET_FILE).strip()
     if len(secret) < LEAST_CHARACTERS:
         raise InputError(
             f"{source}: the secret is too easy to guess. Use {LEAST_CHARACTERS} or more characters."
@@ -32,5 +34,6 @@ def read_secret(folder: Path) -> str | None:
     return secret
 
 
-def opens(secret: str | None, given: str) -> bool:
+def matches_secret(secret: str | None, given: str) -> bool:
+    """Compare in constant time. Without a secret, nothing matches."""
     return secret is not None and hmac.compare_digest(secret.encode(), given.strip().encode(errors="replace"))

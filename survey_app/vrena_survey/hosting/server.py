@@ -1,24 +1,36 @@
-"""Serving one study from this machine."""
+"""Serving one study from this machine: the Streamlit app, its clips, and the route for its pages."""
 
+import asyncio
+import json
+import logging
+import os
+import re
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 import streamlit as st
 import uvicorn
-from starlette.routing import Mount
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
-from streamlit.web.bootstrap import load_config_options
 
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike
 from vrena_survey.database import chosen_database
-from vrena_survey.hosting.app import show
+from vrena_survey.hosting.app import show_app
+from vrena_survey.hosting.interview import respond
 from vrena_survey.hosting.launcher import STREAMLIT_SETTINGS
 from vrena_survey.hosting.listener import authority, listen
 from vrena_survey.hosting.secret import read_secret
+from vrena_survey.lock import serving
 from vrena_survey.respondents import open_store
+from vrena_survey.store import Store
 from vrena_survey.study import ELSEWHERE_FILE, VIDEO_FOLDER, Study, load_study
 
+PAGE_ROUTE = "app/page"
 _MOST_MESSAGE_BYTES = 1 << 20
 
 
@@ -30,31 +42,41 @@ def serve_study(
     database: PathLike | None = None,
     on_ready: Callable[[str], None] = print,
 ) -> None:
-    """Serve until interrupted. `on_ready` gets the survey's address. Port 0 takes any free port."""
-    served = _servable(study)
-    with listen(host, port) as listener, open_store(served, database) as store:
+    """Host a study until the process is interrupted. Streamlit can start only once in a process.
+
+    Args:
+        study: The study's folder.
+        host: The address to listen on. `0.0.0.0` opens the study to your network.
+        port: The port to listen on. 0 takes any free port.
+        database: A PostgreSQL URL or an SQLite file for the answers. By default it is the one that
+            `VRENA_SURVEY_DATABASE` names, or else `answers.sqlite` in the study's folder.
+        on_ready: Called with the survey's address, once the port is open.
+    """
+    served = _load_servable(study)
+    with (
+        serving(served.folder),
+        listen(host, port) as listener,
+        open_store(served, database) as store,
+        ThreadPoolExecutor(store.connections) as database_threads,
+    ):
         if chosen_database(database):
-            with suppress(OSError):  # the folder may be read-only
+            with suppress(OSError):  # The folder may be read-only.
                 (served.folder / ELSEWHERE_FILE).touch()
-        load_config_options(
-            {
-                f"{part}.{name}": value
-                for part, options in STREAMLIT_SETTINGS.items()
-                for name, value in options.items()
-            }
-        )
-
-        def script() -> None:
-            show(served, store)
-
-        # Clips stream from the disk, at the address that Streamlit's own static serving would give them.
-        videos = Mount(f"/app/{VIDEO_FOLDER}", StaticFiles(directory=served.folder / VIDEO_FOLDER))
+        _configure_streamlit()
+        routes = [
+            # Clips stream from the disk, at the address that Streamlit's own static serving would give them.
+            Mount(f"/app/{VIDEO_FOLDER}", StaticFiles(directory=served.folder / VIDEO_FOLDER)),
+            Route(
+                f"/{PAGE_ROUTE}", partial(_answer_message, served, store, database_threads), methods=["POST"]
+            ),
+        ]
         settings = uvicorn.Config(
-            st.App(script, routes=[videos]),
+            st.App(partial(show_app, served, store, PAGE_ROUTE), routes=routes),
             # Uvicorn's access log, and its lines below a warning, would hold each respondent's IP address.
             access_log=False,
             log_level="warning",
             ws_max_size=_MOST_MESSAGE_BYTES,
+            ws_per_message_deflate=False,  # It would hold compression buffers for each respondent.
             timeout_graceful_shutdown=3,
         )
         on_ready(f"http://{authority(host, listener.getsockname()[1])}/")
@@ -62,7 +84,43 @@ def serve_study(
             uvicorn.Server(settings).run([listener])
 
 
-def _servable(folder: PathLike) -> Study:
+async def _answer_message(
+    study: Study, store: Store, threads: ThreadPoolExecutor, request: Request
+) -> Response:
+    """Messages queue for one of a fixed number of threads, so a rush makes them wait and nothing more."""
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > _MOST_MESSAGE_BYTES:
+                return JSONResponse({"problem": "That answer is too long. Please shorten it."}, 413)
+        message = json.loads(body)
+    except (ValueError, RecursionError, ClientDisconnect):
+        message = None  # `respond` tells the sender that it cannot be read.
+    task = threads.submit(respond, study, store, dict(request.query_params), message)
+    return JSONResponse(await asyncio.wrap_future(task))
+
+
+def _configure_streamlit() -> None:
+    """Set Streamlit's options through its environment variables, such as `STREAMLIT_SERVER_HEADLESS`."""
+    options = {
+        f"{section}.{name}": value
+        for section, values in STREAMLIT_SETTINGS.items()
+        for name, value in values.items()
+    }
+    for option, value in options.items():
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])|\.", "_", option)
+        os.environ[f"STREAMLIT_{words.upper()}"] = str(value)
+    if ignored := [option for option, value in options.items() if st.get_option(option) != value]:
+        logging.getLogger("vrena").warning(
+            "Streamlit had read its options already, so these are not the survey's: %s. "
+            "Serve the study from a process of its own.",
+            ", ".join(ignored),
+        )
+
+
+def _load_servable(folder: PathLike) -> Study:
+    """Load a study, and refuse now what would otherwise fail in front of a respondent."""
     study = load_study(folder)
     if study.form.live:
         raise InputError(
