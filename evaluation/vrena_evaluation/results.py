@@ -4,7 +4,7 @@ import platform
 from collections.abc import Iterable
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from vrena_env.storage.documents import Schema, check_version, read_json, validate
 from vrena_env.storage.errors import InputError
@@ -17,18 +17,22 @@ Results = TypeVar("Results", bound=Schema)
 
 
 class Interval(NamedTuple):
+    """The ends of a 95% interval."""
+
     low: float
     high: float
 
 
-class Estimate(Schema):
+class IntervalEstimate(Schema):
+    """A value that was estimated from a sample, with its interval."""
+
     value: float
     interval: Interval | None = None
-    """95%. A single episode gives none."""
+    """None if the sample has only one episode."""
 
 
-class Believability(Schema):
-    """What the judge made of a policy. Without a reference, it is all empty."""
+class EntrantResult(Schema):
+    """What comparisons and tournaments both store about a policy. The judge's keys need a reference."""
 
     judge_auc: float | None = None
     judge_auc_interval: Interval | None = None
@@ -37,14 +41,22 @@ class Believability(Schema):
     mean_distance: float | None = None
     feature_distances: dict[str, float] = {}  # noqa: RUF012 (pydantic copies defaults)
     warnings: tuple[str, ...] = ()
+    """Those from loading the policy, and then the judge's."""
+    status: Literal["ok", "failed"] = "ok"
+    error: str | None = None
+    traceback: str | None = None
+    source: str = "policy"
+    learned_from: tuple[str, ...] = ()
 
 
-def auc_of(standing: Believability) -> Estimate | None:
-    auc = standing.judge_auc
-    return None if auc is None else Estimate(value=auc, interval=standing.judge_auc_interval)
+def auc_of(result: EntrantResult) -> IntervalEstimate | None:
+    """The judge's AUC with its interval, or None if the policy was not judged."""
+    auc = result.judge_auc
+    return None if auc is None else IntervalEstimate(value=auc, interval=result.judge_auc_interval)
 
 
 def versions() -> dict[str, str]:
+    """The versions of Python and of the libraries that can change a result."""
     found = {"python": platform.python_version(), "platform": f"{platform.system()} {platform.machine()}"}
     for package in _PACKAGES:
         try:
@@ -69,7 +81,7 @@ def write_results(results: Schema, path: Path) -> None:
 
 
 def read_results(model: type[Results], place: PathLike, name: str, newest: int, command: str) -> Results:
-    """`place` is the file, or the folder that has it under `name`."""
+    """Read a file of results. `place` is the file, or the folder that has it under `name`."""
     path = Path(place) if is_file(place) else Path(place, name)
     if not is_file(path):
         raise InputError(f"{place} has no {name}. Check the path, or run its `{command}` again to finish it.")

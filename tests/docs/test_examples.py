@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from vrena_evaluation.jobs.parcel import pack, unpack
+from vrena_evaluation.jobs.pickling import pack, unpack
 
 from .pages import PAGES, ROOT, Block, blocks
 from .reader import Reader

@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 import time
@@ -20,10 +19,9 @@ def dask_cluster(tmp_path_factory, unavailable):
     def start(*arguments):
         folder = tmp_path_factory.mktemp("dask")
         options = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
-        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
         command = [sys.executable, "-m", "dask", *arguments, *options]
         with (folder / "log").open("w") as log:
-            started.append(subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log))
+            started.append(subprocess.Popen(command, cwd=folder, stdout=log, stderr=log))
         return folder
 
     try:
@@ -32,8 +30,8 @@ def dask_cluster(tmp_path_factory, unavailable):
             assert started[0].poll() is None, card.with_name("log").read_text()
             time.sleep(0.1)
         address = json.loads(card.read_text())["address"]
-        for _ in range(2):
-            start("worker", address, "--nthreads", "1", "--no-nanny")
+        for nanny in "--no-nanny", "--nanny":  # Under a nanny, the worker is a daemon process.
+            start("worker", address, "--nthreads", "1", nanny)
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
         yield SimpleNamespace(address=address, workers=started[1:])

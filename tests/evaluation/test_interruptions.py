@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from vrena_evaluation import compare, film, run_tournament, show
+from vrena_evaluation import compare, film, load_comparison, run_tournament, show
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux", reason="it reads /proc, and limits the size of files"
@@ -97,4 +97,23 @@ def test_ctrl_c_keeps_the_earlier_tournament(tmp_path):
         run_tournament(
             "random", out, mode="deathmatch", time_limit_s=1, jobs=1, force=True, progress=interrupt
         )
-    assert files_in(tmp_path) == {out / "tournament.json": b"earlier"}
+    assert sorted(path.name for path in out.iterdir()) == ["tournament.json", "unfinished-batches"]
+    assert (out / "tournament.json").read_text() == "earlier"
+
+
+def test_a_second_run_on_one_folder_is_refused_and_the_first_finishes(vrena, tmp_path):
+    refusals = []
+
+    def start_others(done, total):
+        if done == 1:
+            for command in "compare", "match":
+                refusals.append(vrena(command, "random", "--out", tmp_path / "out", "--force"))
+
+    compare(
+        "random", tmp_path / "out", episodes=2, time_limit_s=1, clips=False, jobs=1, progress=start_others
+    )
+    assert [(each.code, "Another comparison or tournament" in each.err) for each in refusals] == [
+        (2, True)
+    ] * 2
+    assert load_comparison(tmp_path / "out").policies["random"].status == "ok"
+    assert not (tmp_path / "out/unfinished-batches").exists()

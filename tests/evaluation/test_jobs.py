@@ -3,6 +3,7 @@ import logging
 import os
 import re
 import socket
+import subprocess
 import sys
 import threading
 import time
@@ -14,8 +15,8 @@ import pytest
 from vrena_env.arena.loading import load_arena
 from vrena_env.storage.errors import InputError
 from vrena_evaluation.jobs import workers as jobs
-from vrena_evaluation.jobs.parcel import pack, unpack
-from vrena_evaluation.jobs.process import Failure, time_limit
+from vrena_evaluation.jobs.pickling import pack, unpack
+from vrena_evaluation.jobs.process import Failure, start_step
 from vrena_evaluation.jobs.workers import Workers
 
 
@@ -30,8 +31,8 @@ def refuse():
 
 
 def hang_holding_the_gil():
-    with time_limit(0.3):
-        re.match(r"(a+)+$", "a" * 60 + "b")
+    start_step(0.3, owner=1)
+    re.match(r"(a+)+$", "a" * 60 + "b")
 
 
 def die_once(marker):
@@ -68,8 +69,24 @@ def test_bad_jobs_fail_and_the_others_finish(tmp_path):
     assert results["raises"].message == "ZeroDivisionError: division by zero"
     assert results["refuses"].message == "Mend this."
     assert "hang_holding_the_gil" in results["hangs"].details
+    assert (results["hangs"].owner, results["crashes"].owner) == (1, 0)
     assert "exit code 7" in results["crashes"].message
     assert late.kind == "hung"
+
+
+def test_a_script_with_no_main_guard_runs_once_and_sends_its_own_classes(tmp_path):
+    script = """
+from vrena_evaluation.jobs.workers import Workers
+class Mine:
+    def __call__(self):
+        return 6 * 7
+print("started")
+with Workers(1) as workers:
+    print(dict(workers.run([("answer", Mine())])))
+"""
+    (tmp_path / "script.py").write_text(script)
+    run = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
+    assert (run.stdout, run.stderr) == ("started\n{'answer': 42}\n", "")
 
 
 def test_leaving_early_ends_the_processes():

@@ -32,7 +32,7 @@ def test_the_report_sets_each_fighters_rating_beside_its_own_auc(reference, vren
     page = (tmp_path / "cup" / "report.html").read_text()
     rows = re.findall(r"<tr><th><span.*?</tr>", page, re.DOTALL)
     for row, (name, each) in zip(rows, fighters.items(), strict=False):
-        assert name in row and f"<td>{each['rating']:.0f}<" in row and f"<td>{each['judge_auc']:.2f}<" in row
+        assert name in row and f">{each['rating']:.0f}<" in row and f">{each['judge_auc']:.2f}<" in row
     assert len(rows) == 4 and page.count("<video") == 2 and "not people's play" in page
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pandas as pd
 import pyarrow.parquet as pq
@@ -9,15 +10,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vrena_env.recording.parquet import save_recording
 from vrena_evaluation import Comparison, load_comparison, load_tournament
-from vrena_evaluation.comparing.batches import Batch
-from vrena_evaluation.comparing.results import PairedTest, Standing
-from vrena_evaluation.comparing.shelf import Shelf
-from vrena_evaluation.results import Estimate, Interval, write_results
-from vrena_evaluation.tournaments.rounds import Bout
+from vrena_evaluation.comparing.batches import EpisodeBatch
+from vrena_evaluation.comparing.results import PairedTest, PolicyResult
+from vrena_evaluation.results import Interval, IntervalEstimate, write_results
+from vrena_evaluation.running.resume_cache import ResumeCache
+from vrena_evaluation.tournaments.rounds import MatchRow
 
 READERS = {"comparison": load_comparison, "tournament": load_tournament}
-BATCH = Batch("shoved", 0, [1, 2])
+BATCH = EpisodeBatch((), [1, 2], (), "shoved", first=0, engine="numba", time_limit_s=1)
 DAMAGE = {
     "empty": (lambda text: "", "empty"),
     "cut off": (lambda text: text[: len(text) // 2], "line"),
@@ -27,7 +29,7 @@ DAMAGE = {
     "not finite": (lambda text: re.sub('"judge_auc": .*', '"judge_auc": NaN,', text), "judge_auc|NaN"),
     "nested": (lambda text: "[" * 100_000, "nested"),
     "oversized": (lambda text: text + " " * (32 << 20), "limit"),
-    "newer": (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade Vrena"),
+    "newer": (lambda text: text.replace('"version": 1', '"version": 99'), "Upgrade Vrena"),
     "no version": (lambda text: text.replace('"version": 1,', ""), "version"),
 }
 
@@ -48,7 +50,7 @@ def test_a_stored_tournament_opens(stored):
     matches = pd.read_csv(stored / "tournament-v1/matches.csv")
     assert list(tournament.policies) == ["duellist", "random"]
     assert tournament.policies["duellist"].wins == (matches["winner"] == "duellist").sum() > 0
-    assert tuple(matches) == Bout._fields
+    assert tuple(matches) == MatchRow._fields
 
 
 @pytest.mark.parametrize("kind", READERS)
@@ -67,10 +69,12 @@ def test_an_unfinished_folder_names_the_command_to_run(tmp_path, refused):
 
 
 numbers = st.floats(allow_nan=False, allow_infinity=False)
-estimates = st.builds(Estimate, value=numbers, interval=st.none() | st.builds(Interval, numbers, numbers))
+estimates = st.builds(
+    IntervalEstimate, value=numbers, interval=st.none() | st.builds(Interval, numbers, numbers)
+)
 measures = st.dictionaries(st.text(), estimates, max_size=2)
 standings = st.builds(
-    Standing,
+    PolicyResult,
     error=st.none() | st.text(),
     varied=st.dictionaries(st.text(), st.text(), max_size=2),
     judge_auc=st.none() | numbers,
@@ -96,15 +100,23 @@ def test_any_comparison_comes_back_the_same_and_in_order(tmp_path_factory, polic
     assert again == comparison and list(again.policies) == list(policies)
 
 
-def test_a_stored_batch_is_resumed_for_its_own_seeds_only(stored, tmp_path):
-    shelf = Shelf(stored / "unfinished-batches-v1")
-    played = shelf.get(BATCH)
-    assert played.rows["outcome"].tolist() == ["timeout"] * 2 and played.routes.shape == (2, 24, 3)
-    assert shelf.get(BATCH._replace(seeds=[1, 3])) is None
-    Shelf(tmp_path).put(BATCH, played, [])
-    assert (tmp_path / "shoved-0.json").read_text() == (
-        stored / "unfinished-batches-v1/shoved-0.json"
-    ).read_text()
+@pytest.fixture
+def cache(stored, tmp_path):
+    """A cache that holds the stored batch."""
+    cache = ResumeCache(tmp_path)
+    cache.file(BATCH).parent.mkdir(parents=True)
+    cache.file(BATCH).write_bytes((stored / "unfinished-batches-v1/shoved-0.json").read_bytes())
+    return cache
+
+
+def test_a_stored_batch_is_resumed_for_its_own_seeds_and_settings_only(cache):
+    text = cache.file(BATCH).read_text()
+    measurements = cache.get(BATCH)
+    assert measurements["rows"]["outcome"] == ["timeout"] * 2 and len(measurements["routes"][0]) == 24
+    assert cache.get(replace(BATCH, seeds=[1, 3])) is None
+    assert cache.get(replace(BATCH, cache_key=("pybullet",))) is None
+    cache.put(BATCH, measurements, {})
+    assert cache.file(BATCH).read_text() == text
 
 
 @pytest.mark.parametrize(
@@ -115,15 +127,16 @@ def test_a_stored_batch_is_resumed_for_its_own_seeds_only(stored, tmp_path):
         lambda text: text.replace('"step_ticks": 5', '"step_ticks": NaN'),
     ],
 )
-def test_a_damaged_batch_is_played_again(stored, tmp_path, change):
-    text = (stored / "unfinished-batches-v1/shoved-0.json").read_text()
-    (tmp_path / "shoved-0.json").write_text(change(text))
-    assert Shelf(tmp_path).get(BATCH) is None
+def test_a_damaged_batch_is_played_again(cache, change):
+    cache.file(BATCH).write_text(change(cache.file(BATCH).read_text()))
+    assert cache.get(BATCH) is None
 
 
-def test_a_batch_with_a_damaged_recording_is_played_again(stored, tmp_path, pilot_runs):
-    shelf, batch = Shelf(tmp_path), BATCH._replace(condition="plain")
-    shelf.put(batch, Shelf(stored / "unfinished-batches-v1").get(BATCH), pilot_runs[:2])
-    assert shelf.get(batch)
-    (tmp_path / "episode-00001.parquet").write_bytes(b"PAR1")
-    assert shelf.get(batch) is None
+def test_a_batch_with_a_damaged_recording_is_played_again(cache, tmp_path, pilot_runs):
+    batch = replace(BATCH, condition="plain")
+    save_recording(pilot_runs[0], tmp_path / "run.parquet")
+    recordings = dict.fromkeys(batch.recording_names, (tmp_path / "run.parquet").read_bytes())
+    cache.put(batch, cache.get(BATCH), recordings)
+    assert cache.get(batch)
+    cache.recording_paths(batch)[1].write_bytes(b"PAR1")
+    assert cache.get(batch) is None

@@ -1,3 +1,5 @@
+from functools import partial
+
 import av
 import numpy as np
 import pandas as pd
@@ -139,6 +141,85 @@ def test_the_command_rates_fighters_and_keeps_their_matches(vrena, tmp_path):
         )
     assert {life.info.source for life in load_recordings(out)} == {"synthetic", "policy"}
     assert "--force" in vrena(*arguments, "--out", out).err
+
+
+USERS_FIGHTERS = """
+import os, time
+from vrena_policies import load_fighter
+
+def faulty(arena, fault):
+    if fault == "loading":
+        raise KeyError("no such weights")
+    base = type(load_fighter("random", arena))
+
+    class Faulty(base):
+        calls = 0
+
+        def act(self, observations, rng):
+            self.calls += 1
+            actions = super().act(observations, rng)
+            if self.calls < 15 and fault != "raises":  # It gets through the short trial match.
+                return actions
+            if fault == "hangs":
+                time.sleep(600)
+            if fault == "crashes":
+                os._exit(7)
+            return actions * float("nan") if fault == "nan" else 1 / 0
+
+    return Faulty(arena)
+"""
+
+
+def test_fighters_that_hang_crash_or_raise_fail_and_the_others_are_rated(vrena, tmp_path, monkeypatch):
+    (tmp_path / "rivals.py").write_text(USERS_FIGHTERS)
+    monkeypatch.chdir(tmp_path)
+    errors = {"hangs": "--timeout", "crashes": "code 7", "nan": "NaN", "raises": "Zero", "loading": "weights"}
+    names = {f"rivals:faulty@fault={fault}": error for fault, error in errors.items()}
+    quick = "--mode", "deathmatch", "--matches", 2, "--time-limit", 3, "--timeout", 4, "--jobs", 1
+    hangs, *others = names
+    run = vrena("match", hangs, "random", *others, "duellist", *quick, "--out", "cup", "--json")
+    fighters = run.json["policies"]
+    assert run.code == 0 and set(list(fighters)[:2]) == {"random", "duellist"}
+    for name, error in names.items():
+        assert (fighters[name]["status"], fighters[name]["rating"]) == ("failed", None)
+        assert error in fighters[name]["error"]
+    assert "rivals.py" in fighters[hangs]["traceback"]
+    assert fighters["random"]["status"] == "ok" and fighters["random"]["rating"] is not None
+    table = pd.read_csv("cup/matches.csv")
+    assert run.json["matches"] == len(table) == 2 and set(table["first"]) == {"random", "duellist"}
+    assert sorted(path.name for path in tmp_path.glob("cup/*.parquet")) == sorted(table["recording"])
+
+
+class Broken(Brisk):
+    def act(self, observations, rng):
+        raise KeyError("no such move")
+
+
+def test_a_fighter_whose_only_opponent_fails_has_no_rating():
+    fighters = [Brisk("foundry", "novice"), Broken("foundry", "expert")]
+    tournament = run_tournament(fighters, mode="deathmatch", matches=2, time_limit_s=1, jobs=1)
+    left, broken = tournament.policies.values()
+    assert (tournament.matches, left.status, left.rating, broken.status) == (0, "ok", None, "failed")
+    assert "opponents failed" in left.warnings[0]
+
+
+def test_an_interrupted_tournament_resumes_with_the_same_results(tmp_path, caplog):
+    play = partial(
+        run_tournament, ["random", "duellist"], mode="deathmatch", matches=4, time_limit_s=3, jobs=1
+    )
+
+    def interrupt(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        play(tmp_path / "resumed", progress=interrupt)
+    with caplog.at_level("INFO", "vrena"):
+        resumed = play(tmp_path / "resumed")
+    assert "Resuming: 1 of 2" in caplog.text
+    assert resumed == play(tmp_path / "whole")
+    files = [{path.name: path.read_bytes() for path in folder.iterdir()} for folder in tmp_path.iterdir()]
+    assert files[0] == files[1] and len(files[0]) == 4
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from vrena_cli import console, flags
+from vrena_cli import console, entrants, flags
 
 if TYPE_CHECKING:
     from rich.table import Table
 
     from vrena_evaluation.comparing.results import Comparison
-    from vrena_evaluation.results import Estimate
+    from vrena_evaluation.results import IntervalEstimate
 
 
 def command(
@@ -40,9 +38,7 @@ def command(
     arena: flags.Arena = "contrast",
     engine: flags.Engine = "numba",
     time_limit: flags.TimeLimit = 60.0,
-    timeout: Annotated[
-        float, flags.option("SECONDS", "A policy that takes this long over a decision has hung.", min=0.1)
-    ] = 30.0,
+    timeout: entrants.Timeout = 30.0,
     jobs: flags.Jobs = None,
     cluster: flags.Cluster = None,
     seed: flags.Seed = 0,
@@ -79,24 +75,15 @@ def command(
             force=force,
             progress=progress,
         )
-    notes = []
-    for name, standing in comparison.policies.items():
-        for warning in standing.warnings:
-            console.stderr.print(f"Warning: {name}: {warning}", soft_wrap=True)
-        if standing.error:
-            console.stderr.print(
-                f"{name} failed. {standing.error}", standing.traceback or "", sep="\n", soft_wrap=True
-            )
-            notes.append(f"{name} failed. {standing.error}")
-        elif standing.tells:
-            notes.append(f"{name}: {standing.tells[0]}")
+    entrants.print_problems(comparison.policies)
+    notes = [f"{name}: {each.tells[0]}" for name, each in comparison.policies.items() if each.tells]
+    notes += entrants.failure_notes(comparison.policies)
     if comparison.reference:
         sources = " and ".join(comparison.reference.sources)
         notes.append(f"The reference is {comparison.reference.recordings} {sources} recordings.")
     result = comparison.model_dump(mode="json") | {"out": out, "report": out / REPORT_FILE}
     console.finish(as_json, result, _leaderboard(comparison), *notes, f"The report is {out / REPORT_FILE}")
-    if all(standing.error for standing in comparison.policies.values()):
-        raise typer.Exit(1)
+    entrants.exit_if_all_failed(comparison.policies)
 
 
 def _leaderboard(comparison: "Comparison") -> "Table":
@@ -104,20 +91,21 @@ def _leaderboard(comparison: "Comparison") -> "Table":
 
     from vrena_evaluation.results import auc_of
 
-    judged = comparison.reference is not None
-    headings = ["Reaches the flag", "Time (s)", *["Judge's AUC"] * judged]
+    headings = ["Reaches the flag", "Time (s)"]
+    if comparison.reference:
+        headings.append("Judge's AUC")
     table = Table(Column("Policy", overflow="fold"), *headings, box=None, caption="With 95% intervals")
-    for name, standing in comparison.policies.items():
+    for name, result in comparison.policies.items():
         cells = [
-            "failed" if standing.error else _cell(standing.metrics.get("success"), ".0%"),
-            _cell(standing.metrics.get("time_s"), ".1f"),
-            _cell(auc_of(standing), ".2f"),
+            "failed" if result.error else _cell(result.metrics.get("success"), ".0%"),
+            _cell(result.metrics.get("time_s"), ".1f"),
+            _cell(auc_of(result), ".2f"),
         ]
         table.add_row(name, *cells[: len(headings)])
     return table
 
 
-def _cell(estimate: "Estimate | None", style: str) -> str:
+def _cell(estimate: "IntervalEstimate | None", style: str) -> str:
     if estimate is None:
         return ""
     ends = estimate.interval

@@ -65,6 +65,7 @@ def _without_histograms(verdict: "Verdict") -> dict[str, Any]:
 
 
 def _lines(verdict: "Verdict") -> list[str]:
+    """The verdict as text for people."""
     low, high = verdict.auc_interval
     finding = "can tell them apart" if low > 0.5 else "found no clear difference, which is no proof of none"
     lines = [
@@ -97,7 +98,7 @@ def _lines(verdict: "Verdict") -> list[str]:
 
 
 def _side(side: "Side") -> str:
-    players = f"{side.players} player{'s' * (side.players > 1)}"
+    players = "1 player" if side.players == 1 else f"{side.players} players"
     return (
         f"{side.recordings} {' and '.join(side.sources)} recordings by {players}, "
         f"{side.windows} windows, held out by {side.split_by}."

@@ -9,40 +9,45 @@ from vrena_env.arena.physics import TICK_S
 from vrena_env.games.flag_run.vector import FlagRunVectorEnv
 from vrena_policies.rollout import ActionPerturbation
 
-SHOVE_MPS, SHOVE_EVERY_S = 6.0, (2.0, 4.0)
-LAG_S, LAG_LASTS_S = 0.1, 0.5
+SHOVE_MPS = 6.0
+SHOVE_EVERY_S = (2.0, 4.0)
+LAG_S = 0.1
+LAG_LASTS_S = 0.5
 
 
 class Shoves:
-    """A sideways blow every few seconds. One that falls due on the ground waits until the player flies."""
+    """Pushes the player sideways every few seconds. A push that is due on the ground waits for flight."""
 
     def __init__(self, seeds: Sequence[int]) -> None:
         self._rngs = [np.random.default_rng([seed, 1]) for seed in seeds]
         self._due_s = np.array([rng.uniform(*SHOVE_EVERY_S) for rng in self._rngs])
 
     def __call__(self, env: FlagRunVectorEnv, actions: np.ndarray) -> np.ndarray:
-        now_s, flying = env.batch.worlds["ticks"] * TICK_S, ~env.batch.players["grounded"][:, 0]
-        blows = np.zeros((env.num_envs, 3))
+        now_s = env.batch.ticks() * TICK_S
+        flying = ~env.batch.player_states()["grounded"]
+        pushes = np.zeros((env.num_envs, 3))
         for world in np.flatnonzero(flying & (now_s >= self._due_s)):
             heading = self._rngs[world].uniform(0, 2 * np.pi)
-            blows[world] = SHOVE_MPS * np.sin(heading), 0, SHOVE_MPS * np.cos(heading)
+            pushes[world] = SHOVE_MPS * np.sin(heading), 0, SHOVE_MPS * np.cos(heading)
             self._due_s[world] = now_s[world] + self._rngs[world].uniform(*SHOVE_EVERY_S)
-        if blows.any():
-            env.shove(blows)
+        if pushes.any():
+            env.shove(pushes)
         return actions
 
 
 class Jitter:
-    """Actions arrive late in half of all half seconds. They never arrive out of order."""
+    """Delays the actions in a random half of all half seconds. They never arrive out of order."""
 
     def __init__(self, seeds: Sequence[int]) -> None:
         self._rngs = [np.random.default_rng([seed, 2]) for seed in seeds]
         self._sent: deque[np.ndarray] = deque(maxlen=round(LAG_S / TICK_S) + 1)
-        self._ticks, self._periods = 0, 0
-        self._late, self._steps_behind = np.zeros(len(seeds), bool), np.full(len(seeds), -1)
+        self._ticks = 0
+        self._periods = 0
+        self._late = np.zeros(len(seeds), bool)
+        self._steps_behind = np.full(len(seeds), -1)
 
     def __call__(self, env: FlagRunVectorEnv, actions: np.ndarray) -> np.ndarray:
-        ticks_per_step = env.batch.task.ticks_per_step
+        ticks_per_step = env.batch.ticks_per_step
         while self._periods * round(LAG_LASTS_S / TICK_S) <= self._ticks:
             self._late = np.array([rng.random() < 0.5 for rng in self._rngs])
             self._periods += 1

@@ -1,10 +1,10 @@
 """What a comparison was asked to do, checked before any work, and the command that asks for it again."""
 
+import math
 import os
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -15,9 +15,12 @@ from vrena_env.games.flag_run.batch import TIME_LIMIT_S
 from vrena_env.games.options import check_count
 from vrena_env.recording.loading import RecordingsLike
 from vrena_env.storage.errors import InputError
-from vrena_evaluation.comparing.batches import Batch, batches_of
+from vrena_evaluation.comparing.batches import BATCH_SIZE, EpisodeBatch
 from vrena_evaluation.comparing.disturbances import DISTURBANCES, PLAIN
 from vrena_evaluation.comparing.sweeps import Sweep
+from vrena_evaluation.jobs.pickling import arena_digest
+from vrena_evaluation.measuring.metrics import METRICS
+from vrena_evaluation.running.entrants import Entrant
 from vrena_policies.catalogue import PolicyLike
 from vrena_policies.rollout import episode_seeds
 
@@ -26,7 +29,9 @@ _MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
-class Plan:
+class ComparisonPlan:
+    """The settings of a comparison. Making one checks them."""
+
     arena: Arena
     episodes: int
     engine: str
@@ -51,11 +56,31 @@ class Plan:
     def conditions(self) -> list[str]:
         return [PLAIN, *(DISTURBANCES if self.robustness else ())]
 
-    @cached_property
-    def batches(self) -> list[Batch]:
-        return batches_of(episode_seeds(self.seed, self.episodes, "compare"), self.conditions)
+    @property
+    def batches_per_policy(self) -> int:
+        return len(self.conditions) * math.ceil(self.episodes / BATCH_SIZE)
+
+    def batches(self, entrants: Sequence[Entrant]) -> list[EpisodeBatch]:
+        """Every batch of every entrant. They take turns, so that one which hangs holds up few workers."""
+        seeds = episode_seeds(self.seed, self.episodes, "compare")
+        cache_key = (METRICS, arena_digest(self.arena), *self.settings().values())
+        return [
+            EpisodeBatch(
+                entrants=(entrant,),
+                seeds=seeds[first : first + BATCH_SIZE],
+                cache_key=cache_key,
+                condition=condition,
+                first=first,
+                engine=self.engine,
+                time_limit_s=self.time_limit_s,
+            )
+            for condition in self.conditions
+            for first in range(0, self.episodes, BATCH_SIZE)
+            for entrant in entrants
+        ]
 
     def settings(self) -> dict[str, JsonValue]:
+        """The settings as `comparison.json` stores them."""
         return {
             "arena": self.arena.name,
             "arena_fingerprint": self.arena.fingerprint,
@@ -72,28 +97,38 @@ class Plan:
         reference: RecordingsLike | None,
         train: RecordingsLike | None,
     ) -> str:
-        """What was given as an object, or as a long list of files, shows as a word in capitals."""
+        """The command that repeats the comparison. Objects and long lists of files show as capitals."""
         words = ["vrena", "compare", *(_named(each, "POLICY") for each in policies)]
         words += ["--episodes", str(self.episodes), "--seed", str(self.seed)]
-        words += ["--arena", _shortest(self.arena), "--engine", self.engine]
+        words += ["--arena", _arena_argument(self.arena), "--engine", self.engine]
         for flag, given in ("--reference", reference), ("--train", train):
-            sources = given if isinstance(given, list | tuple) else [] if given is None else [given]
-            names = list(dict.fromkeys(_named(each, "RECORDINGS") for each in sources))
-            for source in names if len(names) <= _MOST_LISTED else ["RECORDINGS"]:
+            for source in _recording_names(given):
                 words += [flag, source]
         for name, values in sweep.items():
             words += ["--sweep", f"{name}={','.join(map(str, values))}"]
-        words += ["--time-limit", f"{self.time_limit_s:.12g}"] * (self.time_limit_s != TIME_LIMIT_S)
-        words += ["--robustness"] * self.robustness + ["--no-clips"] * (not self.clips)
+        if self.time_limit_s != TIME_LIMIT_S:
+            words += ["--time-limit", f"{self.time_limit_s:.12g}"]
+        if self.robustness:
+            words.append("--robustness")
+        if not self.clips:
+            words.append("--no-clips")
         return shlex.join([*words, "--out", "reproduced"])
+
+
+def _recording_names(given: RecordingsLike | None) -> list[str]:
+    if given is None:
+        return []
+    sources = given if isinstance(given, list | tuple) else [given]
+    names = list(dict.fromkeys(_named(each, "RECORDINGS") for each in sources))
+    return names if len(names) <= _MOST_LISTED else ["RECORDINGS"]
 
 
 def _named(thing: object, otherwise: str) -> str:
     return os.fspath(thing) if isinstance(thing, str | os.PathLike) else otherwise
 
 
-def _shortest(arena: Arena) -> str:
-    here = Path.cwd()
-    return (
-        str(arena.file.relative_to(here)) if arena.file and arena.file.is_relative_to(here) else arena.label
-    )
+def _arena_argument(arena: Arena) -> str:
+    """The arena's built-in name, or its path from the current folder."""
+    if arena.file and arena.file.is_relative_to(Path.cwd()):
+        return str(arena.file.relative_to(Path.cwd()))
+    return arena.label

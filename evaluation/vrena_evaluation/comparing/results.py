@@ -1,12 +1,13 @@
 """A finished comparison, as `comparison.json` stores it."""
 
+import math
 from typing import Final, Literal
 
 from pydantic import JsonValue
 
 from vrena_env.storage.documents import Schema
 from vrena_env.storage.files import PathLike
-from vrena_evaluation.results import Believability, Estimate, read_results
+from vrena_evaluation.results import EntrantResult, IntervalEstimate, read_results
 
 VERSION: Final = 1
 RESULTS_FILE = "comparison.json"
@@ -14,54 +15,56 @@ WORKING_SUCCESS_RATE = 0.9
 """A policy below this ranks behind all others, however believable it is."""
 
 
-class Standing(Believability):
+class PolicyResult(EntrantResult):
     """One policy's results. A measure that none of its episodes has is left out."""
 
-    status: Literal["ok", "failed"] = "ok"
-    error: str | None = None
-    traceback: str | None = None
-    source: str = "policy"
-    learned_from: tuple[str, ...] = ()
     varied: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
     """Its values in the sweep."""
     success_rate: float | None = None
-    metrics: dict[str, Estimate] = {}  # noqa: RUF012
-    robustness: dict[str, dict[str, Estimate]] = {}  # noqa: RUF012
+    metrics: dict[str, IntervalEstimate] = {}  # noqa: RUF012
+    robustness: dict[str, dict[str, IntervalEstimate]] = {}  # noqa: RUF012
     """The same measures, by condition."""
     decision_us: float | None = None
+    """The cost of one decision. It is wall time, so it does not repeat exactly."""
     compute_ms_per_s: float | None = None
-    """For each second of play. These two are wall time, and so the only figures that do not repeat."""
+    """The same cost for each second of play."""
     recordings: str | None = None
-    """Their folder, within the comparison's."""
+    """The folder of its recordings, within the comparison's."""
 
 
 class PairedTest(Schema):
+    """A test of two policies on one measure, paired by seed."""
+
     metric: str
     first: str
     second: str
     pairs: int
-    difference: Estimate
+    difference: IntervalEstimate
     """The mean of the first less the second."""
     p_value: float
     p_holm: float
 
 
 class RobustnessTest(Schema):
+    """A test of one policy under a disturbance against its undisturbed self."""
+
     policy: str
     condition: str
     metric: str
     pairs: int
-    difference: Estimate
+    difference: IntervalEstimate
     """The mean under the condition less that without it."""
     p_value: float
     p_holm: float
 
 
 class Reference(Schema):
+    """A summary of the recordings that the policies were judged against."""
+
     sources: tuple[str, ...]
     recordings: int
     players: int
-    metrics: dict[str, Estimate]
+    metrics: dict[str, IntervalEstimate]
     """Empty if it was played in another arena."""
 
 
@@ -72,7 +75,7 @@ class Comparison(Schema):
     command: str
     versions: dict[str, str]
     settings: dict[str, JsonValue]
-    policies: dict[str, Standing]
+    policies: dict[str, PolicyResult]
     """In the leaderboard's order."""
     reference: Reference | None = None
     tests: tuple[PairedTest, ...] = ()
@@ -80,19 +83,28 @@ class Comparison(Schema):
 
 
 def load_comparison(path: PathLike) -> Comparison:
-    """The results in a folder that `compare` wrote."""
+    """Read the results that `compare` wrote.
+
+    Args:
+        path: The comparison's folder, or the `comparison.json` in it.
+    """
     return read_results(Comparison, path, RESULTS_FILE, VERSION, "vrena compare")
 
 
-def ranked(standings: dict[str, Standing]) -> dict[str, Standing]:
-    """Those that work come first: the most believable if judged, and else the surest and fastest."""
+def ranked(results: dict[str, PolicyResult]) -> dict[str, PolicyResult]:
+    """Put policies in the leaderboard's order.
+
+    Those that reach the flag come first: the most believable if they were judged, and otherwise the most
+    successful and then the fastest. Those that failed come last.
+    """
 
     def place(name: str) -> tuple[object, ...]:
-        standing = standings[name]
-        success, time_s = standing.success_rate or 0, standing.metrics.get("time_s")
+        result = results[name]
+        success = result.success_rate or 0
         works = success >= WORKING_SUCCESS_RATE
-        auc = round(standing.judge_auc, 2) if works and standing.judge_auc is not None else 2
-        distance = standing.mean_distance if works and standing.mean_distance is not None else 2
-        return standing.status != "ok", not works, auc, distance, -success, time_s.value if time_s else 0
+        auc = round(result.judge_auc, 2) if works and result.judge_auc is not None else math.inf
+        distance = result.mean_distance if works and result.mean_distance is not None else math.inf
+        time_s = result.metrics["time_s"].value if "time_s" in result.metrics else 0
+        return result.status != "ok", not works, auc, distance, -success, time_s
 
-    return {name: standings[name] for name in sorted(standings, key=place)}
+    return {name: results[name] for name in sorted(results, key=place)}

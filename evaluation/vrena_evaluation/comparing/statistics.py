@@ -15,22 +15,24 @@ def bootstrap_means(
     Rows are resampled, or else whole `groups` of them. One row or group gives no interval.
     """
     weights = np.where(np.isnan(values), 0.0, weights)
+    # The left half of `sums` has the weighted values, and the right half has the weights.
     sums = np.hstack([np.nan_to_num(values) * weights, weights])
     if groups is not None:
         group = np.unique(groups, return_inverse=True)[1]
         sums = np.column_stack([np.bincount(group, column) for column in sums.T])
-    count, columns = len(sums), values.shape[1]
+    count = len(sums)
+    columns = values.shape[1]
     at_once = max(_MOST_CELLS // count, 1)
-    totals = np.vstack(
-        [
-            rng.multinomial(count, np.full(count, 1 / count), min(at_once, RESAMPLES - done)) @ sums
-            for done in range(0, RESAMPLES, at_once)
-        ]
-    )
+    parts = []
+    for done in range(0, RESAMPLES, at_once):
+        times_drawn = rng.multinomial(count, np.full(count, 1 / count), min(at_once, RESAMPLES - done))
+        parts.append(times_drawn @ sums)
+    totals = np.vstack(parts)
     with np.errstate(invalid="ignore"):
         means = sums[:, :columns].sum(axis=0) / sums[:, columns:].sum(axis=0)
         resampled = totals[:, :columns] / totals[:, columns:]
-    ends, enough = np.full((2, columns), np.nan), np.count_nonzero(sums[:, columns:], axis=0) > 1
+    ends = np.full((2, columns), np.nan)
+    enough = np.count_nonzero(sums[:, columns:], axis=0) > 1
     if enough.any():
         ends[:, enough] = np.nanquantile(resampled[:, enough], [0.025, 0.975], axis=0)
     return np.column_stack([means, *ends])
@@ -44,7 +46,8 @@ def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
 
 def mcnemar_p(differences: np.ndarray) -> float:
     """The exact two-sided test of paired successes, from differences of −1, 0 and 1."""
-    wins, losses = int((differences > 0).sum()), int((differences < 0).sum())
+    wins = int((differences > 0).sum())
+    losses = int((differences < 0).sum())
     return min(2 * float(stats.binom.cdf(min(wins, losses), wins + losses, 0.5)), 1.0)
 
 
@@ -58,7 +61,8 @@ def wilcoxon_p(differences: np.ndarray) -> float:
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
-    """Adjusted so that the chance of any false finding among them is at most the level."""
-    order, adjusted = np.argsort(p_values), np.empty(len(p_values))
+    """Adjust p-values by Holm's method, so that the level bounds the chance of any false finding."""
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(p_values))
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(0, 1)
     return adjusted

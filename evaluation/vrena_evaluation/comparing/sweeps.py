@@ -7,13 +7,9 @@ from dataclasses import dataclass, field, replace
 
 from vrena_env.storage.documents import fold
 from vrena_env.storage.errors import InputError
+from vrena_evaluation.running.entrants import spec_of
 from vrena_policies.bot import load_bot
-from vrena_policies.catalogue import (
-    KINDS,
-    SCRIPTED,
-    PolicyLike,
-    kind_of,
-)
+from vrena_policies.catalogue import KINDS, SCRIPTED, PolicyLike, kind_of
 from vrena_policies.navigators.pilot.pilot import Pilot
 from vrena_policies.specs import options_of, split_options
 
@@ -25,16 +21,19 @@ Sweep = Mapping[str, Sequence[object]]
 
 @dataclass(frozen=True)
 class Variant:
+    """A policy as the user gave it, with one value for each swept name that it takes."""
+
     policy: PolicyLike
     varied: dict[str, str] = field(default_factory=dict)
 
     @property
     def spec(self) -> str | None:
         """What the user called it, unless it is an object."""
-        return os.fspath(self.policy) if isinstance(self.policy, str | os.PathLike) else None
+        return spec_of(self.policy)
 
     @property
     def builtin(self) -> str | None:
+        """Its built-in name without the options, if it has one."""
         name = split_options(self.policy)[0].lower() if isinstance(self.policy, str) else None
         return name if name in KINDS or name in SCRIPTED else None
 
@@ -47,13 +46,17 @@ class Variant:
         """Where it is saved, if it is a bot that was given by its path."""
         return split_options(self.spec)[0] if self.spec and not (self.builtin or self.is_users_code) else None
 
-    def swept_spec(self, spec: str) -> str:
-        target, options = split_options(spec)
+    @property
+    def swept_spec(self) -> str | None:
+        """Its `spec`, with the swept values among the options."""
+        if self.spec is None:
+            return None
+        target, options = split_options(self.spec)
         return _joined(target, options | self.varied)
 
 
 def parse_sweep(texts: Sequence[str]) -> dict[str, list[str]]:
-    """From texts such as `unit_m=5,10,20`."""
+    """Read the values of --sweep flags, such as `unit_m=5,10,20`."""
     sweep: dict[str, list[str]] = {}
     for text in texts:
         name, _, listed = text.partition("=")
@@ -65,7 +68,7 @@ def parse_sweep(texts: Sequence[str]) -> dict[str, list[str]]:
 
 
 def listed_values(sweep: Sweep) -> Sweep:
-    """A lone value is a list of one, so that a text is not swept letter by letter."""
+    """Turn each lone value into a list of one, so that a text is not swept letter by letter."""
     return {
         name: list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
         for name, values in sweep.items()
@@ -81,12 +84,14 @@ def variants_of(policies: Sequence[PolicyLike], sweep: Sweep) -> list[Variant]:
         raise InputError(f"--sweep names one thing twice among {', '.join(sweep)}. Give its values together.")
     if empty := [name for name, values in sweep.items() if not len(values)]:
         raise InputError(f"--sweep {empty[0]}: give at least one value.")
-    variants, unused = [], set(wanted)
+    variants = []
+    unused = set(wanted)
     for base in map(Variant, policies):
         known = _sweepable(base)
         names = {key: known[key] for key in wanted if key in known}
         unused -= names.keys()
-        grid = itertools.product(*(dict.fromkeys(map(str, sweep[wanted[key]])) for key in names))
+        distinct_values = [dict.fromkeys(map(str, sweep[wanted[key]])) for key in names]
+        grid = itertools.product(*distinct_values)
         for values in itertools.islice(grid, MOST_VARIANTS + 1):
             variants.append(replace(base, varied=dict(zip(names.values(), values, strict=True))))
     if unused:
@@ -116,11 +121,12 @@ def _sweepable(variant: Variant) -> dict[str, str]:
 
 
 def training_names(kind: str) -> dict[str, str]:
+    """The names that a kind's training takes, by their folded form."""
     learner = kind_of(kind)
-    return {
-        fold(name): name
-        for name in [*learner.Settings.model_fields, *[RECORDINGS] * learner.needs_recordings]
-    }
+    names = list(learner.Settings.model_fields)
+    if learner.needs_recordings:
+        names.append(RECORDINGS)
+    return {fold(name): name for name in names}
 
 
 def _options(policy: type, skip: int) -> dict[str, str]:
@@ -128,4 +134,5 @@ def _options(policy: type, skip: int) -> dict[str, str]:
 
 
 def _joined(target: str, options: Mapping[str, str]) -> str:
-    return f"{target}@{','.join(f'{name}={value}' for name, value in options.items())}" if options else target
+    listed = ",".join(f"{name}={value}" for name, value in options.items())
+    return f"{target}@{listed}" if options else target

@@ -13,14 +13,8 @@ import pyarrow.parquet as pq
 from vrena_env.arena.arena import Arena
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.spreadsheet import write_csv
-from vrena_evaluation.comparing.batches import Played
 from vrena_evaluation.comparing.disturbances import PLAIN
-from vrena_evaluation.comparing.results import (
-    VERSION,
-    PairedTest,
-    Reference,
-    RobustnessTest,
-)
+from vrena_evaluation.comparing.results import VERSION, PairedTest, Reference, RobustnessTest
 from vrena_evaluation.comparing.statistics import (
     bootstrap_means,
     holm,
@@ -38,46 +32,52 @@ from vrena_evaluation.measuring.metrics import (
     route,
     route_spreads_m,
 )
-from vrena_evaluation.results import Estimate, Interval
+from vrena_evaluation.results import Interval, IntervalEstimate
+from vrena_evaluation.running.batch_job import Measurements
 
-Episodes = Mapping[tuple[str, str], pd.DataFrame]
-"""By policy and condition. All have the same seeds, in the same order."""
+TableKey = tuple[str, str]
+"""A policy's name and a condition."""
+Episodes = Mapping[TableKey, pd.DataFrame]
+"""A table of episodes for each policy and condition. All have the same seeds, in the same order."""
 _MOST_GAPS = 2_000_000
 
 
-def episodes_table(played: Sequence[Played]) -> pd.DataFrame:
-    rows = pd.concat([batch.rows for batch in played], ignore_index=True)
-    return _with_spreads(rows, np.concatenate([batch.routes for batch in played]))
+def episodes_table(batches: Sequence[Measurements]) -> pd.DataFrame:
+    """Join the batches of one policy in one condition."""
+    rows = pd.concat([pd.DataFrame(batch["rows"]) for batch in batches], ignore_index=True)
+    return _with_spreads(rows, np.concatenate([batch["routes"] for batch in batches]))
 
 
 def write_episodes(episodes: Episodes, varied: Mapping[str, Mapping[str, str]], folder: Path) -> None:
+    """Write all episodes as Parquet and as CSV. `varied` has each policy's values in the sweep."""
+    parts = []
+    for (name, _), rows in episodes.items():
+        labels = {"policy": name} | {f"sweep_{swept}": value for swept, value in varied[name].items()}
+        parts.append(pd.DataFrame(labels, rows.index).join(rows))
     table = pd.DataFrame({"policy": pd.Series(dtype=str)})
-    if episodes:
-        parts = [
-            pd.DataFrame(
-                {"policy": name} | {f"sweep_{k}": v for k, v in varied[name].items()}, rows.index
-            ).join(rows)
-            for (name, _), rows in episodes.items()
-        ]
+    if parts:
         table = pd.concat(parts, ignore_index=True)
         table = table[sorted(table.columns, key=lambda column: column.startswith("sweep_"))]
     stored = pa.Table.from_pandas(table, preserve_index=False)
     metadata = {b"vrena-comparison": f'{{"version": {VERSION}}}'.encode()}
     pq.write_table(stored.replace_schema_metadata(metadata), folder / "episodes.parquet", compression="zstd")
-    rows = (list(row.values()) for part in stored.to_batches(1000) for row in part.to_pylist())
-    write_csv(folder / "episodes.csv", itertools.chain([stored.column_names], rows))
+    lines = (list(row.values()) for part in stored.to_batches(1000) for row in part.to_pylist())
+    write_csv(folder / "episodes.csv", itertools.chain([stored.column_names], lines))
 
 
-def estimates(rows: pd.DataFrame, seed: int, groups: np.ndarray | None = None) -> dict[str, Estimate]:
+def estimates(rows: pd.DataFrame, seed: int, groups: np.ndarray | None = None) -> dict[str, IntervalEstimate]:
+    """The mean and interval of each measure that any episode has. With `groups`, those are resampled."""
     values = np.column_stack([_values(rows, metric) for metric in METRICS])
     weights = np.column_stack([rows[m.weight] if m.weight else np.ones(len(rows)) for m in METRICS])
     found = bootstrap_means(values, weights, np.random.default_rng(seed), groups)
-    if known := np.count_nonzero(~np.isnan(values[:, 0])):
-        found[0, 1:] = wilson_interval(int(np.nansum(values[:, 0])), int(known))
+    successes = values[:, 0]
+    if known := np.count_nonzero(~np.isnan(successes)):
+        found[0, 1:] = wilson_interval(int(np.nansum(successes)), int(known))
     return {m.name: _estimate(*row) for m, row in zip(METRICS, found, strict=True) if not np.isnan(row[0])}
 
 
 def describe_reference(runs: Sequence[Recording], arena: Arena, seed: int) -> Reference:
+    """Count the reference, and measure it like a policy if it was played in this arena."""
     players, player = np.unique([run.info.player for run in runs], return_inverse=True)
     metrics = {}
     if played_in(runs, arena):
@@ -89,7 +89,7 @@ def describe_reference(runs: Sequence[Recording], arena: Arena, seed: int) -> Re
 
 
 def paired_tests(episodes: Episodes, seed: int) -> Iterator[PairedTest]:
-    """Every two policies on every measure. Holm's correction is over the pairs of one measure."""
+    """Test every two policies on every measure. Holm's correction is over the pairs of one measure."""
     pairs = list(itertools.combinations([key for key in episodes if key[1] == PLAIN], 2))
     for metric in METRICS:
         for (first, second), found in _tested(episodes, pairs, metric, seed):
@@ -97,7 +97,7 @@ def paired_tests(episodes: Episodes, seed: int) -> Iterator[PairedTest]:
 
 
 def robustness_tests(episodes: Episodes, seed: int) -> Iterator[RobustnessTest]:
-    """Each policy against its undisturbed self, in success and in time."""
+    """Test each policy against its undisturbed self, in success and in time."""
     pairs = [((name, condition), (name, PLAIN)) for name, condition in episodes if condition != PLAIN]
     for metric in SKILL[:2]:
         for ((name, condition), _), found in _tested(episodes, pairs, metric, seed):
@@ -105,41 +105,47 @@ def robustness_tests(episodes: Episodes, seed: int) -> Iterator[RobustnessTest]:
 
 
 def _tested(
-    episodes: Episodes, pairs: Sequence[Any], metric: Metric, seed: int
-) -> Iterator[tuple[Any, dict]]:
+    episodes: Episodes, pairs: Sequence[tuple[TableKey, TableKey]], metric: Metric, seed: int
+) -> Iterator[tuple[tuple[TableKey, TableKey], dict[str, Any]]]:
+    """Test one measure for each pair of tables that share a seed with a value, and yield a test's fields."""
     values = {key: _values(rows, metric) for key, rows in episodes.items()}
     test = mcnemar_p if metric.name == "success" else wilcoxon_p
     pairs = [pair for pair in pairs if not np.isnan(values[pair[0]] - values[pair[1]]).all()]
     if not pairs:
         return
-    found, at_once = [], max(_MOST_GAPS // len(values[pairs[0][0]]), 1)
+    episode_count = len(values[pairs[0][0]])
+    at_once = max(_MOST_GAPS // episode_count, 1)
+    found = []
     for start in range(0, len(pairs), at_once):
-        gaps = np.column_stack(
-            [values[first] - values[second] for first, second in pairs[start : start + at_once]]
-        )
+        part = pairs[start : start + at_once]
+        gaps = np.column_stack([values[first] - values[second] for first, second in part])
         # Every part starts from the same seed, so all pairs get the same resamples.
         means = bootstrap_means(gaps, np.ones_like(gaps), np.random.default_rng(seed))
         for gap, mean in zip(gaps.T, means, strict=True):
             known = gap[~np.isnan(gap)]
             found.append({"pairs": len(known), "difference": _estimate(*mean), "p_value": test(known)})
-    for pair, each, p_holm in zip(
-        pairs, found, holm(np.array([each["p_value"] for each in found])), strict=True
-    ):
+    adjusted = holm(np.array([each["p_value"] for each in found]))
+    for pair, each, p_holm in zip(pairs, found, adjusted, strict=True):
         yield pair, each | {"metric": metric.name, "p_holm": p_holm}
 
 
 def _with_spreads(rows: pd.DataFrame, routes: np.ndarray) -> pd.DataFrame:
-    spreads = route_spreads_m(routes, (rows["outcome"] == "flag").to_numpy(bool))
+    """Add the column `route_spread_m`, which needs the routes of all the episodes."""
+    spreads = route_spreads_m(routes, _succeeded(rows))
     rows.insert(rows.columns.get_loc("stuck_share") + 1, "route_spread_m", spreads)
     return rows
 
 
+def _succeeded(rows: pd.DataFrame) -> np.ndarray:
+    return (rows["outcome"] == "flag").to_numpy(bool)
+
+
 def _values(rows: pd.DataFrame, metric: Metric) -> np.ndarray:
     values = rows[metric.name].to_numpy(float)
-    return np.where(rows["outcome"] == "flag", values, np.nan) if metric.successes_only else values
+    return np.where(_succeeded(rows), values, np.nan) if metric.successes_only else values
 
 
-def _estimate(value: float, low: float, high: float) -> Estimate:
+def _estimate(value: float, low: float, high: float) -> IntervalEstimate:
     # Rounding drops the last digits, in which a matrix product can differ between machines.
     value, low, high = np.round([value, low, high], 9).tolist()
-    return Estimate(value=value, interval=None if np.isnan(low) else Interval(low, high))
+    return IntervalEstimate(value=value, interval=None if np.isnan(low) else Interval(low, high))

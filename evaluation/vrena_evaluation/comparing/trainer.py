@@ -1,4 +1,4 @@
-"""Making the variants of a comparison that are not a user's code, with any training that they need."""
+"""Making the policies of a comparison, with any training that they need."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -11,11 +11,7 @@ from vrena_env.storage.documents import fold
 from vrena_env.storage.errors import InputError
 from vrena_evaluation.comparing.sweeps import RECORDINGS, Variant, training_names
 from vrena_policies.bot import Bot
-from vrena_policies.catalogue import (
-    KINDS,
-    kind_of,
-    load_policy,
-)
+from vrena_policies.catalogue import KINDS, kind_of, load_policy
 from vrena_policies.learned import DEFAULT_RECORDINGS, default_recordings
 from vrena_policies.policy import Policy
 from vrena_policies.rollout import episode_seeds, play
@@ -26,24 +22,29 @@ MOST_SYNTHETIC_RECORDINGS = 2000
 
 
 class Trainer:
-    """Variants that differ only in options share one bot."""
+    """Turns variants into policies. Variants with the same training settings share one trained bot."""
 
     def __init__(self, arena: Arena, recordings: Sequence[Recording], seed: int) -> None:
-        self._arena, self._given, self._seed = arena, recordings, seed
-        self._bot, self._synthetic = cache(self._train), cache(self._play_pilots)
+        self._arena = arena
+        self._given = recordings
+        self._seed = seed
+        self._bot = cache(self._train)
+        self._synthetic = cache(self._play_pilots)
 
     def policy(self, variant: Variant) -> Policy:
-        if variant.spec is None:
+        spec = variant.swept_spec
+        if spec is None:
             return load_policy(variant.policy, self._arena)
-        spec, kind = variant.swept_spec(variant.spec), variant.builtin
+        kind = variant.builtin
         if kind is None or kind not in KINDS:
             return load_policy(spec if variant.varied else variant.policy, self._arena)
-        taught, options = training_names(kind), split_options(spec)[1]
-        training = {taught[fold(name)]: value for name, value in options.items() if fold(name) in taught}
-        if not training and not (self._given and RECORDINGS in taught):
+        settings = training_names(kind)
+        _, options = split_options(spec)
+        training = {settings[fold(name)]: value for name, value in options.items() if fold(name) in settings}
+        if not training and not (self._given and RECORDINGS in settings):
             return load_policy(spec, self._arena)
         bot = self._bot(kind, tuple(training.items()))
-        options = {name: value for name, value in options.items() if fold(name) not in taught}
+        options = {name: value for name, value in options.items() if fold(name) not in settings}
         policy = call_with_options(kind_of(kind), [self._arena, bot], options, spec)
         policy.name = spec
         return policy
@@ -55,7 +56,7 @@ class Trainer:
         return train(kind, runs, arena=self._arena, settings=settings, seed=self._seed)
 
     def _recordings(self, count: str | None) -> Sequence[Recording]:
-        """A smaller number of recordings is always part of a larger one."""
+        """The recordings to train on. A smaller number of them is always part of a larger one."""
         if count is None:
             return self._given or default_recordings(self._arena)
         most = len(self._given) if self._given else MOST_SYNTHETIC_RECORDINGS

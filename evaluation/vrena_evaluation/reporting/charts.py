@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from vrena_evaluation.comparing.results import Standing
-from vrena_evaluation.results import Estimate, auc_of
+from vrena_evaluation.comparing.results import PolicyResult
+from vrena_evaluation.results import IntervalEstimate, auc_of
 
 _STYLE: Any = {
     "font.size": 9.5,
@@ -41,47 +41,53 @@ _MOST_NAMED = 14
 
 
 class Series(NamedTuple):
+    """One line of a sweep's chart."""
+
     label: str
-    points: dict[str, Standing]
-    """By their value of the name that is swept along the chart."""
+    points: dict[str, PolicyResult]
+    """The results, by their value of the swept name."""
 
 
 def colour(number: int) -> str:
+    """The colour of a place on the leaderboard, counted from 0."""
     return _PALETTE[number % len(_PALETTE)]
 
 
 @mpl.rc_context(_STYLE)
-def skill_against_believability(standings: Mapping[str, Standing]) -> bytes:
+def skill_against_believability(results: Mapping[str, PolicyResult]) -> bytes:
     """Success against the AUC, and time against feature distance. Points carry their leaderboard places."""
     figure = Figure(figsize=(11, 4.3), layout="constrained")
     panels = figure.subplots(1, 2)
     for axes, metric in zip(panels, ("success", "time_s"), strict=True):
-        for number, (name, standing) in enumerate(standings.items()):
-            across, up = standing.metrics.get(metric), auc_of(standing)
-            if metric == "time_s" and standing.mean_distance is not None:
-                up = Estimate(value=standing.mean_distance)
+        for number, (name, result) in enumerate(results.items()):
+            across = result.metrics.get(metric)
+            up = auc_of(result)
+            if metric == "time_s" and result.mean_distance is not None:
+                up = IntervalEstimate(value=result.mean_distance)
             if across and up:
-                _place(axes, number, name if metric == "success" else None, across, up)
-    _auc_axis(panels[0], [each.judge_auc or 1 for each in standings.values()])
+                _draw_point(axes, number, name if metric == "success" else None, across, up)
+    _auc_axis(panels[0], [each.judge_auc or 1 for each in results.values()])
     panels[0].set(xlim=(-0.05, 1.05), xlabel="Reaches the flag →")
     panels[0].xaxis.set_major_formatter(PercentFormatter(1))
     panels[1].set_xlabel("Time to the flag in seconds (faster →)")
     panels[1].set_ylabel("Feature distance (more like the reference →)")
     panels[1].margins(0.08)
     panels[1].set(xlim=panels[1].get_xlim()[::-1], ylim=(panels[1].get_ylim()[1], 0))
-    if len(standings) <= _MOST_NAMED:
+    if len(results) <= _MOST_NAMED:
         figure.legend(loc="outside right center", frameon=False, markerscale=0.7, handletextpad=0.2)
     return _svg(figure)
 
 
 @mpl.rc_context(_STYLE)
-def rating_against_believability(ratings: Mapping[str, Estimate], aucs: Mapping[str, Estimate]) -> bytes:
-    """Points carry their places in `ratings`. A fighter without an AUC has none."""
+def rating_against_believability(
+    ratings: Mapping[str, IntervalEstimate], aucs: Mapping[str, IntervalEstimate]
+) -> bytes:
+    """The rating against the AUC. Points carry their places, and a fighter without an AUC has no point."""
     figure = Figure(figsize=(11, 4.3), layout="constrained")
     axes = figure.subplots()
     for number, (name, rating) in enumerate(ratings.items()):
         if name in aucs:
-            _place(axes, number, name, rating, aucs[name])
+            _draw_point(axes, number, name, rating, aucs[name])
     _auc_axis(axes, [each.value for each in aucs.values()])
     axes.set_xlabel("Rating (stronger →)")
     if len(ratings) <= _MOST_NAMED:
@@ -98,52 +104,66 @@ def sweep_chart(swept: str, values: Sequence[str], series: Sequence[Series]) -> 
     figure = Figure(figsize=(11, 3.1 + 0.22 * (len(series) // 4)), layout="constrained")
     for axes, (metric, title) in zip(figure.subplots(1, len(measures)), measures.items(), strict=True):
         for number, line in enumerate(series):
-            _sweep_line(
-                axes, metric, values, line, colour(number), 0.25 * ((number + 0.5) / len(series) - 0.5)
-            )
+            offset = 0.25 * ((number + 0.5) / len(series) - 0.5)  # It keeps the lines' error bars apart.
+            _sweep_line(axes, metric, values, line, colour(number), offset)
         axes.set_xticks(range(len(values)), values)
         axes.set_xlabel(swept)
         axes.set_title(title, loc="left", fontsize=10)
         if metric in ("success", "blind_shot_share"):
             axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    figure.legend(
-        *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
-    )
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
     return _svg(figure)
 
 
 def _auc_axis(axes: Axes, aucs: Sequence[float]) -> None:
-    """Upside down, so that more believable is higher, with a line at chance."""
+    """Put the AUC on the vertical axis, upside down so that more believable is higher, and mark 0.5."""
     axes.set(ylim=(1.04, min(0.5, *aucs) - 0.08), ylabel="Judge's AUC (more like the reference →)")
     axes.axhline(0.5, color="#56637a", linewidth=0.8, linestyle=(0, (4, 3)))
     style: Any = {"color": "#56637a", "va": "bottom", "transform": axes.get_yaxis_transform()}
     axes.text(0.01, 0.495, "cannot be told apart", **style)
 
 
-def _place(axes: Axes, number: int, name: str | None, across: Estimate, up: Estimate) -> None:
-    """A numbered dot with its intervals. With a name, it is in the legend."""
-    depth, label = 3 + 1 / (number + 1), name and f"{number + 1}  {name}"
-    axes.errorbar(across.value, up.value, _arms([up]), _arms([across]), color=colour(number), alpha=0.5)
+def _draw_point(
+    axes: Axes, number: int, name: str | None, across: IntervalEstimate, up: IntervalEstimate
+) -> None:
+    """Draw a numbered dot with its intervals. With a name, it is also in the legend."""
+    depth = 3 + 1 / (number + 1)
+    label = f"{number + 1}  {name}" if name else None
+    axes.errorbar(
+        across.value, up.value, _error_bars([up]), _error_bars([across]), color=colour(number), alpha=0.5
+    )
     dot: Any = {"markeredgecolor": "white", "markersize": 14, "zorder": depth, "label": label}
     axes.plot(across.value, up.value, "o", color=colour(number), **dot)
     digits: Any = {"ha": "center", "va": "center_baseline", "fontsize": 8, "zorder": depth + 1e-4}
     axes.text(across.value, up.value, str(number + 1), color="white", **digits)
 
 
-def _sweep_line(axes: Axes, metric: str, values: Sequence[str], line: Series, ink: str, nudge: float) -> None:
+def _sweep_line(
+    axes: Axes, metric: str, values: Sequence[str], line: Series, color: str, offset: float
+) -> None:
     found = {
-        values.index(value) + nudge: estimate
+        values.index(value) + offset: estimate
         for value, point in line.points.items()
         if (estimate := auc_of(point) if metric == "auc" else point.metrics.get(metric))
     }
     if found:
-        heights, arms = [each.value for each in found.values()], _arms(list(found.values()))
+        heights = [each.value for each in found.values()]
+        errors = _error_bars(list(found.values()))
         axes.errorbar(
-            list(found), heights, arms, fmt="o-", markersize=4, elinewidth=0.8, color=ink, label=line.label
+            list(found),
+            heights,
+            errors,
+            fmt="o-",
+            markersize=4,
+            elinewidth=0.8,
+            color=color,
+            label=line.label,
         )
 
 
-def _arms(estimates: Sequence[Estimate]) -> np.ndarray:
+def _error_bars(estimates: Sequence[IntervalEstimate]) -> np.ndarray:
+    """How far each interval reaches below its value and above it, as Matplotlib takes them."""
     return np.array([abs(np.subtract(each.interval or [each.value] * 2, each.value)) for each in estimates]).T
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from vrena_evaluation.comparing import disturbances
-from vrena_evaluation.comparing.results import WORKING_SUCCESS_RATE, Comparison, Standing
+from vrena_evaluation.comparing.results import WORKING_SUCCESS_RATE, Comparison, PolicyResult
 from vrena_evaluation.measuring import metrics
 from vrena_evaluation.reporting import charts, reviews
 from vrena_evaluation.reporting.pages import histograms_of, template
@@ -16,28 +16,34 @@ MOST_IN_MATRIX = 16
 
 
 def comparison_html(
-    comparison: Comparison, seen: Mapping[str, Review], reference_seen: Review | None, order: Sequence[str]
+    comparison: Comparison,
+    review_of: Mapping[str | None, Review],
+    order: Sequence[str],
+    warnings: Sequence[str],
 ) -> str:
-    """`order` is that in which the policies were named, which is also the order of a sweep's values."""
+    """Render a comparison's report.
+
+    `review_of` has each policy's review, and the reference's under None. `order` is that in which the
+    policies were named, which is also that of a sweep's values. `warnings` are about the inputs as a whole.
+    """
     finished = {name: each for name, each in comparison.policies.items() if each.status == "ok"}
     judged = {name: each for name, each in finished.items() if each.judge_auc is not None}
-    working = [
-        name
-        for name, each in finished.items()
-        if each.source == "policy" and (each.success_rate or 0) >= WORKING_SUCCESS_RATE
-    ]
+    working = [name for name, each in finished.items() if (each.success_rate or 0) >= WORKING_SUCCESS_RATE]
+    working_bots = [name for name in working if finished[name].source == "policy"]
     return template("comparison.html.jinja").render(
         comparison=comparison,
         finished=finished,
         judged=judged,
         leader=working[0] if working else None,
-        seen=seen,
-        reference_seen=reference_seen,
+        best_bot=working_bots[0] if working_bots else None,
+        warnings=warnings,
+        review_of=review_of,
+        reference_review=review_of.get(None),
         scatter=charts.skill_against_believability(finished) if judged else None,
         sweeps=dict(_sweeps({name: finished[name] for name in order if name in finished})),
-        tests=_both_ways(comparison),
+        tests=_difference_cells(comparison),
         drops={(each.policy, each.condition, each.metric): each for each in comparison.robustness_tests},
-        histograms={name: histograms_of(each) for name, each in seen.items()},
+        histograms={name: histograms_of(each) for name, each in review_of.items()},
         working_rate=WORKING_SUCCESS_RATE,
         most_in_matrix=MOST_IN_MATRIX,
         auc_of=auc_of,
@@ -48,19 +54,22 @@ def comparison_html(
     )
 
 
-def _sweeps(standings: Mapping[str, Standing]) -> Iterator[tuple[str, bytes]]:
-    for swept in dict.fromkeys(key for each in standings.values() for key in each.varied):
-        lines: dict[str, dict[str, Standing]] = {}
-        for name, standing in standings.items():
-            if (value := standing.varied.get(swept)) is not None:
+def _sweeps(results: Mapping[str, PolicyResult]) -> Iterator[tuple[str, bytes]]:
+    """A chart for each swept name that has several values."""
+    for swept in dict.fromkeys(key for each in results.values() for key in each.varied):
+        lines: dict[str, dict[str, PolicyResult]] = {}
+        for name, result in results.items():
+            if (value := result.varied.get(swept)) is not None:
+                # A line's label is the policy's name without the option that varies along it.
                 label = re.sub(rf"(?<=[@,]){re.escape(f'{swept}={value}')}(,|$)", "", name).rstrip("@,")
-                lines.setdefault(label, {})[value] = standing
+                lines.setdefault(label, {})[value] = result
         values = list(dict.fromkeys(value for points in lines.values() for value in points))
         if len(values) > 1:
             yield swept, charts.sweep_chart(swept, values, [charts.Series(*line) for line in lines.items()])
 
 
-def _both_ways(comparison: Comparison) -> dict[tuple[str, str, str], dict[str, Any]]:
+def _difference_cells(comparison: Comparison) -> dict[tuple[str, str, str], dict[str, Any]]:
+    """The cells of the tables of differences, by measure, row and column."""
     cells = {}
     for test in comparison.tests:
         for row, column, sign in (test.first, test.second, 1), (test.second, test.first, -1):

@@ -13,6 +13,7 @@ _HISTOGRAM_SIZE = 240, 70
 
 
 def template(name: str) -> jinja2.Template:
+    """Load one of the templates in this folder. It escapes all text, since names come from users."""
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -25,15 +26,13 @@ def template(name: str) -> jinja2.Template:
 
 
 def histograms_of(review: Review) -> list[tuple[FeatureDistance, bool]]:
-    """The tells' features, filled up with the furthest apart. Each comes with whether it is a tell."""
+    """The features to draw, each with whether it is a tell. If tells are few, the furthest apart follow."""
     if not (verdict := review.verdict):
         return []
     by_name = {feature.name: feature for feature in verdict.features}
     names = list(dict.fromkeys([*verdict.tell_features, *by_name]))
-    return [
-        (by_name[name], name in verdict.tell_features)
-        for name in names[: max(len(verdict.tells), _LEAST_HISTOGRAMS)]
-    ]
+    shown = names[: max(len(verdict.tells), _LEAST_HISTOGRAMS)]
+    return [(by_name[name], name in verdict.tell_features) for name in shown]
 
 
 def _steps(shares: Sequence[float], tallest: float) -> str:
@@ -51,4 +50,5 @@ def _short(number: float) -> str:
 
 
 def _embedded(content: bytes, kind: str) -> str:
+    """A data URL, so that the page needs no other file."""
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"

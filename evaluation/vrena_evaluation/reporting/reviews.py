@@ -1,4 +1,4 @@
-"""The job that looks at one policy's recordings: it judges them, draws their routes and films one."""
+"""The job that reviews one policy's recordings: it judges them, draws their routes and films one."""
 
 import io
 from collections.abc import Sequence
@@ -16,22 +16,27 @@ from vrena_evaluation.judging.verdict import Verdict, judge
 from vrena_evaluation.measuring.metrics import played_in
 
 DRAWN_ROUTES = 50
-CLIP_S, CLIP_SIZE, CLIP_FPS = 8.0, (320, 180), 15
-REACHED, MISSED = "#1f6feb", "#e0711b"
+CLIP_S = 8.0
+CLIP_SIZE = (320, 180)
+CLIP_FPS = 15
+REACHED = "#1f6feb"
+MISSED = "#e0711b"
 
 
 @dataclass(frozen=True)
 class Review:
+    """What a report shows of one policy's play. A part that could not be made is empty."""
+
     verdict: Verdict | None = None
     routes_webp: bytes = b""
     clip_mp4: bytes = b""
     still_webp: bytes = b""
     warnings: tuple[str, ...] = ()
 
-    def believability(self) -> dict[str, Any]:
-        """The fields of a `Believability`."""
+    def verdict_fields(self) -> dict[str, Any]:
+        """The fields of an `EntrantResult` that come from the judge."""
         if not (verdict := self.verdict):
-            return {"warnings": self.warnings}
+            return {}
         return {
             "judge_auc": verdict.auc,
             "judge_auc_interval": verdict.auc_interval,
@@ -39,7 +44,6 @@ class Review:
             "copy_share": verdict.copy_share,
             "mean_distance": verdict.mean_distance,
             "feature_distances": {feature.name: feature.distance for feature in verdict.features},
-            "warnings": self.warnings,
         }
 
 
@@ -52,20 +56,24 @@ def review(
     clips: bool,
     seed: int,
 ) -> Review:
-    verdict, warnings = None, []
+    """Draw the runs, judge them if there is a reference, and film one if `clips` is set."""
+    verdict = None
+    warnings: tuple[str, ...] = ()
     if reference:
         shared = arena if played_in(reference, arena) else None
         if window_s and np.median([run.duration_s for run in runs]) < window_s:
             window_s = None  # The judge then picks a shorter one, and warns of it.
         try:
             verdict = judge(reference, runs, arena=shared, window_s=window_s, seed=seed)
+            warnings = verdict.warnings
         except InputError as error:
-            warnings.append(f"It could not be judged. {error}")
-    clip = _clip(runs, arena) if clips else (b"", b"")
-    return Review(verdict, _routes(runs, arena), *clip, verdict.warnings if verdict else tuple(warnings))
+            warnings = (f"It could not be judged. {error}",)
+    clip_mp4, still_webp = _clip(runs, arena) if clips else (b"", b"")
+    return Review(verdict, _routes(runs, arena), clip_mp4, still_webp, warnings)
 
 
 def _routes(runs: Sequence[Recording], arena: Arena) -> bytes:
+    """A WebP picture of the first runs' paths, from above and from the side."""
     from vrena_evaluation.drawing.maps import arena_figure
 
     figure, views = arena_figure(arena, width_in=7.5)
@@ -86,13 +94,11 @@ def _routes(runs: Sequence[Recording], arena: Arena) -> bytes:
 
 
 def _clip(runs: Sequence[Recording], arena: Arena) -> tuple[bytes, bytes]:
-    """The run of median length, which is neither its best nor its worst, and a still from its middle."""
+    """A video of the run of median length, which is neither the best nor the worst, and a still from it."""
     from vrena_evaluation.filming.clip import Clip, Settings
 
     run = sorted(runs, key=lambda run: run.duration_s)[len(runs) // 2]
-    clip, still = (
-        Clip([(highlight(run, CLIP_S), arena)], Settings("chase", CLIP_SIZE, CLIP_FPS)),
-        io.BytesIO(),
-    )
+    clip = Clip([(highlight(run, CLIP_S), arena)], Settings("chase", CLIP_SIZE, CLIP_FPS))
+    still = io.BytesIO()
     Image.fromarray(clip.picture(len(clip) // 2)).save(still, "webp")
     return clip.encoded(".mp4"), still.getvalue()

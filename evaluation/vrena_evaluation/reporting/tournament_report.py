@@ -6,7 +6,7 @@ from vrena_env.recording.recording import Recording
 from vrena_evaluation.reporting import charts, reviews
 from vrena_evaluation.reporting.pages import histograms_of, template
 from vrena_evaluation.reporting.reviews import Review
-from vrena_evaluation.results import Estimate, auc_of
+from vrena_evaluation.results import IntervalEstimate, auc_of
 from vrena_evaluation.tournaments.results import Tournament
 
 _COMBAT = {
@@ -19,29 +19,37 @@ _COMBAT = {
 
 
 def tournament_html(
-    tournament: Tournament, seen: Mapping[str, Review], reference: Sequence[Recording]
+    tournament: Tournament,
+    review_of: Mapping[str | None, Review],
+    reference: Sequence[Recording],
+    warnings: Sequence[str],
 ) -> str:
-    standings = tournament.policies
-    judged = {name: verdict for name in standings if (verdict := seen[name].verdict)}
+    """Render a tournament's report. `warnings` are about the inputs as a whole."""
+    rated = {name: each for name, each in tournament.policies.items() if each.rating is not None}
+    judged = {name: verdict for name in rated if (verdict := review_of[name].verdict)}
     ratings = {
-        name: Estimate(value=each.rating, interval=each.rating_interval) for name, each in standings.items()
+        name: IntervalEstimate(value=each.rating, interval=each.rating_interval)
+        for name, each in tournament.policies.items()
+        if each.rating is not None
     }
-    aucs = {name: auc for name, each in standings.items() if (auc := auc_of(each))}
+    aucs = {name: auc for name, each in rated.items() if (auc := auc_of(each))}
+    by_believability = sorted(
+        judged, key=lambda name: (round(judged[name].auc, 2), judged[name].mean_distance)
+    )
     return template("tournament.html.jinja").render(
         tournament=tournament,
         settings=tournament.settings,
-        standings=standings,
-        seen=seen,
+        rated=rated,
+        review_of=review_of,
         judged=judged,
-        likest=min(
-            judged, key=lambda name: (round(judged[name].auc, 2), judged[name].mean_distance), default=None
-        ),
+        most_believable=by_believability[0] if judged else None,
+        warnings=warnings,
         sources=sorted({run.info.source for run in reference}),
         reference_count=len(reference),
         scatter=charts.rating_against_believability(ratings, aucs) if judged else None,
         combat=_COMBAT,
         features={name: {each.name: each for each in verdict.features} for name, verdict in judged.items()},
-        histograms={name: histograms_of(each) for name, each in seen.items()},
+        histograms={name: histograms_of(each) for name, each in review_of.items()},
         charts=charts,
         reviews=reviews,
     )

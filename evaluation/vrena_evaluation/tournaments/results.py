@@ -6,19 +6,19 @@ from pydantic import JsonValue
 
 from vrena_env.storage.documents import Schema
 from vrena_env.storage.files import PathLike
-from vrena_evaluation.results import Believability, Interval, read_results
+from vrena_evaluation.results import EntrantResult, Interval, read_results
 
-VERSION: Final = 1
+VERSION: Final = 2
+"""Version 1 had no fighters that failed, and so no `status`, `error` or `traceback`."""
 RESULTS_FILE = "tournament.json"
 
 
-class Standing(Believability):
+class FighterResult(EntrantResult):
     """One fighter's results. Counts are totals over its matches."""
 
-    source: str
-    learned_from: tuple[str, ...]
-    rating: float
-    rating_interval: Interval
+    rating: float | None
+    """None if the fighter failed, or if all of its opponents did."""
+    rating_interval: Interval | None
     wins: int
     draws: int
     losses: int
@@ -29,8 +29,10 @@ class Standing(Believability):
 
 
 class SideWins(Schema):
+    """How many matches each side won, which shows whether the arena is fair."""
+
     first: int
-    """The even slots, which in ctf are blue."""
+    """The wins of the even slots, which in ctf are blue."""
     second: int
     draws: int
 
@@ -38,15 +40,20 @@ class SideWins(Schema):
 class Tournament(Schema):
     """What `run_tournament` returns, and `tournament.json` holds."""
 
-    version: Literal[1]
+    version: Literal[1, 2]
     versions: dict[str, str]
     settings: dict[str, JsonValue]
     matches: int
-    policies: dict[str, Standing]
-    """The best first."""
+    """How many matches count. Those of a fighter that failed do not."""
+    policies: dict[str, FighterResult]
+    """By name, with the highest rating first and those that failed last."""
     side_wins: SideWins
 
 
 def load_tournament(path: PathLike) -> Tournament:
-    """The results in a folder that `run_tournament` wrote."""
+    """Read the results that `run_tournament` wrote.
+
+    Args:
+        path: The tournament's folder, or the `tournament.json` in it.
+    """
     return read_results(Tournament, path, RESULTS_FILE, VERSION, "vrena match")

@@ -1,6 +1,5 @@
-"""A tournament's matches, in rounds that are each one job."""
+"""A tournament's matches, in rounds that are each played as one batch."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -9,26 +8,38 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from vrena_env.recording.match import MatchRecording
 from vrena_env.recording.match_parquet import save_match
-from vrena_evaluation.jobs.entrants import Entrant, seed_global_generators
+from vrena_evaluation.running.batch_job import BatchJob, Measurements
+from vrena_evaluation.running.entrants import Entrant
 from vrena_policies.fighters.fighter import Fighter
 from vrena_policies.fighters.matches import MatchResult, play_matches
+from vrena_policies.policy import Policy
 from vrena_policies.rollout import episode_seeds
 
 _BATCH_SIZE = 100
 _BATCH_S = 30_000  # Of players' time. With every match recorded, a batch then takes about 600 MB.
+_TRIAL_S = 0.2
 
 
-class Bout(NamedTuple):
-    """One match, and its row in `matches.csv`. `first` has the even slots, which in ctf are blue."""
+class MatchRules(NamedTuple):
+    """What all the matches of a tournament have in common."""
+
+    mode: str
+    engine: str
+    score_limit: int
+    time_limit_s: float
+    players: int
+
+
+class MatchRow(NamedTuple):
+    """One match's row in `matches.csv`. `first` has the even slots, which in ctf are blue."""
 
     first: str
     second: str
     seed: int
     winner: str | None
     first_score: int
-    """Its team's, or in a deathmatch its best player's."""
+    """The score of its team, or in a deathmatch that of its best player."""
     second_score: int
     first_kills: int
     second_kills: int
@@ -38,64 +49,103 @@ class Bout(NamedTuple):
     recording: str | None
 
 
-@dataclass(frozen=True)
-class Round:
-    """The matches that are played as one batch."""
+@dataclass(frozen=True, eq=False)
+class MatchRound(BatchJob):
+    """Matches between two entrants, of which the first has the even slots."""
 
-    first: Entrant
-    second: Entrant
-    seeds: list[int]
+    rules: MatchRules
     numbers: range
+    """The numbers of its matches within the tournament."""
     recorded: int
     """How many of them, from the first, are recorded."""
 
+    @property
+    def name(self) -> str:
+        return f"matches-{self.numbers[0]}"
+
+    @property
+    def recording_names(self) -> list[str]:
+        return [_recording_name(number) for number in self.numbers[: self.recorded]]
+
+    def play(self, policies: Sequence[Policy]) -> list[MatchResult]:
+        rules = self.rules
+        return play_matches(
+            [cast(Fighter, policies[slot % 2]) for slot in range(rules.players)],
+            self.seeds,
+            mode=rules.mode,
+            engine=rules.engine,
+            time_limit_s=rules.time_limit_s,
+            score_limit=rules.score_limit,
+            recorded=self.recorded,
+        )
+
+    def measure(
+        self, results: list[MatchResult], policies: Sequence[Policy], act_times_s: list[float]
+    ) -> Measurements:
+        rows = [self._row(number, result) for number, result in zip(self.numbers, results, strict=True)]
+        return {"rows": {column: [getattr(row, column) for row in rows] for column in MatchRow._fields}}
+
+    def save_recordings(self, results: list[MatchResult], folder: Path) -> None:
+        for number, result in zip(self.numbers, results, strict=True):
+            if result.recording is not None:
+                save_match(result.recording, folder / _recording_name(number))
+
+    def _row(self, number: int, result: MatchResult) -> MatchRow:
+        return MatchRow(
+            first=self.entrants[0].name,
+            second=self.entrants[1].name,
+            seed=result.seed,
+            winner=None if result.winner is None else self.entrants[result.winner % 2].name,
+            first_score=max(result.side_scores[0::2]),
+            second_score=max(result.side_scores[1::2]),
+            first_kills=sum(result.kills[0::2]),
+            second_kills=sum(result.kills[1::2]),
+            first_deaths=sum(result.deaths[0::2]),
+            second_deaths=sum(result.deaths[1::2]),
+            duration_s=round(result.duration_s, 2),
+            recording=None if result.recording is None else _recording_name(number),
+        )
+
 
 def rounds_of(
-    entrants: Sequence[Entrant], matches: int, recorded: int, player_s: float, seed: int
-) -> Iterator[Round]:
+    entrants: Sequence[Entrant],
+    rules: MatchRules,
+    *,
+    matches: int,
+    recorded: int,
+    seed: int,
+    cache_key: tuple[Any, ...],
+) -> Iterator[MatchRound]:
+    """The rounds in which each pair plays `matches`, changing sides each time, and records the first few."""
     pairs = list(combinations(entrants, 2))
     seeds = episode_seeds(seed, len(pairs) * matches, "tournament")
-    size = int(np.clip(_BATCH_S // player_s, 1, _BATCH_SIZE))
-    for pair, (a, b) in enumerate(pairs):
-        for side, (first, second) in enumerate([(a, b), (b, a)]):
-            numbers = range(pair * matches + side, (pair + 1) * matches, 2)
-            for start in range(0, len(numbers), size):
-                batch = numbers[start : start + size]
-                kept = sum(number % matches < recorded for number in batch)
-                yield Round(first, second, [seeds[number] for number in batch], batch, kept)
+    size = int(np.clip(_BATCH_S // (rules.players * rules.time_limit_s), 1, _BATCH_SIZE))
+    for pair_number, pair in enumerate(pairs):
+        for side, sides in enumerate([pair, pair[::-1]]):
+            of_side = range(pair_number * matches + side, (pair_number + 1) * matches, 2)
+            for start in range(0, len(of_side), size):
+                numbers = of_side[start : start + size]
+                yield MatchRound(
+                    entrants=sides,
+                    seeds=[seeds[number] for number in numbers],
+                    cache_key=cache_key,
+                    rules=rules,
+                    numbers=numbers,
+                    recorded=sum(number % matches < recorded for number in numbers),
+                )
 
 
-def play_round(round_: Round, players: int, rules: dict[str, Any]) -> list[tuple[Bout, bytes]]:
-    """Each match with its recording's file, since a job shares no folder with its caller."""
-    seed_global_generators(round_.seeds[0])
-    sides = [cast(Fighter, each.policy()) for each in (round_.first, round_.second)]
-    results = play_matches((sides * players)[:players], round_.seeds, recorded=round_.recorded, **rules)
-    return [
-        (_bout(round_, number, result), _file_of(result.recording))
-        for number, result in zip(round_.numbers, results, strict=True)
-    ]
+def trial_round(entrant: Entrant, rules: MatchRules) -> MatchRound:
+    """A very short match of a fighter against itself, in which any fault is surely its own."""
+    brief = rules._replace(time_limit_s=_TRIAL_S)
+    return MatchRound((entrant, entrant), seeds=[0], cache_key=(), rules=brief, numbers=range(1), recorded=0)
 
 
-def _bout(round_: Round, number: int, result: MatchResult) -> Bout:
-    names = round_.first.name, round_.second.name
-    return Bout(
-        *names,
-        seed=result.seed,
-        winner=None if result.winner is None else names[result.winner % 2],
-        first_score=max(result.side_scores[0::2]),
-        second_score=max(result.side_scores[1::2]),
-        first_kills=sum(result.kills[0::2]),
-        second_kills=sum(result.kills[1::2]),
-        first_deaths=sum(result.deaths[0::2]),
-        second_deaths=sum(result.deaths[1::2]),
-        duration_s=round(result.duration_s, 2),
-        recording=None if result.recording is None else f"match-{number:05d}.parquet",
-    )
+def rows_of(measurements: Measurements) -> list[MatchRow]:
+    """The matches that a round measured."""
+    columns = [measurements["rows"][column] for column in MatchRow._fields]
+    return [MatchRow(*values) for values in zip(*columns, strict=True)]
 
 
-def _file_of(recording: MatchRecording | None) -> bytes:
-    if recording is None:
-        return b""
-    with tempfile.TemporaryDirectory(prefix="vrena-match-") as folder:
-        save_match(recording, path := Path(folder, "match.parquet"))
-        return path.read_bytes()
+def _recording_name(number: int) -> str:
+    return f"match-{number:05d}.parquet"

@@ -1,11 +1,11 @@
 """A round robin of fighters, in which each pair plays from both sides."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,24 +14,49 @@ from vrena_env.arena.loading import ArenaLike, load_arena
 from vrena_env.games.match.batch import ARENAS, TIME_LIMIT_S, MatchBatch, check_mode
 from vrena_env.games.options import check_count
 from vrena_env.recording.loading import RecordingsLike
+from vrena_env.recording.match_parquet import load_match
+from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError
-from vrena_env.storage.files import PathLike, check_folder, writing_folder
+from vrena_env.storage.files import PathLike
 from vrena_env.storage.progress import Progress, silent
 from vrena_env.storage.spreadsheet import write_csv
-from vrena_evaluation.jobs.entrants import Entrant, entrant_of, listed, numbered, own_arena
-from vrena_evaluation.jobs.process import Failure
+from vrena_evaluation.jobs.pickling import arena_digest
 from vrena_evaluation.jobs.workers import Workers
 from vrena_evaluation.judging.corpus import load_reference
-from vrena_evaluation.results import Interval, check_kept, versions, write_results
+from vrena_evaluation.reporting.reviews import Review, review
+from vrena_evaluation.results import REPORT_FILE, Interval, check_kept, versions, write_results
+from vrena_evaluation.running.entrants import (
+    Entrant,
+    PolicyLoader,
+    listed,
+    load_entrants,
+    numbered,
+    own_arena,
+    spec_of,
+)
+from vrena_evaluation.running.logged_warnings import logged_warnings
+from vrena_evaluation.running.resume_cache import ResumeCache, claim_folder
+from vrena_evaluation.running.runner import Runner
 from vrena_evaluation.tournaments.ratings import rate
-from vrena_evaluation.tournaments.results import RESULTS_FILE, VERSION, SideWins, Standing, Tournament
-from vrena_evaluation.tournaments.rounds import Bout, Round, play_round, rounds_of
+from vrena_evaluation.tournaments.results import RESULTS_FILE, VERSION, FighterResult, SideWins, Tournament
+from vrena_evaluation.tournaments.rounds import (
+    MatchRound,
+    MatchRow,
+    MatchRules,
+    rounds_of,
+    rows_of,
+    trial_round,
+)
 from vrena_policies.catalogue import PolicyLike, load_fighter
-from vrena_policies.policy import Policy
 
 PLAYERS = {"ctf": 4, "deathmatch": 2}
-MOST_FIGHTERS, MOST_MATCHES = 32, 100_000
-RECORDED, RECORDED_FOR_JUDGE = 2, 10
+MOST_FIGHTERS = 32
+MOST_MATCHES = 100_000
+RECORDED = 2
+RECORDED_FOR_JUDGE = 10
+MOST_JUDGED_MATCHES = 24
+"""The most matches of one fighter that the judge sees. They are spread over its opponents."""
+_TOTALS = "wins", "draws", "losses", "score_for", "score_against", "kills", "deaths"
 
 
 def run_tournament(
@@ -52,126 +77,219 @@ def run_tournament(
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress = silent,
+    timeout_s: float = 30.0,
 ) -> Tournament:
-    """Each pair plays `matches`, and a lone fighter plays a copy of itself.
+    """Let every pair of fighters play, and rate them. A lone fighter plays a copy of itself.
 
-    The folder `out` gets the results, a table of the matches, and the first `recorded` of each pair.
-    With a `reference`, the judge sees each fighter's lives in those, and `out` gets a report too.
+    A fighter that raises, returns NaN, crashes or hangs is reported as failed, none of its matches count,
+    and the others finish. If a call with `out` is interrupted, the same call carries on from there.
+
+    Args:
+        policies: Built-in names, bots' folders, `module:factory` names or `Fighter` objects.
+        out: A folder for the results, a table of the matches, and the recordings.
+        mode: `ctf` or `deathmatch`.
+        matches: How many each pair plays. It must be even, since half are played from either side.
+        players: The slots in a match. By default there are 4 in ctf, and 2 in a deathmatch.
+        arena: Where they play. By default it is the arena of the first `Fighter` object, or else the mode's.
+        engine: The physics engine, `numba` or `pybullet`.
+        time_limit_s: A match ends after this much play.
+        score_limit: The score that wins a match. By default it is 3 in ctf, and 10 in a deathmatch.
+        seed: The same seed gives the same results.
+        recorded: How many of each pair's matches `out` keeps. By default 2, or 10 with a reference.
+        reference: Recordings to judge each fighter's recorded lives against. `out` then gets a report.
+        force: Replace an earlier tournament in `out`.
+        jobs: How many local processes to use. By default there is one for each core.
+        cluster: The address of a Dask scheduler to use in their place.
+        progress: Called with the number of matches done, and their total.
+        timeout_s: A fighter that takes this long over one decision has hung.
     """
-    mode, policies = check_mode(mode), listed(policies)
-    arena = load_arena(arena or own_arena(policies) or ARENAS[mode])
-    players = PLAYERS[mode] if players is None else players
-    recorded = (RECORDED if reference is None else RECORDED_FOR_JUDGE) if recorded is None else recorded
-    _check_counts(len(policies), matches, recorded, seed)
+    mode = check_mode(mode)
+    policies = listed(policies)
+    if recorded is None:
+        recorded = RECORDED if reference is None else RECORDED_FOR_JUDGE
+    _check_numbers(len(policies), matches, recorded, seed, timeout_s)
     if reference is not None and not (out and recorded):
         raise InputError("The judge needs the matches' recordings. Give --out, and --recorded of 1 or more.")
-    references = [] if reference is None else load_reference(reference)
-    if out:
-        check_kept([arena.file, *(run.path for run in references)], out)
-        check_folder(out, force=force, marker=RESULTS_FILE)
-    trial = MatchBatch(1, mode, players, arena, engine, time_limit_s=time_limit_s, score_limit=score_limit)
-    trial.engine.close()
-    rules: dict[str, Any] = {"mode": mode, "engine": engine, "score_limit": int(trial.setting.score_limit)}
-    rules["time_limit_s"] = float(time_limit_s)
-    settings = rules | {"arena": arena.name, "arena_fingerprint": arena.fingerprint}
-    settings |= {"players": int(players), "matches": int(matches), "seed": int(seed)}
-    entrants = numbered([_enter(each, arena) for each in policies] * (2 if len(policies) == 1 else 1))
-    rounds = list(rounds_of(entrants, matches, recorded if out else 0, players * time_limit_s, seed))
+    with logged_warnings() as input_warnings:
+        arena = load_arena(arena or own_arena(policies) or ARENAS[mode])
+        reference_runs = [] if reference is None else load_reference(reference)
 
-    with writing_folder(out, marker=RESULTS_FILE, force=force) if out else nullcontext() as folder:
+    with ExitStack() as stack:
+        cache = None
+        if out:
+            check_kept([arena.file, *(run.path for run in reference_runs)], out)
+            cache = stack.enter_context(claim_folder(Path(out), marker=RESULTS_FILE, force=force))
+        rules = _checked_rules(mode, players, arena, engine, time_limit_s, score_limit)
+        settings = rules._asdict() | {
+            "arena": arena.name,
+            "arena_fingerprint": arena.fingerprint,
+            "matches": int(matches),
+            "seed": int(seed),
+        }
         with Workers(jobs, cluster) as workers:
-            for each in entrants:  # Compile once, and meet any fault before the work starts.
-                _play([Round(each, each, [0], range(1), 0)], players, rules | {"time_limit_s": 0.2}, workers)
-            bouts = _play(rounds, players, rules, workers, folder, progress)
-            tournament = Tournament(
-                version=VERSION,
-                versions=versions(),
-                settings=settings,
-                matches=len(bouts),
-                policies=_standings(entrants, bouts, seed),
-                side_wins=_side_wins(bouts),
+            loaders = [PolicyLoader(partial(load_fighter, each, arena), spec_of(each)) for each in policies]
+            entrants = load_entrants(loaders, arena, timeout_s)
+            if len(policies) == 1:
+                entrants = numbered(entrants * 2)
+            cache_key = (arena_digest(arena), int(recorded), *settings.values())
+            kept = recorded if out else 0
+            rounds = list(
+                rounds_of(entrants, rules, matches=matches, recorded=kept, seed=seed, cache_key=cache_key)
             )
-            if references and folder:
-                from vrena_evaluation.tournaments.believability import judge_and_report
+            runner = Runner(entrants, workers, timeout_s)
+            done = _match_counter(rounds, progress)
+            runner.play([trial_round(each, rules) for each in entrants])
+            played = runner.play(rounds, cache, done)
+            if len(policies) == 1 and runner.failures:  # The fighter and its copy are the same code.
+                failure = next(iter(runner.failures.values()))
+                runner.failures = {each.name: failure for each in entrants}
+            reviews = {}
+            if cache and reference_runs and played:
+                reviews = runner.review(
+                    _review_jobs(runner.finishers, list(played), cache, arena, reference_runs, seed)
+                )
 
-                tournament = judge_and_report(tournament, bouts, folder, arena, references, workers, seed)
-        if folder:
-            write_results(tournament, folder / RESULTS_FILE)
-            write_csv(folder / "matches.csv", [Bout._fields, *bouts])
+        rows = [row for measurements in played.values() for row in rows_of(measurements)]
+        tournament = Tournament(
+            version=VERSION,
+            versions=versions(),
+            settings=settings,
+            matches=len(rows),
+            policies=_fighter_results(entrants, runner, rows, seed),
+            side_wins=_side_wins(rows),
+        )
+        if cache:
+            with cache.writing_results() as draft:
+                for round_ in played:
+                    cache.copy_recordings(round_, draft)
+                write_csv(draft / "matches.csv", [MatchRow._fields, *rows])
+                if reference_runs:
+                    from vrena_evaluation.reporting.tournament_report import tournament_html
+
+                    page = tournament_html(tournament, reviews, reference_runs, input_warnings)
+                    (draft / REPORT_FILE).write_text(page, encoding="utf-8")
+                write_results(tournament, draft / RESULTS_FILE)
     return tournament
 
 
-def _check_counts(fighters: int, matches: int, recorded: int, seed: int) -> None:
+def _check_numbers(fighters: int, matches: int, recorded: int, seed: int, timeout_s: float) -> None:
     check_count("The number of fighters", fighters, MOST_FIGHTERS)
     check_count("matches", matches, MOST_MATCHES, least=2)
     check_count("recorded", recorded, MOST_MATCHES, least=0)
     check_count("seed", seed, 2**64 - 1, least=0)
     if matches % 2:
         raise InputError(f"Each pair plays from both sides, so matches must be even. Give {matches + 1}.")
+    if not timeout_s > 0:
+        raise InputError(f"The timeout must be above zero, and it is {timeout_s}.")
 
 
-def _enter(policy: PolicyLike, arena: Arena) -> Entrant:
-    load = partial(load_fighter, policy, arena)
-    entrant = entrant_of(load(), arena, None if isinstance(policy, Policy) else load)
-    if entrant.failure:
-        raise InputError(f"{entrant.name}: {entrant.failure.message}")
-    return entrant
+def _checked_rules(
+    mode: str, players: int | None, arena: Arena, engine: str, time_limit_s: float, score_limit: int | None
+) -> MatchRules:
+    """Fill in the defaults, and set up one match, so that a wrong setting is not blamed on the fighters."""
+    if players is None:
+        players = PLAYERS[mode]
+    batch = MatchBatch(1, mode, players, arena, engine, time_limit_s=time_limit_s, score_limit=score_limit)
+    batch.engine.close()
+    return MatchRules(mode, engine, int(batch.score_limit), float(time_limit_s), int(players))
 
 
-def _play(
-    rounds: Sequence[Round],
-    players: int,
-    rules: dict[str, Any],
-    workers: Workers,
-    folder: Path | None = None,
-    progress: Progress = silent,
-) -> list[Bout]:
-    """The matches in the order of their rounds. Their recordings go into `folder`."""
-    played: dict[int, list[Bout]] = {}
-    done, total = 0, sum(len(each.seeds) for each in rounds)
-    progress(done, total)
-    tasks = ((number, partial(play_round, each, players, rules)) for number, each in enumerate(rounds))
-    for number, result in workers.run(tasks, timeout_s=24 * 3600):
-        if isinstance(result, Failure):
-            names = dict.fromkeys([rounds[number].first.name, rounds[number].second.name])
-            details = "" if result.kind == "refused" else result.details
-            raise InputError(f"{' against '.join(names)}: {result.message}\n{details}".strip())
-        for bout, file in result:
-            if folder and bout.recording:
-                (folder / bout.recording).write_bytes(file)
-        played[number] = [bout for bout, _ in result]
-        progress(done := done + len(result), total)
-    return [bout for number in sorted(played) for bout in played[number]]
+def _match_counter(rounds: Sequence[MatchRound], progress: Progress) -> Callable[[MatchRound], None]:
+    """Start the progress at zero, and return a function that adds a round's matches to it."""
+    total = sum(len(each.seeds) for each in rounds)
+    finished = 0
+    progress(finished, total)
+
+    def add(round_: MatchRound) -> None:
+        nonlocal finished
+        finished += len(round_.seeds)
+        progress(finished, total)
+
+    return add
 
 
-def _side_wins(bouts: Sequence[Bout]) -> SideWins:
-    first = sum(bout.winner == bout.first for bout in bouts)
-    second = sum(bout.winner == bout.second for bout in bouts)
-    return SideWins(first=first, second=second, draws=len(bouts) - first - second)
+def _review_jobs(
+    fighters: Sequence[Entrant],
+    rounds: Sequence[MatchRound],
+    cache: ResumeCache,
+    arena: Arena,
+    reference: Sequence[Recording],
+    seed: int,
+) -> Iterator[tuple[str, Callable[[], Review]]]:
+    """A review of each fighter's lives in its recorded matches."""
+    review_lives = partial(review, arena=arena, reference=reference, window_s=None, clips=True, seed=seed)
+    for fighter in fighters:
+        recorded = [
+            (path, side)
+            for round_ in rounds
+            for side, entrant in enumerate(round_.entrants)
+            if entrant.name == fighter.name
+            for path in cache.recording_paths(round_)
+        ]
+        chosen = np.linspace(0, len(recorded) - 1, min(len(recorded), MOST_JUDGED_MATCHES))
+        lives = []
+        for number in chosen.round().astype(int):
+            path, side = recorded[number]
+            match = replace(load_match(path), path=Path(path.name))  # Messages give the name that will last.
+            lives += [life for life in match.lives() if life.slot % 2 == side]
+        yield fighter.name, partial(review_lives, lives)
 
 
-def _standings(entrants: Sequence[Entrant], bouts: Sequence[Bout], seed: int) -> dict[str, Standing]:
-    number = {each.name: at for at, each in enumerate(entrants)}
-    points = np.zeros((len(entrants), len(entrants)))
-    totals: dict[str, Counter[str]] = defaultdict(Counter)
-    for bout in bouts:
-        for name, enemy, counts in _sides(bout):
-            won, drawn = bout.winner == name, bout.winner is None
-            points[number[name], number[enemy]] += won + drawn / 2
-            totals[name].update(counts, wins=int(won), draws=int(drawn), losses=int(bout.winner == enemy))
-    ratings, standings = rate(points, np.random.default_rng(seed)), {}
-    for at in np.argsort(-ratings.rating, kind="stable"):
-        entrant = entrants[at]
-        fields = {"rating": ratings.rating[at], "rating_interval": Interval(*ratings.interval[at])}
-        fields |= {"source": entrant.source, "learned_from": entrant.learned_from, **totals[entrant.name]}
-        standings[entrant.name] = Standing.model_validate(fields)
-    return standings
+def _side_wins(rows: Sequence[MatchRow]) -> SideWins:
+    first = sum(row.winner == row.first for row in rows)
+    second = sum(row.winner == row.second for row in rows)
+    return SideWins(first=first, second=second, draws=len(rows) - first - second)
 
 
-def _sides(bout: Bout) -> Iterator[tuple[str, str, dict[str, int]]]:
-    """Each side's name, its enemy's, and what it adds to its standing."""
-    counted = "score_for", "score_against", "kills", "deaths"
-    first = bout.first_score, bout.second_score, bout.first_kills, bout.first_deaths
-    second = bout.second_score, bout.first_score, bout.second_kills, bout.second_deaths
-    yield bout.first, bout.second, dict(zip(counted, first, strict=True))
-    yield bout.second, bout.first, dict(zip(counted, second, strict=True))
+def _fighter_results(
+    entrants: Sequence[Entrant], runner: Runner, rows: Sequence[MatchRow], seed: int
+) -> dict[str, FighterResult]:
+    """Each fighter's result, with the highest rating first and those that failed last."""
+    ratings = _ratings([each.name for each in runner.finishers], rows, seed) if rows else {}
+    totals = {each.name: Counter(dict.fromkeys(_TOTALS, 0)) for each in entrants}
+    for row in rows:
+        for name, counts in _counts_by_side(row).items():
+            totals[name].update(counts)
+    results = {}
+    for entrant in entrants:
+        fields = runner.result_fields(entrant) | dict(totals[entrant.name])
+        fields["rating"], fields["rating_interval"] = ratings.get(entrant.name, (None, None))
+        if not rows and entrant.name not in runner.failures:
+            fields["warnings"] += ("All of its opponents failed, so it has no matches and no rating.",)
+        results[entrant.name] = FighterResult(**fields)
+    order = sorted(results, key=lambda name: (name in runner.failures, -(results[name].rating or 0)))
+    return {name: results[name] for name in order}
+
+
+def _ratings(names: Sequence[str], rows: Sequence[MatchRow], seed: int) -> dict[str, tuple[float, Interval]]:
+    number_of = {name: number for number, name in enumerate(names)}
+    points = np.zeros((len(names), len(names)))
+    for row in rows:
+        for name, enemy in (row.first, row.second), (row.second, row.first):
+            points[number_of[name], number_of[enemy]] += 0.5 if row.winner is None else row.winner == name
+    fitted = rate(points, np.random.default_rng(seed))
+    return {
+        name: (fitted.rating[number], Interval(*fitted.interval[number]))
+        for name, number in number_of.items()
+    }
+
+
+def _counts_by_side(row: MatchRow) -> dict[str, dict[str, int]]:
+    """What a match adds to the totals of each of its two fighters."""
+
+    def counts(name: str, score: int, enemy_score: int, kills: int, deaths: int) -> dict[str, int]:
+        outcome = "draws" if row.winner is None else "wins" if row.winner == name else "losses"
+        return {
+            outcome: 1,
+            "score_for": score,
+            "score_against": enemy_score,
+            "kills": kills,
+            "deaths": deaths,
+        }
+
+    return {
+        row.first: counts(row.first, row.first_score, row.second_score, row.first_kills, row.first_deaths),
+        row.second: counts(
+            row.second, row.second_score, row.first_score, row.second_kills, row.second_deaths
+        ),
+    }

@@ -1,4 +1,4 @@
-"""Packing code and data for a process that may be on another machine, with none of this one's files."""
+"""Pickling code and data for a process that may be on another machine, with none of this one's files."""
 
 import dataclasses
 import hashlib
@@ -26,32 +26,33 @@ _registry_lock = threading.Lock()
 def pack(thing: object) -> bytes:
     """Pickle something together with the user's own code that it needs. Installed packages go by name."""
     with _registry_lock:
-        loose = [module for module in list(sys.modules.values()) if _is_loose(module)]
-        loose = list({module.__name__: module for module in loose}.values())
-        for module in loose:
+        users_modules = {module for module in list(sys.modules.values()) if _is_users_module(module)}
+        for module in users_modules:
             cloudpickle.register_pickle_by_value(module)
         try:
             return _dumps(thing)
         except Exception:  # A module's globals hold a lock, say. It can still be imported where it lies.
             pass
         finally:
-            for module in loose:
+            for module in users_modules:
                 cloudpickle.unregister_pickle_by_value(module)
         return _dumps(thing)
 
 
-def unpack(parcel: bytes) -> Any:
-    """Only for what `pack` made in this run. Nothing that is stored comes through here."""
-    return pickle.loads(parcel)
+def unpack(pickled: bytes) -> Any:
+    """Unpickle what `pack` made in this run. Nothing that is stored comes through here."""
+    return pickle.loads(pickled)
 
 
 def _dumps(thing: object) -> bytes:
     buffer = io.BytesIO()
-    _Packer(buffer).dump(thing)
+    _JobPickler(buffer).dump(thing)
     return buffer.getvalue()
 
 
-class _Packer(cloudpickle.Pickler):
+class _JobPickler(cloudpickle.Pickler):
+    """Cloudpickle, with special treatment for code and for arenas."""
+
     def reducer_override(self, thing: Any) -> Any:
         if type(thing) is CodeType:  # Cloudpickle would drop the file's name, which a traceback needs.
             return marshal.loads, (marshal.dumps(thing),)
@@ -61,7 +62,7 @@ class _Packer(cloudpickle.Pickler):
 
 
 def arena_digest(arena: Arena) -> str:
-    """Tells an arena from any that differs, in its shape, physics, markers or anything else."""
+    """A hash of everything in an arena: its shape, its physics, its markers and the rest."""
     digest = hashlib.sha256()
     for value in _fields(arena).values():
         digest.update(value.tobytes() if hasattr(value, "tobytes") else repr(value).encode())
@@ -73,7 +74,7 @@ def _fields(arena: Arena) -> dict[str, Any]:
 
 
 def _same_arena(fields: dict[str, Any]) -> Arena:
-    """One object for each arena in a process, since ray trees and path fields are cached by its identity."""
+    """Unpickle equal arenas as one object, since ray trees and path fields are cached by its identity."""
     arena = Arena(**fields)
     key = arena_digest(arena)
     if arena.name in builtin_arenas() and key == arena_digest(load_arena(arena.name)):
@@ -83,7 +84,7 @@ def _same_arena(fields: dict[str, Any]) -> Arena:
     return _arenas.setdefault(key, arena)
 
 
-def _is_loose(module: object) -> bool:
+def _is_users_module(module: object) -> bool:
     """Whether a module is a user's file, which no installation on another machine would have."""
     if type(module) is not ModuleType or sys.modules.get(module.__name__) is not module:
         return False
