@@ -10,14 +10,15 @@ from typer.core import TyperGroup
 
 from vrena_cli import commands, console
 from vrena_cli.ending import short_endings, signals_as_interrupts
+from vrena_cli.patterns import repeat_recording_flags
 
 
-class _Vrena(TyperGroup):
-    """Around these steps, Typer would end an interrupt or a closed pipe in its own way."""
+class _VrenaGroup(TyperGroup):
+    """The top command. It ends an interrupt or a closed pipe with our message and code, and not Typer's."""
 
     @short_endings()
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, args)
+        return super().parse_args(ctx, repeat_recording_flags(self, args))
 
     @short_endings()
     def invoke(self, ctx: Any) -> Any:
@@ -51,9 +52,9 @@ def _vrena(
 
 
 def build() -> Any:
-    """Each module of `commands` holds a `command`: a function, or a Typer app of subcommands."""
+    """Build the command from the modules of `commands`. Each has a `command`: a function or a Typer app."""
     app = typer.Typer(
-        cls=_Vrena,
+        cls=_VrenaGroup,
         callback=_vrena,
         no_args_is_help=True,
         add_completion=False,
@@ -73,7 +74,7 @@ def build() -> Any:
 
 
 def _lay_out_help(command: Any) -> None:
-    """Lists show a command's whole first paragraph, and its example stays on one line, fit to be copied."""
+    """Make lists of commands show each one's whole first paragraph, and keep its example on one line."""
     command.short_help = command.help.partition("\n\n")[0]
     command.help = command.help.replace("\n\nExample:", "\n\n\b\nExample:")
     for subcommand in getattr(command, "commands", {}).values():

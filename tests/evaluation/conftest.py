@@ -8,6 +8,27 @@ import pytest
 
 
 @pytest.fixture
+def fits_a_phone(browser):
+    """Checks that a report's tables need no sideways scrolling on a phone, and returns their labels."""
+
+    def check(report):
+        page = browser.new_page(viewport={"width": 360, "height": 740})
+        page.goto(report.as_uri())
+        cells = page.locator("table[id] tbody :is(th, td)").evaluate_all(
+            """cells => cells.filter(cell => cell.textContent.trim()).map(cell => ({
+                right: cell.getBoundingClientRect().right,
+                label: getComputedStyle(cell, "::before").content.slice(1, -1),
+            }))"""
+        )
+        assert all(0 < cell["right"] <= 360 for cell in cells)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        page.close()
+        return {cell["label"] for cell in cells}
+
+    return check
+
+
+@pytest.fixture
 def dask_cluster(tmp_path_factory, unavailable):
     """A real scheduler and two workers on loopback, each in an empty folder: `address`, `workers`."""
     try:

@@ -8,18 +8,23 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
+from vrena_cli.app import build
+from vrena_cli.patterns import repeat_recording_flags
 from vrena_env.arena.loading import load_arena
 from vrena_env.recording.loading import load_recordings
+from vrena_env.recording.parquet import save_recording
 from vrena_env.storage.errors import InputError
 from vrena_evaluation.comparing.comparison import compare
 from vrena_evaluation.comparing.results import load_comparison
 from vrena_evaluation.comparing.sweeps import parse_sweep, variants_of
 from vrena_evaluation.comparing.trainer import Trainer
+from vrena_evaluation.reporting.comparison_report import comparison_html
+from vrena_evaluation.reporting.reviews import Review
 from vrena_policies.catalogue import load_policy
 
 HOSTILE = "=<script>document.title='$x^'</script>"
 USERS_FILE = """
-import threading, time
+import logging, threading, time
 import numpy as np
 from vrena_policies.policy import Policy
 
@@ -44,6 +49,10 @@ class Hangs(Policy):
 class Nan(Policy):
     def act(self, observations, rng):
         return np.full((len(observations), 8), np.nan)
+
+def stale(arena):
+    logging.getLogger("vrena").warning("It never saw this level.")
+    return Restless(arena)
 
 def broken(arena):
     return 1 / 0
@@ -133,6 +142,43 @@ def test_the_report_is_whole_without_a_network(full, browser):
     assert "not people's play" in page.inner_text("header")
     assert "--sweep difficulty=0..3,7..10" in page.inner_text("pre")
     page.close()
+
+
+def test_the_report_shows_every_figure_on_a_phone(full, fits_a_phone):
+    labels = fits_a_phone(full.out / "report.html")
+    assert {"Judge's AUC", "Reaches the flag", "Time (s)", "Sways a minute", "shoved"} <= labels
+
+
+def test_the_headline_agrees_with_the_table_and_warnings_reach_the_report(users_folder, browser):
+    policies = ["pilot", "planner", "mine:stale"]
+    comparison = compare(policies, "out", episodes=3, time_limit_s=25, clips=False, jobs=1)
+    assert comparison.policies["mine:stale"].warnings == ("It never saw this level.",)
+    for order, headline in (
+        (["planner", "pilot", "mine:stale"], "planner ranks first. It reaches"),
+        (
+            policies,
+            "pilot ranks first, but it is synthetic play and not a bot. The best bot is planner, in place 2",
+        ),
+    ):
+        reordered = comparison.model_copy(
+            update={"policies": {name: comparison.policies[name] for name in order}}
+        )
+        page = browser.new_page()
+        page.set_content(comparison_html(reordered, dict.fromkeys(order, Review()), order, ["An old arena."]))
+        assert page.inner_text(".finding").startswith(headline)
+        assert order[0] in page.locator("#leaderboard tbody th").first.inner_text()
+        assert page.locator(".warning").all_inner_texts() == ["An old arena.", "It never saw this level."]
+        page.close()
+
+
+def test_words_after_a_flag_for_recordings_are_recordings_unless_they_are_policies(users_folder, pilot_runs):
+    for name in "a.parquet", "b.parquet", "runs/c.parquet", "lookup/d.parquet":
+        save_recording(pilot_runs[0], name)
+    given = "compare --train a.parquet b.parquet runs lookup --reference a.parquet runs mine:Nan --out runs"
+    assert " ".join(repeat_recording_flags(build(), given.split())) == (
+        "compare --train a.parquet --train b.parquet --train runs lookup "
+        "--reference a.parquet --reference runs mine:Nan --out runs"
+    )
 
 
 def test_policies_that_raise_hang_or_give_nan_fail_and_the_others_finish(vrena, users_folder):

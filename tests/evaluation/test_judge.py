@@ -18,6 +18,7 @@ from vrena_evaluation.judging.agreement import agreement
 from vrena_evaluation.judging.classifier import auc_with_interval
 from vrena_evaluation.judging.copies import find_copies
 from vrena_evaluation.judging.features import Feature
+from vrena_evaluation.judging.hand_tilt import HandAngles, tilt_warning
 from vrena_evaluation.judging.tells import in_words
 from vrena_evaluation.judging.verdict import judge
 from vrena_evaluation.judging.windows import stretches
@@ -102,6 +103,54 @@ def test_a_planted_tell_is_found_and_named():
     named = r"^turns its head (three|2\.[5-9]|3\.[0-5]) times as fast as the reference"
     assert any(re.match(named, tell) for tell in verdict.tells), verdict.tells
     assert all(name.startswith("head") for name in verdict.tell_features)
+
+
+def with_turned_hands(runs, axis, degrees):
+    turn = Rotation.from_euler(axis, degrees, degrees=True)
+    turned = [Rotation.from_quat(run.hand_rotation.reshape(-1, 4).copy()) * turn for run in runs]
+    return [
+        replace(run, hand_rotation=rotation.as_quat().reshape(-1, 2, 4))
+        for run, rotation in zip(runs, turned, strict=True)
+    ]
+
+
+def hand_angles(runs):
+    angles = HandAngles()
+    for run in runs:
+        angles.add(run)
+    return angles
+
+
+def test_it_warns_of_grip_poses_and_names_the_option_that_mends_them(pilot_runs):
+    verdict = judge(with_turned_hands(pilot_runs[:10], "x", 45), pilot_runs[10:20])
+    (warning,) = [each for each in verdict.warnings if "grip pose" in each]
+    offset = re.search(r"the reference with `vrena import --hand-offset (\S+)`", warning)[1]
+    assert int(offset) == pytest.approx(-45, abs=7) and "downward" in warning
+
+
+@pytest.mark.parametrize(
+    ("axis", "degrees", "place"), [("x", -30, 0), ("x", 90, 0), ("y", 40, 0), ("z", -40, 2)]
+)
+def test_a_constant_tilt_about_any_axis_is_measured(pilot_runs, axis, degrees, place):
+    reference = hand_angles(pilot_runs[:15])
+    assert tilt_warning(reference, hand_angles(pilot_runs[15:])) is None
+    warning = tilt_warning(reference, hand_angles(with_turned_hands(pilot_runs[15:], axis, degrees)))
+    offset = re.search(r"candidate with `--hand-offset (\S+)`", warning)[1].split(",")
+    assert len(offset) == (1 if axis == "x" else 3)
+    assert int(offset[place]) == pytest.approx(-degrees, abs=7)
+
+
+def test_the_command_takes_a_pattern_quoted_or_as_the_shell_expands_it(vrena, tmp_path):
+    for name, runs in {"human": strolls(0, 3, seconds=8), "bot": strolls(100, 2, seconds=8)}.items():
+        for number, run in enumerate(runs):
+            save_recording(run, tmp_path / f"imported-{name}-{number}.parquet")
+    people, bots = (sorted(tmp_path.glob(f"imported-{name}-*")) for name in ("human", "bot"))
+    unquoted = vrena("judge", "--reference", *people, "--candidate", *bots, "--json").json
+    assert (unquoted["reference"]["recordings"], unquoted["candidate"]["recordings"]) == (3, 2)
+    patterns = "--reference", tmp_path / "imported-human-*", "--candidate", tmp_path / "*-bot-?.parquet"
+    assert vrena("judge", *patterns, "--json").json == unquoted
+    missing = vrena("judge", "--reference", tmp_path / "nobody-*", "--candidate", *bots)
+    assert missing.code == 2 and "nobody-*: no recording matches" in missing.err
 
 
 def test_a_channel_that_one_side_lacks_is_not_used():

@@ -20,7 +20,7 @@ def reference(tmp_path_factory):
     return folder
 
 
-def test_the_report_sets_each_fighters_rating_beside_its_own_auc(reference, vrena, tmp_path):
+def test_the_report_sets_each_fighters_rating_beside_its_own_auc(reference, vrena, tmp_path, fits_a_phone):
     flags = "--mode", "deathmatch", "--matches", 6, "--time-limit", 12, "--jobs", 1, "--json"
     shown = vrena(
         "match", "random", "duellist", *flags, "--reference", reference, "--out", tmp_path / "cup"
@@ -34,6 +34,7 @@ def test_the_report_sets_each_fighters_rating_beside_its_own_auc(reference, vren
     for row, (name, each) in zip(rows, fighters.items(), strict=False):
         assert name in row and f">{each['rating']:.0f}<" in row and f">{each['judge_auc']:.2f}<" in row
     assert len(rows) == 4 and page.count("<video") == 2 and "not people's play" in page
+    assert {"Rating", "Judge's AUC", "Won", "Aim error"} <= fits_a_phone(tmp_path / "cup" / "report.html")
 
 
 def test_a_reference_needs_recordings_and_is_never_replaced(reference, tmp_path):

@@ -1,5 +1,6 @@
 """From the files and folders that a user names to recordings, in any format that we read."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,7 +21,11 @@ _SNIFFED_BYTES = 1 << 16
 
 
 def load_recording(path: PathLike) -> Recording:
-    """One run, from its Parquet file or from a session log of the Log AI tool."""
+    """Load one run.
+
+    Args:
+        path: Its Parquet file, or a session log of the Log AI tool.
+    """
     path = Path(path)
     if is_folder(path):
         raise InputError(f"{path}: this is a folder. Name one recording in it.")
@@ -38,30 +43,45 @@ def load_recording(path: PathLike) -> Recording:
 
 
 def load_recordings(recordings: RecordingsLike) -> list[Recording]:
-    """Every recording among files and folders, in the order given, and by name within a folder.
+    """Load every recording among files and folders, in the order given, and by name within a folder.
 
     A folder's other files are passed over, but a recording that is damaged is an error.
     A match gives a recording for each life of each player.
+
+    Args:
+        recordings: A file, a folder, a pattern such as `runs/human-*` or a `Recording`, or several of them.
     """
     return list(iter_recordings(recordings))
 
 
 def iter_recordings(recordings: RecordingsLike, *, progress: Progress = silent) -> Iterator[Recording]:
-    """As `load_recordings`, but one file is in memory at a time."""
+    """Yield what `load_recordings` would return, with only one file in memory at a time.
+
+    Args:
+        recordings: A file, a folder, a pattern such as `runs/human-*` or a `Recording`, or several of them.
+        progress: Called with the number of files read, and their total.
+    """
     found = find_recordings(recordings)
     for done, source in enumerate(found, 1):
-        yield from [source] if isinstance(source, Recording) else recordings_in(source)
+        if isinstance(source, Recording):
+            yield source
+        else:
+            yield from recordings_in(source)
         progress(done, len(found))
 
 
 def find_recordings(sources: RecordingsLike) -> list[Path | Recording]:
-    """The sources with each folder as its files, to count, to share out, or to go through more than once."""
+    """List the sources without loading them, with each folder or pattern replaced by its recordings."""
     found: list[Path | Recording] = []
     for source in [sources] if isinstance(sources, str | os.PathLike | Recording) else sources:
         if isinstance(source, Recording):
             found.append(source)
+        elif is_folder(source):
+            found += _files_in(Path(source))
+        elif _is_pattern(source):
+            found += _files_matching(os.fspath(source))
         else:
-            found += _files_in(Path(source)) if is_folder(source) else [Path(source)]
+            found.append(Path(source))
     if not found:
         raise InputError("No recordings were given. Name at least one file or folder.")
     return found
@@ -80,7 +100,8 @@ def arena_of(recordings: Sequence[Recording], arena: ArenaLike | None = None) ->
 def is_recording(path: Path) -> bool:
     """Whether a file is a recording, or was one before it was damaged."""
     if path.suffix.lower() == ".parquet":
-        return (keys := keys_of(path)) is None or RUN_KEY in keys or MATCH_KEY in keys
+        metadata_keys = keys_of(path)
+        return metadata_keys is None or RUN_KEY in metadata_keys or MATCH_KEY in metadata_keys
     if path.suffix.lower() != ".json":
         return False
     with path.open("rb") as file:
@@ -95,15 +116,21 @@ def is_recording(path: Path) -> bool:
     )
 
 
+def holds_recordings(path: PathLike) -> bool:
+    """Whether a path is a recording's file, or a folder with one in it."""
+    files = visible_files(Path(path)) if is_folder(path) else [Path(path)]
+    return any(is_file(file) and is_recording(file) for file in files)
+
+
 def recordings_in(path: Path) -> list[Recording]:
-    """One file's run, or its match's lives."""
+    """Load a file's run, or the lives of its match."""
     if path.suffix.lower() == ".parquet" and MATCH_KEY in (keys_of(path) or ()):
         return list(load_match(path).lives())
     return [load_recording(path)]
 
 
 def visible_files(folder: Path) -> list[Path]:
-    """The files in a folder and below it, by name, less the hidden ones."""
+    """The files in a folder and below it, sorted by name, without the hidden ones."""
     found = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
@@ -117,4 +144,20 @@ def _files_in(folder: Path) -> list[Path]:
         raise InputError(
             f"{folder}: there are no recordings in it. Check the path, or convert logs with `vrena import`."
         )
+    return files
+
+
+def _is_pattern(path: PathLike) -> bool:
+    """Whether a path has wildcards, and is not also the name of a file."""
+    return any(wildcard in os.fspath(path) for wildcard in "*?[") and not os.path.lexists(path)
+
+
+def _files_matching(pattern: str) -> list[Path]:
+    """The recordings among the files and folders that a shell would make of a pattern."""
+    files = []
+    for path in sorted(glob.glob(os.path.expanduser(pattern))):  # noqa: PTH111, PTH207 (it may be absolute)
+        if holds_recordings(path):
+            files += _files_in(Path(path)) if is_folder(path) else [Path(path)]
+    if not files:
+        raise InputError(f"{pattern}: no recording matches this pattern. Check the path.")
     return files

@@ -26,6 +26,7 @@ from typing import Literal
 
 import loky
 import psutil
+from loky.backend.context import LokyContext
 from loky.process_executor import BrokenProcessPool, ShutdownExecutorError
 
 from vrena_env.storage.errors import InputError
@@ -73,8 +74,13 @@ class JobProcess:
         environment = dict.fromkeys(_REPEATABLE, "1")
         environment["NUMBA_NUM_THREADS"] = os.environ.get("NUMBA_NUM_THREADS", str(threads))
         environment["PYTHONSAFEPATH"] = "1"  # A user's random.py must not stand in for Python's.
-        # In a session of its own, it leaves Ctrl-C to the parent, and its children are in its group.
-        self._executor = loky.ProcessPoolExecutor(1, initializer=getattr(os, "setsid", None), env=environment)
+        self._executor = loky.ProcessPoolExecutor(
+            max_workers=1,
+            context=LokyContext(),  # The default may be that of joblib's own copy of loky.
+            # In a session of its own, it leaves Ctrl-C to the parent, and its children are in its group.
+            initializer=getattr(os, "setsid", None),
+            env=environment,
+        )
         # loky replaces a worker that has grown by 300 MB, which does no harm.
         warnings.filterwarnings("ignore", "A worker stopped while", module="loky")
         self.alive = True

@@ -18,6 +18,7 @@ from vrena_evaluation.judging.copies import Copies, CopyFinder
 from vrena_evaluation.judging.corpus import Corpus, Outline
 from vrena_evaluation.judging.features import FeatureTable, Tabulator
 from vrena_evaluation.judging.groups import Side, group_windows
+from vrena_evaluation.judging.hand_tilt import HandAngles, tilt_warning
 from vrena_evaluation.judging.tells import FeatureDistance, feature_distances, top_tells
 from vrena_evaluation.judging.windows import WINDOW_S, Sampling, common_sampling
 
@@ -85,7 +86,7 @@ def judge(
     sides = reference_corpus.outlines, candidate_corpus.outlines
     sampling = common_sampling(sides, window_s)
     shared_arena = _shared_arena(sides, arena)
-    tables, copies = _read_sides(reference_corpus, candidate_corpus, sampling, shared_arena, progress)
+    tables, copies, tilt = _read_sides(reference_corpus, candidate_corpus, sampling, shared_arena, progress)
     groups, summaries = group_windows(sides, tables, copies.originals)
 
     rng = np.random.default_rng(seed)
@@ -106,6 +107,8 @@ def judge(
     tells = top_tells(distances) if interval[0] > 0.5 else []
     overlap = len(candidate_corpus.trained_on & {run.fingerprint for run in reference_corpus.outlines})
     warnings = list(_warnings(sides, summaries, overlap, copies.share))
+    if tilt and "hand_rotation" in sampling.channels:
+        warnings.append(tilt)
     if window_s is None and sampling.window_s < 0.9 * WINDOW_S:
         warnings.append(
             f"The recordings are short, so windows last {sampling.window_s:.2g} s. "
@@ -133,22 +136,27 @@ def judge(
 
 def _read_sides(
     reference: Corpus, candidate: Corpus, sampling: Sampling, arena: Arena | None, progress: Progress
-) -> tuple[tuple[FeatureTable, FeatureTable], Copies]:
-    """Compute each side's features and find the copies, in one pass over the recordings."""
+) -> tuple[tuple[FeatureTable, FeatureTable], Copies, str | None]:
+    """Each side's features, the copies, and any warning of tilted hands, from one pass over the files."""
     reference_features = Tabulator(reference, sampling, arena)
     candidate_features = Tabulator(candidate, sampling, arena)
     finder = CopyFinder(reference, candidate)
+    reference_hands = HandAngles()
+    candidate_hands = HandAngles()
     done = itertools.count(1)
     total = len(reference.outlines) + len(candidate.outlines)
     for number, run in enumerate(candidate):
         candidate_features.add(number, run)
+        candidate_hands.add(run)
         finder.add_candidate(number, run)
         progress(next(done), total)
     for number, run in enumerate(reference):
         reference_features.add(number, run)
+        reference_hands.add(run)
         finder.add_reference(number, run)
         progress(next(done), total)
-    return (reference_features.table(), candidate_features.table()), finder.copies()
+    tables = reference_features.table(), candidate_features.table()
+    return tables, finder.copies(), tilt_warning(reference_hands, candidate_hands)
 
 
 def _shared_arena(sides: Sequence[Sequence[Outline]], arena: ArenaLike | None) -> Arena | None:
