@@ -18,7 +18,7 @@ from vrena_env.recording.parquet import save_recording
 from vrena_env.rendering.avatar import draw_avatar
 from vrena_env.rendering.flag import draw_flag
 from vrena_env.rendering.props import Props
-from vrena_evaluation.filming.clip import Pane, Settings
+from vrena_evaluation.filming.clip import ClipSettings, Pane
 from vrena_evaluation.filming.video import film
 from vrena_policies.catalogue import load_policy
 from vrena_policies.rollout import episode_seeds, play_batch
@@ -40,8 +40,8 @@ def bullets_frame_s(pane, frames):
     bullet.connect(bullet.DIRECT)
     for frame in frames:
         camera = pane.camera_at(frame)
-        props = Props(camera.position, camera.lens(*SIZE).pixel_rad)
-        draw_avatar(props, pane.performance.avatar(frame), arena.physics, 1.0)
+        props = Props(camera.lens(*SIZE))
+        draw_avatar(props, pane.animation.avatar(frame), arena.physics, 1.0)
         for flag in arena.flags:
             draw_flag(props, flag, 0.0)
         # It draws one side of a triangle, so each is turned to face the camera.
@@ -82,13 +82,13 @@ def peak_mb(run, out):
 def main():
     arena = load_arena("contrast")
     (run,) = play_batch(load_policy("pilot", arena), episode_seeds(0, 1, "benchmark"))
-    pane = Pane(run, arena, Settings())
-    frames = np.linspace(0, len(pane.performance) - 1, 12).astype(int).tolist()
+    pane = Pane(run, arena, ClipSettings())
+    frames = np.linspace(0, len(pane.animation) - 1, 12).astype(int).tolist()
     ours_s, bullets_s = our_frame_s(pane, frames * 10), bullets_frame_s(pane, frames)
     print(f"720p frames: {1 / ours_s:.0f} a second, and PyBullet {1 / bullets_s:.1f}")
     print(f"  {bullets_s / ours_s:.0f} times as fast (target: 20)")
     fine = finely_cut(arena)
-    fine_s = our_frame_s(Pane(run, fine, Settings()), frames * 3)
+    fine_s = our_frame_s(Pane(run, fine, ClipSettings()), frames * 3)
     print(f"  cut into {len(fine.triangles):,} triangles, a frame takes {fine_s / ours_s:.1f} times as long")
 
     with tempfile.TemporaryDirectory() as folder:

@@ -12,11 +12,13 @@ from scipy.ndimage import maximum_filter, minimum_filter
 import vrena_env  # noqa: F401 (registers the environment)
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.arena_file import ArenaFile
+from vrena_env.arena.combat import PISTOL, PLASMA, RAILGUN, ROCKET
 from vrena_env.arena.loading import load_arena
 from vrena_env.engine.queries import can_see, cast_rays
 from vrena_env.rendering import renderer
 from vrena_env.rendering.avatar import Avatar, Hand, middle_joint
 from vrena_env.rendering.camera import Camera, chase_offsets
+from vrena_env.rendering.fight import Fight, VisibleShot, render_fight
 from vrena_env.rendering.props import UPRIGHT, Paint
 from vrena_env.rendering.renderer import render
 
@@ -170,6 +172,44 @@ def test_a_rope_is_unbroken_at_any_distance(distance_m):
     for point in np.linspace((0.4, 1.335, -0.54), anchor, 30)[4:]:
         red, _, blue = colour_at(picture, camera, point)
         assert red > blue + 60
+
+
+def changed_share(picture, empty):
+    return (np.abs(picture.astype(int) - empty).max(axis=2) > 40).mean()
+
+
+@pytest.mark.parametrize("fov_deg", [10, 60])
+@pytest.mark.parametrize("miss_m", [0.0, 0.02, 0.1, 0.5])
+@pytest.mark.parametrize("beyond", [1.0, 1.02, 5.0])
+def test_a_rope_that_passes_the_camera_stays_a_thin_line(fov_deg, miss_m, beyond):
+    camera = FRONT._replace(fov_deg=fov_deg)
+    muzzle = np.array((0.4, 1.335, -0.54))
+    anchor = muzzle + beyond * (np.add(camera.position, (miss_m, 0, 0.3 * (beyond == 1))) - muzzle)
+    roped, plain = (render(FLOOR, camera, [figure(anchor=each)], SIZE) for each in (tuple(anchor), None))
+    assert 0 < changed_share(roped, plain) < 0.04
+
+
+@pytest.mark.parametrize("weapon", [PISTOL, RAILGUN, PLASMA, ROCKET])
+@pytest.mark.parametrize("miss_m", [0.02, 0.1, 0.3])
+def test_a_shot_that_passes_the_camera_does_not_hide_the_view(weapon, miss_m):
+    camera = Camera.facing((0, 20, 0), (0, 20, -9))
+    flight_s = 0.0 if weapon in (PISTOL, RAILGUN) else 1.0
+    shot = VisibleShot(weapon, (miss_m, 20.0, -10.0), (miss_m, 20.0, 30.0), flight_s, 0.24 * flight_s)
+    shown, empty = (
+        render_fight(FLOOR, camera, Fight([], each, [], [], []), SIZE, 0) for each in ([shot], [])
+    )
+    assert 0 < changed_share(shown, empty) < 0.06
+
+
+def test_a_blast_or_a_body_around_the_camera_does_not_hide_the_view():
+    camera = Camera.facing((0, 20, 0), (0, 20, -9))
+    blast = VisibleShot(ROCKET, (0.0, 20.0, -9.0), (0.0, 20.0, -0.7), 0.3, 0.301)
+    passing = figure(y=19.4)._replace(head_position=(0.0, 20.1, -0.25))
+    empty = render(FLOOR, camera, size=SIZE)
+    assert (
+        0 < changed_share(render_fight(FLOOR, camera, Fight([], [blast], [], [], []), SIZE, 0), empty) < 0.15
+    )
+    assert changed_share(render(FLOOR, camera, [passing], SIZE), empty) < 0.15
 
 
 def test_a_wall_hides_the_player():

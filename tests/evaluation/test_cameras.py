@@ -10,8 +10,8 @@ from vrena_env.recording.recording import Recording, RecordingInfo
 from vrena_env.rendering.renderer import render
 from vrena_env.storage.errors import InputError
 from vrena_evaluation.filming.cameras import CHASE, active_zones, cheapest_shots
-from vrena_evaluation.filming.clip import CAMERAS, Pane, Settings
-from vrena_evaluation.filming.performance import perform
+from vrena_evaluation.filming.clip import CAMERAS, ClipSettings, Pane
+from vrena_evaluation.filming.figures import animate
 from vrena_evaluation.filming.zones import place_zones
 from vrena_policies.catalogue import load_policy
 from vrena_policies.rollout import play_batch
@@ -35,41 +35,43 @@ def walk(*points, seconds=4.0):
 
 
 def zones_in(recording, arena=CONTRAST):
-    return active_zones(perform(recording, arena, 30), arena, arena.zones)
+    return active_zones(animate(recording, arena, 30), arena, arena.zones)
 
 
 def in_picture(pane, frame):
     """Whether the head is inside the frame, with nothing before it."""
-    lens, head = pane.camera_at(frame).lens(1280, 720), pane.performance.places[frame, 2]
+    lens, head = pane.camera_at(frame).lens(1280, 720), pane.animation.head_position[frame]
     x, y, depth = np.array(lens.to_pixels) @ (head - lens.eye)
     return depth > 0 and 0 < x / depth < 1280 and 0 < y / depth < 720 and can_see(pane.arena, lens.eye, head)
 
 
 def figure_pixels(pane, frame, size=(160, 90)):
     """How many pixels the figure changes, without its ropes. Its shadow only darkens, and does not count."""
-    avatar, camera = pane.performance.avatar(frame), pane.camera_at(frame)
+    avatar, camera = pane.animation.avatar(frame), pane.camera_at(frame)
     avatar = avatar._replace(hands=tuple(hand._replace(anchor=None) for hand in avatar.hands))
     present, absent = (render(pane.arena, camera, each, size).astype(int) for each in ([avatar], []))
     return ((present - absent).max(axis=2) > 20).sum()
 
 
 def test_the_player_shows_in_98_percent_of_monitor_frames(runs):
-    panes = [Pane(run, CONTRAST, Settings()) for run in runs]
-    pixels = [figure_pixels(pane, frame) for pane in panes for frame in range(0, len(pane.performance), 12)]
+    panes = [Pane(run, CONTRAST, ClipSettings()) for run in runs]
+    pixels = [figure_pixels(pane, frame) for pane in panes for frame in range(0, len(pane.animation), 12)]
     assert np.mean(np.array(pixels) >= 15) >= 0.98
 
 
-@pytest.mark.parametrize("settings", [Settings(zoom=False), Settings("chase")], ids=["thesis", "chase"])
+@pytest.mark.parametrize(
+    "settings", [ClipSettings(zoom=False), ClipSettings("chase")], ids=["thesis", "chase"]
+)
 def test_other_cameras_keep_the_player_in_view(runs, settings):
     panes = [Pane(run, CONTRAST, settings) for run in runs]
-    seen = [in_picture(pane, frame) for pane in panes for frame in range(0, len(pane.performance), 5)]
+    seen = [in_picture(pane, frame) for pane in panes for frame in range(0, len(pane.animation), 5)]
     assert np.mean(seen) >= 0.98
 
 
 def test_the_monitor_uses_all_ten_zones_and_mostly_the_players_own(runs):
     own, used = [], set()
     for run in runs:
-        active, heads = zones_in(run), perform(run, CONTRAST, 30).places[:, 2]
+        active, heads = zones_in(run), animate(run, CONTRAST, 30).head_position
         used |= set(active.tolist())
         low, high = (
             np.array([getattr(zone, end) for zone in CONTRAST.zones])[active] for end in ("low", "high")
@@ -83,8 +85,8 @@ def test_the_monitor_uses_all_ten_zones_and_mostly_the_players_own(runs):
 def test_a_monitor_camera_only_turns_and_zooms(runs):
     stands = {zone.camera for zone in CONTRAST.zones}
     for zoom in False, True:
-        pane = Pane(runs[0], CONTRAST, Settings(zoom=zoom))
-        cameras = [pane.camera_at(frame) for frame in range(len(pane.performance))]
+        pane = Pane(runs[0], CONTRAST, ClipSettings(zoom=zoom))
+        cameras = [pane.camera_at(frame) for frame in range(len(pane.animation))]
         assert {camera.position for camera in cameras} <= stands
         assert ({camera.fov_deg for camera in cameras} != {60}) == zoom
 
@@ -92,7 +94,7 @@ def test_a_monitor_camera_only_turns_and_zooms(runs):
 def test_the_zoom_keeps_a_distant_player_legible():
     far = walk((-2, 1, 18), (-2, 1, 17), seconds=1)
     wide, zoomed = (
-        figure_pixels(Pane(far, CONTRAST, Settings(zoom=zoom)), 15, (320, 180)) for zoom in (False, True)
+        figure_pixels(Pane(far, CONTRAST, ClipSettings(zoom=zoom)), 15, (320, 180)) for zoom in (False, True)
     )
     assert zoomed > 6 * wide > 0
 
@@ -110,7 +112,7 @@ def test_where_no_zone_sees_the_player_the_monitor_chases():
     arena = replace(CONTRAST, zones=CONTRAST.zones[:1])
     hidden = walk((-2, -4, 60), (-2, -4, 70))
     assert set(zones_in(hidden, arena)) == {CHASE}
-    assert in_picture(Pane(hidden, arena, Settings()), 40)
+    assert in_picture(Pane(hidden, arena, ClipSettings()), 40)
 
 
 def test_any_opposite_corners_make_a_zone(runs):
@@ -120,7 +122,7 @@ def test_any_opposite_corners_make_a_zone(runs):
 
 def test_too_many_zones_for_the_monitor_are_refused(runs):
     with pytest.raises(InputError, match="10,000 camera zones"):
-        Pane(runs[0], replace(CONTRAST, zones=CONTRAST.zones * 1000), Settings())
+        Pane(runs[0], replace(CONTRAST, zones=CONTRAST.zones * 1000), ClipSettings())
 
 
 def test_the_cheapest_shots_match_a_search_of_all():
@@ -138,35 +140,34 @@ def test_placed_zones_film_contrast_as_well_as_its_own(runs):
     zones = place_zones(bare)
     assert zones == place_zones(bare)
     assert np.isinf(clearance(bare, [zone.camera for zone in zones], 0.9)[0]).all()
-    assert all(CHASE not in active_zones(perform(run, bare, 30), bare, zones) for run in runs)
-    panes = [Pane(run, bare, Settings()) for run in runs]
+    assert all(CHASE not in active_zones(animate(run, bare, 30), bare, zones) for run in runs)
+    panes = [Pane(run, bare, ClipSettings()) for run in runs]
     assert (
-        np.mean([in_picture(pane, at) for pane in panes for at in range(0, len(pane.performance), 10)])
-        >= 0.98
+        np.mean([in_picture(pane, at) for pane in panes for at in range(0, len(pane.animation), 10)]) >= 0.98
     )
 
 
 def test_the_chase_camera_does_not_jump(runs):
     for run in runs:
-        pane = Pane(run, CONTRAST, Settings("chase"))
-        eyes = np.array([pane.camera_at(frame).position for frame in range(len(pane.performance))])
-        assert np.linalg.norm(np.diff(eyes - pane.performance.position, axis=0), axis=1).max() < 0.8
+        pane = Pane(run, CONTRAST, ClipSettings("chase"))
+        eyes = np.array([pane.camera_at(frame).position for frame in range(len(pane.animation))])
+        assert np.linalg.norm(np.diff(eyes - pane.animation.position, axis=0), axis=1).max() < 0.8
 
 
 def test_first_person_is_the_head_unless_that_is_through_a_wall(runs):
-    camera = Pane(runs[0], CONTRAST, Settings("first-person", fps=50)).camera_at(40)
+    camera = Pane(runs[0], CONTRAST, ClipSettings("first-person", fps=50)).camera_at(40)
     assert camera.position == pytest.approx(runs[0].head_position[40], abs=1e-4)
     assert abs(np.dot(camera.rotation, runs[0].head_rotation[40])) == pytest.approx(1)
     at_the_wall = walk((-0.5, 1, 5), (-0.5, 1, 6))
     leaning = replace(at_the_wall, head_position=np.add(at_the_wall.position, (0.9, 0.7, 0)))
-    assert Pane(leaning, CONTRAST, Settings("first-person")).camera_at(10).position[0] < 0
+    assert Pane(leaning, CONTRAST, ClipSettings("first-person")).camera_at(10).position[0] < 0
 
 
 @pytest.mark.parametrize("camera", CAMERAS)
 def test_a_respawn_is_a_cut_and_not_a_flight(camera):
     before, after = walk((-15, 1, 3), (-15, 1, 4), seconds=1), walk((-15, 1, 120), (-15, 1, 121), seconds=1)
     run = Recording(INFO, np.r_[before.time, after.time + 1.2], np.vstack([before.position, after.position]))
-    pane = Pane(run, CONTRAST, Settings(camera))
-    for frame, position in enumerate(pane.performance.position):
+    pane = Pane(run, CONTRAST, ClipSettings(camera))
+    for frame, position in enumerate(pane.animation.position):
         assert not 5 < position[2] < 119
         assert camera == "monitor" or np.linalg.norm(pane.camera_at(frame).position - position) < 6

@@ -11,9 +11,9 @@ from vrena_env.recording.loading import load_recording
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError
-from vrena_evaluation.filming.clip import CAMERAS, Clip, Pane, Settings
+from vrena_evaluation.filming.clip import CAMERAS, ClipSettings, Pane, VideoClip
 from vrena_evaluation.filming.excerpts import excerpt
-from vrena_evaluation.filming.performance import perform
+from vrena_evaluation.filming.figures import animate
 from vrena_evaluation.filming.video import film
 from vrena_policies.catalogue import load_policy
 from vrena_policies.rollout import play_batch
@@ -49,7 +49,10 @@ def test_an_mp4_is_what_browsers_play_and_keeps_its_colours(runs, tmp_path):
         assert (stream.codec.name, stream.pix_fmt, stream.average_rate) == ("h264", "yuv420p", 30)
         assert container.duration / 1e6 == pytest.approx(121 / 30, abs=0.01)
     assert out.read_bytes().index(b"moov") < out.read_bytes().index(b"mdat")
-    pictures, drawn = decoded(out), Clip([(runs[0], CONTRAST)], Settings(size=(320, 180))).picture(60)
+    pictures, drawn = (
+        decoded(out),
+        VideoClip([(runs[0], CONTRAST)], ClipSettings(size=(320, 180))).picture(60),
+    )
     assert pictures.shape == (121, 180, 320, 3)
     assert np.abs((pictures[60] - drawn).mean(axis=(0, 1))).max() < 2.5
 
@@ -89,14 +92,14 @@ def test_a_clip_does_not_betray_its_source(runs, tmp_path):
 def test_missing_hands_are_posed_as_a_bots_are():
     (run,) = play_batch(load_policy("random", CONTRAST), [0], time_limit_s=3)
     assert set(run.info.modelled) == {"head", "hands"}
-    whole, bare = (perform(each, CONTRAST, 30) for each in (run, replace(run, **dict.fromkeys(POSES))))
-    assert np.median(np.linalg.norm(whole.places - bare.places, axis=-1)[15:, :2]) < 0.05
+    whole, bare = (animate(each, CONTRAST, 30) for each in (run, replace(run, **dict.fromkeys(POSES))))
+    assert np.median(np.linalg.norm(whole.hand_position - bare.hand_position, axis=-1)[15:]) < 0.05
 
 
 def test_a_slow_irregular_log_with_repeated_times_moves_smoothly(runs):
     run, rows = runs[0], np.r_[0, 0, np.cumsum(np.tile([8, 12, 0], 10))]
     slow = replace(run[rows], time=run.time[rows] + 1234.5)
-    full, sparse = perform(run, CONTRAST, 30), perform(slow, CONTRAST, 30)
+    full, sparse = animate(run, CONTRAST, 30), animate(slow, CONTRAST, 30)
     assert np.linalg.norm(full.position - sparse.position, axis=1).max() < 0.5
     straight = np.column_stack([np.interp(np.arange(121) / 30, run.time[rows], x) for x in slow.position.T])
     jerk, corners = (np.square(np.diff(path, 3, axis=0)).sum() for path in (sparse.position, straight))
@@ -106,9 +109,9 @@ def test_a_slow_irregular_log_with_repeated_times_moves_smoothly(runs):
 
 def test_a_quaternions_sign_changes_nothing(runs):
     signs = np.random.default_rng(0).choice([-1, 1], (len(runs[0]), 1))
-    flipped = perform(replace(runs[0], head_rotation=runs[0].head_rotation * signs), CONTRAST, 30)
+    flipped = animate(replace(runs[0], head_rotation=runs[0].head_rotation * signs), CONTRAST, 30)
     assert np.abs(
-        (flipped.rotations * perform(runs[0], CONTRAST, 30).rotations).sum(axis=-1)
+        (flipped.head_rotation * animate(runs[0], CONTRAST, 30).head_rotation).sum(axis=-1)
     ) == pytest.approx(1)
 
 
@@ -118,8 +121,9 @@ def test_any_channel_may_be_missing(runs, camera, rows):
     run = runs[0][:rows]
     optional = [name for name in run.channels() if name not in ("time", "position")]
     for missing in [optional, *([name] for name in optional)]:
-        pane = Pane(replace(run, **dict.fromkeys(missing)), CONTRAST, Settings(camera, fps=5))
-        assert np.linalg.norm(pane.performance.places - pane.performance.position[:, None], axis=-1).max() < 2
+        pane = Pane(replace(run, **dict.fromkeys(missing)), CONTRAST, ClipSettings(camera, fps=5))
+        places = np.hstack([pane.animation.hand_position, pane.animation.head_position[:, None]])
+        assert np.linalg.norm(places - pane.animation.position[:, None], axis=-1).max() < 2
         assert pane.picture(3, (64, 64)).std() > 5
 
 
@@ -156,7 +160,7 @@ def test_side_by_side_lasts_as_long_as_the_longest(runs, tmp_path):
     assert film([runs[0], short], out, side_by_side=True, size=(322, 120), fps=10) == {out: 41}
     last = decoded(out)[-1]
     for run, half in (runs[0], last[:, :160]), (short, last[:, 162:]):
-        assert np.abs(half - Pane(run, CONTRAST, Settings(fps=10)).picture(40, (160, 120))).mean() < 6
+        assert np.abs(half - Pane(run, CONTRAST, ClipSettings(fps=10)).picture(40, (160, 120))).mean() < 6
 
 
 def test_a_gif_loops_at_the_right_speed(runs, tmp_path):
@@ -164,7 +168,7 @@ def test_a_gif_loops_at_the_right_speed(runs, tmp_path):
     with Image.open(tmp_path / "a.GIF") as gif:
         assert (gif.n_frames, gif.info["loop"], gif.info["duration"]) == (41, 0, 100)
         gif.seek(20)
-        drawn = Clip([(runs[0], CONTRAST)], Settings(**SMALL)).picture(20)
+        drawn = VideoClip([(runs[0], CONTRAST)], ClipSettings(**SMALL)).picture(20)
         assert np.abs(np.asarray(gif.convert("RGB"), int) - drawn).mean() < 5
 
 

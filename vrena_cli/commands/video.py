@@ -54,6 +54,7 @@ def command(
             force=force,
             progress=progress,
         )
-    videos, frames = list(written), sum(written.values())
+    videos = list(written)
+    frames = sum(written.values())
     clips = f"{len(videos)} clips in {out}" if len(videos) > 1 else videos[0]
     console.finish(as_json, {"frames": frames, "videos": videos}, f"Saved {clips}: {frames:,} frames.")

@@ -10,15 +10,17 @@ from vrena_env.arena.arena import Arena, Flag
 from vrena_env.engine.queries import cast_rays
 from vrena_env.engine.threads import in_threads
 from vrena_env.engine.vectors import DOWN
-from vrena_env.rendering.avatar import Avatar, draw_avatar
-from vrena_env.rendering.camera import Camera, Lens
+from vrena_env.rendering.avatar import Avatar, as_seen_from, draw_avatar
+from vrena_env.rendering.camera import Camera
+from vrena_env.rendering.carriers import draw_carriers
 from vrena_env.rendering.flag import draw_flag
 from vrena_env.rendering.lamps import Fittings, fit_lights
+from vrena_env.rendering.lens import Lens
 from vrena_env.rendering.lightmap import Lightmap, bake
 from vrena_env.rendering.painting import paint
 from vrena_env.rendering.props import Props, Spot
 from vrena_env.rendering.raster import BAND_ROWS, Faces, project
-from vrena_env.rendering.shading import SPOT, Stage
+from vrena_env.rendering.shading import SPOT, ShadingInputs
 
 _CUBE = np.array(list(np.ndindex(2, 2, 2))) * 2.0 - 1
 
@@ -32,19 +34,21 @@ def render(
     extras: Callable[[Props], None] | None = None,
     flags: Sequence[Flag] | None = None,
 ) -> np.ndarray:
-    """A new array of (height, width, rgb) bytes. The first picture of an arena bakes its light.
+    """Draw a picture, as a new array of (height, width, rgb) bytes. An arena's first picture bakes its light.
 
     `time_s` makes the flags wave. `extras` may add more props, such as shots or pickups.
     `flags` take the place of the arena's own.
     """
     lens = camera.lens(*size)
     fittings, lightmap = _lighting(arena)
-    props = Props(lens.eye, lens.pixel_rad)
+    props = Props(lens)
     props.sheet(*fittings)
     for flag in arena.flags if flags is None else flags:
         draw_flag(props, flag, time_s)
     for avatar in avatars:
-        draw_avatar(props, avatar, arena.physics, float(cast_rays(arena, avatar.position, DOWN)[0]))
+        above_floor_m, _ = cast_rays(arena, avatar.position, DOWN)
+        draw_avatar(props, as_seen_from(lens.eye, avatar, arena.physics), arena.physics, float(above_floor_m))
+    draw_carriers(props, arena, avatars, time_s)
     if extras:
         extras(props)
     triangles, colours = props.mesh()
@@ -53,9 +57,11 @@ def render(
     faces = Faces.room_for(len(arena.triangles) + len(triangles))
     count = project(arena.triangles, 0, lens, faces, 0)
     count = project(triangles, len(arena.triangles), lens, faces, count)
-    stage = Stage(lens, faces.nearest_first(count), lightmap, colours, _framed(props.spots, lens))
+    inputs = ShadingInputs(
+        lens, faces.nearest_first(count), lightmap, colours, _spots_in_view(props.spots, lens)
+    )
     picture = np.empty((lens.height, lens.width, 3), np.uint8)
-    in_threads(paint, math.ceil(lens.height / BAND_ROWS), stage, picture, least=8)
+    in_threads(paint, math.ceil(lens.height / BAND_ROWS), inputs, picture, least=8)
     return picture
 
 
@@ -65,13 +71,13 @@ def _lighting(arena: Arena) -> tuple[Fittings, Lightmap]:
     return fittings, bake(arena, sources)
 
 
-def _framed(spots: list[Spot], lens: Lens) -> np.ndarray:
+def _spots_in_view(spots: list[Spot], lens: Lens) -> np.ndarray:
     """The spots that are not behind the camera, each with the pixels that it can reach."""
-    framed = np.array([(*spot, (0, 0, lens.width, lens.height)) for spot in spots], SPOT)
-    corners = (framed["centre"] - lens.eye)[:, None] + framed["radius"][:, None, None] * _CUBE
+    records = np.array([(*spot, (0, 0, lens.width, lens.height)) for spot in spots], SPOT)
+    corners = (records["centre"] - lens.eye)[:, None] + records["radius"][:, None, None] * _CUBE
     corners = corners @ np.transpose(lens.to_pixels)
     ahead = corners[..., 2] > 1e-3
     whole = ahead.all(axis=1)
     pixels = corners[whole, :, :2] / corners[whole, :, 2:]
-    framed["box"][whole] = np.hstack([pixels.min(axis=1) - 1, pixels.max(axis=1) + 1])
-    return framed[ahead.any(axis=1)]
+    records["box"][whole] = np.hstack([pixels.min(axis=1) - 1, pixels.max(axis=1) + 1])
+    return records[ahead.any(axis=1)]

@@ -1,16 +1,15 @@
 """A clip: its settings, and its picture at any frame."""
 
+import math
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
 
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.locomotion.player import HEAD
-from vrena_env.recording.match import MatchRun
 from vrena_env.recording.recording import Recording
 from vrena_env.rendering.renderer import render
 from vrena_env.storage.errors import InputError
@@ -18,17 +17,18 @@ from vrena_env.storage.progress import Progress, silent
 from vrena_evaluation.filming import cameras
 from vrena_evaluation.filming.encoding import write_gif, write_mp4
 from vrena_evaluation.filming.fight import FilmedFight
-from vrena_evaluation.filming.performance import perform
-from vrena_policies.navigators.directions import forward
+from vrena_evaluation.filming.figures import animate
 
 CAMERAS = "monitor", "chase", "first-person"
-LEAST_SIDE, MOST_SIDE, MOST_FPS = 64, 4096, 120
+LEAST_SIDE = 64
+MOST_SIDE = 4096
+MOST_FPS = 120
 _PALETTE_FRAMES = 16
-Staged = tuple[Recording, Arena]
+RunInArena = tuple[Recording, Arena]
 
 
 @dataclass(frozen=True)
-class Settings:
+class ClipSettings:
     camera: str = "monitor"
     size: tuple[int, int] = (1280, 720)
     fps: float = 30
@@ -54,58 +54,61 @@ class Settings:
 class Pane:
     """One run through one camera."""
 
-    def __init__(self, recording: Recording, arena: Arena, settings: Settings) -> None:
-        self.arena, self.settings = arena, settings
-        self.performance = performance = perform(recording, arena, settings.fps)
-        self.fight = FilmedFight(recording, arena, settings.fps) if isinstance(recording, MatchRun) else None
-        if self.fight:  # The fight is where the player looks, whichever way it flies.
-            gaze = forward(performance.rotations[:, HEAD])
-            performance = replace(performance, velocity=performance.velocity / 16, facing=gaze)
+    def __init__(self, recording: Recording, arena: Arena, settings: ClipSettings) -> None:
+        self.arena = arena
+        self.settings = settings
+        self.animation = animate(recording, arena, settings.fps)
+        self.fight = (
+            FilmedFight(recording.need_match(), arena, settings.fps) if recording.match_mode else None
+        )
         if settings.camera == "monitor":
-            self.camera_at = cameras.monitor(performance, arena, settings.zoom)
+            self.camera_at = cameras.monitor(self.animation, arena, settings.zoom)
         elif settings.camera == "chase":
-            self.camera_at = cameras.chase(performance, arena)
+            self.camera_at = cameras.chase(self.animation, arena)
         else:
-            self.camera_at = cameras.first_person(performance, arena)
+            self.camera_at = cameras.first_person(self.animation, arena)
 
     def picture(self, frame: int, size: tuple[int, int]) -> np.ndarray:
-        """After the run's end, it holds the last frame."""
-        frame = min(frame, len(self.performance) - 1)
+        """Draw a frame. After the run's end, it holds the last one."""
+        frame = min(frame, len(self.animation) - 1)
         from_inside = self.settings.camera == "first-person"
         if self.fight:
             return self.fight.picture(self.camera_at(frame), frame, size, from_inside)
-        avatar = self.performance.avatar(frame)._replace(seen_from_inside=from_inside)
+        avatar = self.animation.avatar(frame)._replace(seen_from_inside=from_inside)
         return render(self.arena, self.camera_at(frame), [avatar], size, frame / self.settings.fps)
 
 
-class Clip:
+class VideoClip:
     """One run, or several side by side: up to three in a row, and more in a grid."""
 
-    def __init__(self, runs: Sequence[Staged], settings: Settings) -> None:
+    def __init__(self, runs: Sequence[RunInArena], settings: ClipSettings) -> None:
         self.settings = settings
         self.panes = [Pane(recording, arena, settings) for recording, arena in runs]
 
     def __len__(self) -> int:
-        return max(len(pane.performance) for pane in self.panes)
+        return max(len(pane.animation) for pane in self.panes)
 
     def picture(self, frame: int) -> np.ndarray:
-        width, height = size = int(self.settings.size[0]), int(self.settings.size[1])
+        width, height = map(int, self.settings.size)
         if len(self.panes) == 1:
-            return self.panes[0].picture(frame, size)
-        rows = -(-len(self.panes) // 3)
-        columns, gap = -(-len(self.panes) // rows), max(height // 120, 2)
-        across, down = (width + gap) // columns, (height + gap) // rows
+            return self.panes[0].picture(frame, (width, height))
+        rows = math.ceil(len(self.panes) / 3)
+        columns = math.ceil(len(self.panes) / rows)
+        gap = max(height // 120, 2)
+        across = (width + gap) // columns
+        down = (height + gap) // rows
         picture = np.full((height, width, 3), 16, np.uint8)
         for number, pane in enumerate(self.panes):
-            top, left = number // columns * down, number % columns * across
-            picture[top : top + down - gap, left : left + across - gap] = pane.picture(
-                frame, (across - gap, down - gap)
-            )
+            top = number // columns * down
+            left = number % columns * across
+            own = pane.picture(frame, (across - gap, down - gap))
+            picture[top : top + down - gap, left : left + across - gap] = own
         return picture
 
     def write(self, path: Path, progress: Progress = silent) -> None:
-        """As a GIF or an MP4, by the path's suffix."""
-        size, fps = self.settings.size, self.settings.fps
+        """Write a GIF or an MP4, as the path's suffix says."""
+        size = self.settings.size
+        fps = self.settings.fps
         if path.suffix.lower() == ".gif":
             frames = np.unique(np.linspace(0, len(self) - 1, _PALETTE_FRAMES).astype(int))
             every = max(size[0] // 240, 1)
@@ -115,9 +118,10 @@ class Clip:
             write_mp4(path, self._pictures(progress), size, fps)
 
     def encoded(self, suffix: str) -> bytes:
-        """The bytes of its file. An MP4's index is moved to the front on disk, so there has to be one."""
+        """The bytes of its file. A temporary file is needed, because an MP4's index is moved on disk."""
         with tempfile.TemporaryDirectory(prefix="vrena-clip-") as folder:
-            self.write(path := Path(folder, f"clip{suffix}"))
+            path = Path(folder, f"clip{suffix}")
+            self.write(path)
             return path.read_bytes()
 
     def _pictures(self, progress: Progress) -> Iterator[np.ndarray]:
@@ -125,3 +129,7 @@ class Clip:
             progress(frame, len(self))
             yield self.picture(frame)
         progress(len(self), len(self))
+
+
+Clip = VideoClip
+Settings = ClipSettings

@@ -1,4 +1,4 @@
-"""Frames to a file, one at a time, so that memory does not grow with the length of a clip."""
+"""Encoding frames into a file one at a time, so that memory does not grow with the length of a clip."""
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
@@ -23,9 +23,11 @@ def write_mp4(path: Path, frames: Iterable[np.ndarray], size: tuple[int, int], f
     with _container(path, "mp4", options) as container:
         stream = container.add_stream("libx264", rate=_rate(fps), options=_X264)
         codec = stream.codec_context
-        codec.width, codec.height, codec.pix_fmt = *size, "yuv420p"
+        codec.width, codec.height = size
+        codec.pix_fmt = "yuv420p"
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
-        codec.color_range, codec.gop_size = ColorRange.MPEG, max(round(2 * fps), 1)
+        codec.color_range = ColorRange.MPEG
+        codec.gop_size = max(round(2 * fps), 1)
         converter = VideoReformatter()
         for number, picture in enumerate(frames):
             frame = converter.reformat(
@@ -46,11 +48,13 @@ def write_gif(
     palette = Image.fromarray(np.vstack(samples)).quantize(_GIF_COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=3)
     colours = np.reshape(palette.getpalette() or [], (-1, 3))
     argb = np.zeros((256, 4), np.uint8)
-    argb[: len(colours), 0], argb[: len(colours), 1:] = 255, colours
+    argb[: len(colours), 0] = 255
+    argb[: len(colours), 1:] = colours
     with _container(path, "gif") as container:
         stream = container.add_stream("gif", rate=_rate(fps))
         codec = stream.codec_context
-        codec.width, codec.height, codec.pix_fmt = *size, "pal8"
+        codec.width, codec.height = size
+        codec.pix_fmt = "pal8"
         for number, picture in enumerate(frames):
             indices = np.asarray(Image.fromarray(picture).quantize(palette=palette, dither=Image.Dither.NONE))
             frame = av.VideoFrame.from_ndarray((indices, argb), "pal8")  # type: ignore[arg-type]
@@ -60,7 +64,7 @@ def write_gif(
 
 
 def _container(path: Path, kind: str, options: dict[str, str] | None = None) -> OutputContainer:
-    # FFmpeg opens the file itself: through a Python file, a full disk or a Ctrl-C would lose its meaning.
+    # FFmpeg opens the file itself. Through a Python file, a full disk or a Ctrl-C becomes an unclear error.
     path.touch()
     return av.open(f"file:{path}", "w", kind, container_options=options)
 

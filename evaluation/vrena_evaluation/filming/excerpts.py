@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from vrena_env.recording.match import MatchRun
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError
 
@@ -11,8 +10,15 @@ _LEAD_IN_S = 1.5
 
 def following(recordings: Sequence[Recording], slot: int) -> list[Recording]:
     """The same recordings, with the lives of each match replaced by one slot's whole match."""
-    wholes = dict.fromkeys(each.match if isinstance(each, MatchRun) else each for each in recordings)
-    return [each if isinstance(each, Recording) else each.follow(slot) for each in wholes]
+    followed = []
+    matches = set()
+    for recording in recordings:
+        if not recording.match_mode:
+            followed.append(recording)
+        elif (match := recording.need_match().match) not in matches:
+            matches.add(match)
+            followed.append(match.follow(slot))
+    return followed
 
 
 def excerpt(recording: Recording, start_s: float = 0.0, duration_s: float | None = None) -> Recording:
@@ -35,9 +41,11 @@ def highlight(recording: Recording, duration_s: float) -> Recording:
 
 def highlight_start_s(recording: Recording, duration_s: float) -> float:
     """A run is shown from its start. A life may be long and quiet, so it is shown from its first fight."""
-    if not isinstance(recording, MatchRun):
+    if not recording.match_mode:
         return 0.0
-    match, slot = recording.match, recording.slot
-    enemies = match["sees"][recording.ticks, slot, : match.info.slots] & (match.sides != match.sides[slot])
-    first_s = float(recording.time[enemies.any(axis=1).argmax()] - recording.time[0])
-    return max(min(first_s - _LEAD_IN_S, recording.duration_s - duration_s), 0.0)
+    life = recording.need_match()
+    match = life.match
+    is_enemy = match.sides != match.sides[life.slot]
+    sees_enemy = (match["sees"][life.ticks, life.slot, : match.info.slots] & is_enemy).any(axis=1)
+    first_s = float(life.time[sees_enemy.argmax()] - life.time[0])
+    return max(min(first_s - _LEAD_IN_S, life.duration_s - duration_s), 0.0)

@@ -13,9 +13,9 @@ from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike, check_file, is_file, writing_file
 from vrena_env.storage.progress import Progress, silent
-from vrena_evaluation.filming.clip import Clip, Settings, Staged
+from vrena_evaluation.filming.animation import frame_count
+from vrena_evaluation.filming.clip import ClipSettings, RunInArena, VideoClip
 from vrena_evaluation.filming.excerpts import excerpt, following
-from vrena_evaluation.filming.performance import frame_count
 from vrena_evaluation.jobs.process import Failure
 from vrena_evaluation.jobs.workers import Workers
 
@@ -46,14 +46,28 @@ def film(
 ) -> dict[Path, int]:
     """Film recordings, and return the number of frames in each file that was written.
 
-    `out` is an `.mp4` or a `.gif` for one recording, or for several `side_by_side`. For a clip of each, it is
-    a folder, or a list with a file for each. Everything is checked before any filming.
+    Everything is checked before any filming.
 
-    `camera` is `monitor`, `chase` or `first-person`. Without `zoom`, the monitor keeps the thesis's 60° view.
-    `follow` films the whole of each match after that slot, and is 0 for a match that goes into one file.
-    `progress` counts the frames of a single clip, and else clips.
+    Args:
+        recordings: Recordings, or their files or folders.
+        out: An `.mp4` or a `.gif` for one recording, or for several `side_by_side`. For a clip of each, it is
+            a folder, or a list with a file for each.
+        arena: The arena to film in. By default it is each recording's own.
+        camera: `monitor`, `chase` or `first-person`.
+        size: The width and height in pixels, as even numbers.
+        fps: Frames per second.
+        zoom: Whether the monitor zooms in on a distant player. Without it, the view is the thesis's 60°.
+        side_by_side: Show up to 9 runs in one clip.
+        follow: Film the whole of each match after this slot. It is 0 for a match that goes into one file.
+        start_s: How much to skip at the start of each recording.
+        max_seconds: The most that is filmed of each.
+        jobs: The number of processes for a batch. By default there is one for each core.
+        cluster: The address of a Dask scheduler that films the batch.
+        force: Replace files that exist.
+        progress: Called with the work done and its total, in frames for a single clip and else in clips.
     """
-    settings, runs = Settings(camera, size, fps, zoom), load_recordings(recordings)
+    settings = ClipSettings(camera, size, fps, zoom)
+    runs = load_recordings(recordings)
     one_file = isinstance(out, str | os.PathLike) and (side_by_side or _names_a_file(Path(out)))
     if follow is not None or (one_file and not side_by_side and len(runs) > 1):
         runs = following(runs, follow or 0)
@@ -72,24 +86,25 @@ def film(
     for path in paths:
         _check_out(path, settings, force)
 
-    staged = _staged(runs, arena)
+    located = _with_arenas(runs, arena)
     if len(paths) > 1 or cluster:
         with Workers(jobs, cluster) as workers:
-            _film_each(dict(zip(paths, staged, strict=True)), settings, workers, force, progress)
+            _film_each(dict(zip(paths, located, strict=True)), settings, workers, force, progress)
         return {path: frame_count(run, fps) for path, run in zip(paths, runs, strict=True)}
-    clip = Clip(staged, settings)
+    clip = VideoClip(located, settings)
     with writing_file(paths[0], force=force) as draft:
         clip.write(draft, progress)
     return {paths[0]: len(clip)}
 
 
 def _film_each(
-    runs: dict[Path, Staged], settings: Settings, workers: Workers, force: bool, progress: Progress
+    runs: dict[Path, RunInArena], settings: ClipSettings, workers: Workers, force: bool, progress: Progress
 ) -> None:
+    """Film each run into its own file, in parallel. One that fails does not stop the others."""
     progress(0, len(runs))
     if not workers.cluster:
         first, arena = next(iter(runs.values()))
-        Clip([(first[:1], arena)], settings).picture(0)  # To compile once, and not in each process.
+        VideoClip([(first[:1], arena)], settings).picture(0)  # To compile once, and not in each process.
     tasks = ((path, partial(_encode, run, settings, path.suffix)) for path, run in runs.items())
     failures = []
     for done, (path, result) in enumerate(workers.run(tasks, timeout_s=24 * 3600), 1):
@@ -105,12 +120,12 @@ def _film_each(
         )
 
 
-def _encode(run: Staged, settings: Settings, suffix: str) -> bytes:
-    return Clip([run], settings).encoded(suffix)
+def _encode(run: RunInArena, settings: ClipSettings, suffix: str) -> bytes:
+    return VideoClip([run], settings).encoded(suffix)
 
 
 def _names_a_file(out: Path) -> bool:
-    """A new folder's name may have a dot too, as in `clips-0.5`."""
+    """Whether `out` is meant as a file. A new folder's name may have a dot too, as in `clips-0.5`."""
     return is_file(out) or (out.suffix[1:2].isalpha() and not os.path.isdir(out))  # noqa: PTH112
 
 
@@ -132,7 +147,7 @@ def _one_for_each(paths: list[Path], count: int) -> list[Path]:
     return paths
 
 
-def _check_out(out: Path, settings: Settings, force: bool) -> None:
+def _check_out(out: Path, settings: ClipSettings, force: bool) -> None:
     check_file(out, force=force)
     if out.suffix.lower() not in SUFFIXES:
         raise InputError(f"{out}: a clip's name must end in {' or '.join(SUFFIXES)}.")
@@ -142,7 +157,7 @@ def _check_out(out: Path, settings: Settings, force: bool) -> None:
         )
 
 
-def _staged(recordings: list[Recording], arena: ArenaLike | None) -> list[Staged]:
+def _with_arenas(recordings: list[Recording], arena: ArenaLike | None) -> list[RunInArena]:
     """Each recording with its arena. An arena is loaded once, so that its light is baked once."""
     given = None if arena is None else load_arena(arena)
     loaded: dict[tuple[str | None, str | None], Arena] = {}
@@ -164,7 +179,8 @@ def _staged(recordings: list[Recording], arena: ArenaLike | None) -> list[Staged
 
 def _clip_names(recordings: Sequence[Recording]) -> list[str]:
     """A name for each recording's MP4: its file's, with a number where several files share one."""
-    names, taken = [], set()
+    names = []
+    taken = set()
     numbers: Counter[str] = Counter()
     for recording in recordings:
         name = stem = recording.path.stem if recording.path else "clip"

@@ -11,7 +11,9 @@ from vrena_env.storage.errors import InputError
 
 MOST_OWN_ZONES = 256
 """The monitor weighs every zone in every frame."""
-_PLACES, _CANDIDATES, _MOST_ZONES = 2500, 400, 48
+_PLACES = 2500
+_CANDIDATES = 400
+_MOST_ZONES = 48
 _LEAST_RANGE_M = 28.0
 _SECOND_VIEW = 0.15  # What it is worth to see a place again, from a camera that may not be blocked.
 _UP = (0, 1, 0)
@@ -19,6 +21,7 @@ _UP = (0, 1, 0)
 
 @lru_cache(maxsize=4)
 def zones_of(arena: Arena) -> tuple[CameraZone, ...]:
+    """The arena's own zones, or else placed ones."""
     if len(arena.zones) > MOST_OWN_ZONES:
         raise InputError(
             f"{arena.label} has {len(arena.zones):,} camera zones, and the monitor takes {MOST_OWN_ZONES}. "
@@ -29,7 +32,7 @@ def zones_of(arena: Arena) -> tuple[CameraZone, ...]:
 
 def place_zones(arena: Arena) -> tuple[CameraZone, ...]:
     """Greedy set cover: each camera stands where it sees the most places that no earlier one sees."""
-    places = _places_to_be(arena)
+    places = _sample_places(arena)
     gaps = clearance(arena, places, 2 * arena.physics.radius_m)[0]
     candidates = places[np.isinf(gaps)][:_CANDIDATES]
     range_m = max(_LEAST_RANGE_M, float(np.ptp(arena.bounds, axis=0).max()) / 4)
@@ -41,19 +44,21 @@ def place_zones(arena: Arena) -> tuple[CameraZone, ...]:
     worth = np.ones(len(places))
     while len(zones) < _MOST_ZONES and (gains := sees @ worth).max(initial=0) > 1.5:
         best = gains.argmax()
-        covered, margin = places[sees[best]], arena.physics.height_m
-        low, high = tuple(covered.min(axis=0) - margin), tuple(covered.max(axis=0) + margin)
-        zones.append(
-            CameraZone(name=f"zone {len(zones) + 1}", low=low, high=high, camera=tuple(candidates[best]))
-        )
+        covered = places[sees[best]]
+        margin = arena.physics.height_m
+        low = tuple(covered.min(axis=0) - margin)
+        high = tuple(covered.max(axis=0) + margin)
+        name = f"zone {len(zones) + 1}"
+        zones.append(CameraZone(name=name, low=low, high=high, camera=tuple(candidates[best])))
         worth[sees[best]] *= _SECOND_VIEW
         sees[best] = False
     return tuple(zones)
 
 
-def _places_to_be(arena: Arena) -> np.ndarray:
+def _sample_places(arena: Arena) -> np.ndarray:
     """Points in the air above floors, most of them low."""
-    rng, height_m = np.random.default_rng(0), arena.physics.height_m
+    rng = np.random.default_rng(0)
+    height_m = arena.physics.height_m
     floors = arena.triangles[np.abs(arena.normals[:, 1]) > GROUND_SLOPE_COS]
     if not len(floors):
         return np.empty((0, 3))
@@ -72,5 +77,6 @@ def _places_to_be(arena: Arena) -> np.ndarray:
 
 
 def _is_enclosed(arena: Arena, points: np.ndarray) -> bool:
+    """Whether every ray from these points meets a surface."""
     directions = np.random.default_rng(0).normal(size=(2000, 3))
     return bool(np.isfinite(cast_rays(arena, points[:16, None], directions)[0]).all())
