@@ -20,7 +20,8 @@ def timed(policy: CaseBased) -> dict[str, list[float]]:
         method = getattr(owner, name)
 
         def wrapper(*arguments: object) -> object:
-            start, result = time.perf_counter(), method(*arguments)
+            start = time.perf_counter()
+            result = method(*arguments)
             times[name].append(1000 * (time.perf_counter() - start))
             return result
 
@@ -35,7 +36,8 @@ def timed(policy: CaseBased) -> dict[str, list[float]]:
 
 
 def main() -> None:
-    arena, rng = load_arena("contrast"), np.random.default_rng(0)
+    arena = load_arena("contrast")
+    rng = np.random.default_rng(0)
     runs = default_recordings(arena)
     # Shifted copies fill the index as more play would, without the minutes that recording it takes.
     shifted = [replace(run, position=run.position + rng.normal(0, (0.4, 0, 0.4))) for run in runs * 14]

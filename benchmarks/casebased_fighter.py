@@ -15,7 +15,8 @@ if __name__ == "__main__":
             ["casebased", opponent], mode=mode, matches=matches, time_limit_s=60, seed=1, jobs=1
         )
         ours = played.policies["casebased"]
-        score, against = ours.score_for / matches, ours.score_against / matches
+        score = ours.score_for / matches
+        against = ours.score_against / matches
         print(
             f"{mode} against {opponent}: {ours.wins}–{ours.draws}–{ours.losses}, "
             f"with a mean score of {score:.1f} to {against:.1f}",

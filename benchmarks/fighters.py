@@ -8,7 +8,7 @@ from scipy.stats import ttest_ind
 from vrena_env.arena.loading import load_arena
 from vrena_policies.catalogue import FIGHTER_KINDS, load_fighter
 from vrena_policies.fighters.foraging import RayScanBot, WaypointBot, forage
-from vrena_policies.fighters.irl_fighter.irl_fighter import IrlFighter, retaught
+from vrena_policies.fighters.irl_fighter import IrlFighter, retaught
 from vrena_policies.fighters.matches import play_matches
 from vrena_policies.rollout import episode_seeds
 
@@ -57,7 +57,8 @@ def adaptive():
 
 
 def foraging():
-    teacher, default = load_fighter("duellist", ARENA), load_fighter("irl-fighter", ARENA)
+    teacher = load_fighter("duellist", ARENA)
+    default = load_fighter("irl-fighter", ARENA)
     shown = forage(teacher, episode_seeds(0, 5, "foraging lessons"), 60, recorded=True)[1]
     lives = [life for match in shown for life in match.lives()]
     foragers = {

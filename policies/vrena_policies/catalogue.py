@@ -38,12 +38,12 @@ KINDS = {
 }
 """The navigators that are trained and saved."""
 FIGHTER_KINDS = {
-    "orion": "fighters.orion.orion:Orion",
-    "irl-fighter": "fighters.irl_fighter.irl_fighter:IrlFighter",
-    "falcon": "fighters.falcon.falcon:Falcon",
+    "orion": "fighters.orion:Orion",
+    "irl-fighter": "fighters.irl_fighter:IrlFighter",
+    "falcon": "fighters.falcon:Falcon",
 }
 """The kinds that only play matches."""
-ALL_KINDS = KINDS | FIGHTER_KINDS | {"casebased-fighter": "fighters.casebased.fighter:CaseBasedFighter"}
+ALL_KINDS = KINDS | FIGHTER_KINDS | {"casebased-fighter": "fighters.casebased:CaseBasedFighter"}
 MATCH_FORMS = {"casebased": "casebased-fighter"}
 """What a navigator's name stands for in a match, and when it is trained on matches."""
 

@@ -12,8 +12,7 @@ from vrena_env.recording.match_parquet import save_match
 from vrena_env.storage.errors import InputError
 from vrena_policies.bot import new_bot
 from vrena_policies.catalogue import load_fighter, load_policy
-from vrena_policies.fighters.casebased.fighter import KIND
-from vrena_policies.fighters.casebased.memory import ROW
+from vrena_policies.fighters.casebased import KIND, ROW
 from vrena_policies.fighters.matches import play_matches
 from vrena_policies.navigators.casebased.memory import to_arrays
 from vrena_policies.training import train

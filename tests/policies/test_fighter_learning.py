@@ -11,13 +11,13 @@ from vrena_env.arena.loading import load_arena
 from vrena_env.recording.match import MATCH_CHANNELS, MatchInfo, MatchRecording
 from vrena_env.recording.recording import RecordingInfo
 from vrena_policies.catalogue import kind_of, load_fighter
+from vrena_policies.fighters import iohmm, irl_attack
+from vrena_policies.fighters.aim_network import AimModel, aim_examples, aim_inputs
 from vrena_policies.fighters.encounters import encounters
-from vrena_policies.fighters.falcon.falcon import weapon_reward
-from vrena_policies.fighters.falcon.network import FalconNetwork
-from vrena_policies.fighters.falcon.tactics import STATES, Sarsa
-from vrena_policies.fighters.irl_fighter import attack, targeting
+from vrena_policies.fighters.falcon import STATES, ModeLearner, weapon_reward
+from vrena_policies.fighters.falcon_network import FalconNetwork
+from vrena_policies.fighters.irl_fighter import fit_aim_errors
 from vrena_policies.fighters.matches import play_matches
-from vrena_policies.fighters.orion import aim, iohmm
 from vrena_policies.training import train
 
 ARENA = load_arena("foundry")
@@ -80,9 +80,9 @@ def test_irl_fighter_recovers_an_attack_table_and_the_papers_aim_errors():
 def test_inverse_rl_needs_no_habit_for_a_policy_that_a_reward_of_states_explains():
     rng = np.random.default_rng(1)
     chances, rewards = rng.dirichlet(np.full(12, 0.2), (12, 4)), rng.uniform(-1, 1, (12, 1))
-    shown = attack.best_actions(chances, rewards, 0.9)
-    found, habits = attack.explain(chances, shown, 0.9, 0.05)
-    assert (attack.best_actions(chances, found[:, None], 0.9) == shown).all() and len(set(shown)) == 4
+    shown = irl_attack.best_actions(chances, rewards, 0.9)
+    found, habits = irl_attack.infer_rewards(chances, shown, 0.9, 0.05)
+    assert (irl_attack.best_actions(chances, found[:, None], 0.9) == shown).all() and len(set(shown)) == 4
     assert habits.max() < 1e-6 and np.corrcoef(found, rewards[:, 0])[0, 1] > 0.7
 
 
@@ -92,7 +92,7 @@ def test_the_aim_error_that_irl_fighter_plays_with_is_found_in_its_matches():
     fighter = kind_of("irl-fighter")(ARENA, replace(bot, arrays=bot.arrays | known))
     results = play_matches([fighter] * 2, range(24), mode="deathmatch", time_limit_s=20, recorded=24)
     lives = [life for result in results for life in result.recording.lives()]
-    mean_deg, spread_deg, _ = targeting.fit(encounters("irl-fighter", ARENA, lives))
+    mean_deg, spread_deg, _ = fit_aim_errors(encounters("irl-fighter", ARENA, lives))
     assert spread_deg == pytest.approx(spreads, rel=0.25)
     assert mean_deg.mean(axis=0) == pytest.approx([3, -2], abs=1)
 
@@ -146,12 +146,12 @@ def test_orions_aim_recovers_each_weapons_error_and_lead(weapon, spread_deg, lea
     error_deg = spread_deg * wavering(ticks, rng) + np.outer(enemy_mps / 4, (lead_deg, 0))
     # Both move alike, so that the enemy stays in one place in the player's view.
     life = staged(np.full(ticks, 12), error_deg, True, np.outer(enemy_mps, (1, 0, 0)), 100, weapon, enemy_mps)
-    weapons, inputs, outputs = aim.examples(encounters("orion", ARENA, [life]))
-    model = aim.AimModel.fit(inputs, outputs, 8, 100, rng)
+    weapons, inputs, outputs = aim_examples(encounters("orion", ARENA, [life]))
+    model = AimModel.fit(inputs, outputs, 8, 100, rng)
     hand, offset, velocity = (np.tile(each, (1500, 1)) for each in ([0, 0, -1.0], [0, 0, -12.0], [4.0, 0, 0]))
     for _ in range(100):
         hand, chance = model.respond(
-            hand, aim.features(hand, offset, velocity, velocity), rng.standard_normal((1500, 2))
+            hand, aim_inputs(hand, offset, velocity, velocity), rng.standard_normal((1500, 2))
         )
     played_deg = np.degrees(np.arcsin(hand[:, :2]))
     assert set(weapons) == {weapon} and chance.mean() > 0.9
@@ -177,7 +177,7 @@ def test_falcon_recovers_which_weapon_suits_which_distance():
 def test_sarsa_recovers_the_values_of_a_known_chain():
     """From state 0, mode 2 pays nothing and leads to state 1. All else pays its number and ends the life."""
     rng, rows = np.random.default_rng(0), np.arange(50)
-    sarsa = Sarsa(np.zeros((STATES, 3)), np.zeros((STATES, 3)), len(rows), 0.9)
+    sarsa = ModeLearner(np.zeros((STATES, 3)), np.zeros((STATES, 3)), len(rows), 0.9)
     for _ in range(400):
         onward = (sarsa.state == 0) & (sarsa.mode == 2)
         sarsa.reward = np.where(onward, 0, (1 + sarsa.state) * sarsa.mode).astype(float)

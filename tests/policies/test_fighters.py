@@ -14,11 +14,11 @@ from vrena_env.games.match.senses import MATCH_OBSERVATION_SLICES, SIZE
 from vrena_env.recording.match_parquet import save_match
 from vrena_env.storage.errors import InputError
 from vrena_policies.catalogue import FIGHTER_KINDS, load_fighter, load_policy
-from vrena_policies.fighters.falcon.targeting import Targeting
+from vrena_policies.fighters.aim_assist import AimAssist
 from vrena_policies.fighters.foraging import RayScanBot, WaypointBot, forage
+from vrena_policies.fighters.iohmm import IOHMM
 from vrena_policies.fighters.matches import play_matches
-from vrena_policies.fighters.orion.footwork import INPUTS, MOVES
-from vrena_policies.fighters.orion.iohmm import IOHMM
+from vrena_policies.fighters.orion import INPUTS, MOVES
 from vrena_policies.training import train
 
 ARENA, STORED = load_arena("foundry"), Path(__file__).parents[1] / "stored"
@@ -99,7 +99,7 @@ def test_it_fires_the_better_weapon_and_no_rocket_at_its_own_feet(kind):
 def test_each_aim_assist_keeps_the_aim_on_the_enemy_for_longer():
     def share_on_target(assist):
         rng, line = np.random.default_rng(0), np.tile([1.0, 0, 0], (500, 1))
-        targeting, settings = Targeting(500, assist, rng), (np.full(500, 3.5), line, np.full(500, 12))
+        targeting, settings = AimAssist(500, assist, rng), (np.full(500, 3.5), line, np.full(500, 12))
         aims = np.array([targeting.aim(line, *settings, line[:, None], rng) for _ in range(80)])
         return np.mean(aims[40:, :, 0] > np.cos(np.radians(2)))
 

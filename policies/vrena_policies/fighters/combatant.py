@@ -1,4 +1,4 @@
-"""What the papers' fighters share: a body with a person's reaction time, which takes orders."""
+"""The base of the papers' fighters: a body with a person's reaction time, which carries out orders."""
 
 from abc import abstractmethod
 from copy import copy
@@ -23,7 +23,7 @@ from vrena_env.locomotion.player import PLAYER
 from vrena_env.storage.errors import InputError
 from vrena_policies.bot import Bot
 from vrena_policies.fighters import reflexes
-from vrena_policies.fighters.navigating import Navigating
+from vrena_policies.fighters.navigating import NavigatorDriver
 from vrena_policies.learned import LearnedPolicy
 from vrena_policies.navigators.directions import unit
 from vrena_policies.policy import Fighter
@@ -31,8 +31,9 @@ from vrena_policies.policy import Fighter
 _QUICKEST_S = 0.15
 _SPLASH_M = np.array([weapon.splash_m for weapon in WEAPONS])
 _WORTH = np.array(WORTH)
-_LOYALTY = 0.7  # The present enemy counts as this much nearer, or two would take turns.
-_CLUMSINESS_PER_POINT, _CLUMSINESS = 2.2, (0.25, 10.0)
+_PRESENT_ENEMY_FACTOR = 0.7  # Scales the present enemy's distance, so that two do not take turns.
+_ERROR_SCALE_PER_POINT = 2.2
+_ERROR_SCALE_RANGE = (0.25, 10.0)
 _STRIDE_M = 8.0
 
 
@@ -45,8 +46,8 @@ class BodyOptions(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class View:
-    """One tick, as each row takes it in. All about the enemy is stale or zero unless it is `fighting`."""
+class Perception:
+    """What each row knows on one tick. The enemy's fields are stale or zero unless the row is `fighting`."""
 
     tick: int
     sensed: np.ndarray
@@ -54,21 +55,23 @@ class View:
     position: np.ndarray
     velocity: np.ndarray
     fighting: np.ndarray
-    """It has had time to react to an enemy, which it sees or has only just lost."""
+    """Whether it has had time to react to an enemy, which it sees or has only just lost from sight."""
     seen: np.ndarray
+    """Whether that enemy is in sight now."""
     offset: np.ndarray
     """From the eyes to the enemy, or to where it should be."""
     distance_m: np.ndarray
     enemy_velocity: np.ndarray
-    clumsiness: np.ndarray
+    error_scale: np.ndarray
     """What to multiply errors of aim by. It is 1 unless the difficulty adapts."""
     rng: np.random.Generator
 
 
 class Combatant(Fighter):
-    """A subclass fills in `orders`. Without any, it runs a duellist's errands and never fires.
+    """On each tick it perceives, lets a subclass `decide` on `orders`, and turns those into actions.
 
-    A flag comes before any order to move, since none of the papers plays capture the flag.
+    Without orders, it runs the duellist's errands and never fires. An errand for a flag overrides any order
+    to move, since none of the papers plays capture the flag.
     """
 
     ticks_per_step = 1
@@ -76,18 +79,25 @@ class Combatant(Fighter):
     def __init__(
         self, arena: Arena, navigator: str | None = None, reaction_s: float = 0.25, adaptive: bool = False
     ) -> None:
-        self.arena, self.reaction_s, self.adaptive = arena, reaction_s, adaptive
-        self._engine, self._physics = NumbaEngine(arena), arena.physics.constants()
-        self._scales, self.atlas = scales_of(arena), atlas_of(arena)
-        self.navigating = Navigating(arena, navigator) if navigator else None
+        self.arena = arena
+        self.reaction_s = reaction_s
+        self.adaptive = adaptive
+        self._engine = NumbaEngine(arena)
+        self._physics = arena.physics.constants()
+        self._scales = scales_of(arena)
+        self.atlas = atlas_of(arena)
+        self.navigating = NavigatorDriver(arena, navigator) if navigator else None
         if self.navigating and self.navigating.policy.actions == "body":
             self.actions = "body"
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
-        self.minds, self.orders = np.zeros(worlds, MIND), np.zeros(worlds, reflexes.ORDERS)
-        self.rows, self._tick = np.arange(worlds), 0
-        self._bodies, self.in_sight_s = np.zeros((worlds, 2), PLAYER), np.zeros((worlds, OTHERS))
-        self._aiming = np.full(worlds, NOBODY)
+        self.minds = np.zeros(worlds, MIND)
+        self.orders = np.zeros(worlds, reflexes.ORDERS)
+        self.rows = np.arange(worlds)
+        self._tick = 0
+        self._bodies = np.zeros((worlds, 2), PLAYER)
+        self.in_sight_s = np.zeros((worlds, OTHERS))
+        self._last_engagement = np.full(worlds, NOBODY)
         if self.navigating:
             self.navigating = copy(self.navigating)  # A tournament's copies of a fighter share no state.
             self.navigating.reset(worlds, rng)
@@ -102,87 +112,107 @@ class Combatant(Fighter):
         self.minds["retired"] = over
 
     def prepare(self, worlds: int, rng: np.random.Generator) -> None:
-        """Make room for what a subclass keeps for each row."""
+        """Allocate the state that a subclass keeps for each row."""
 
     @abstractmethod
-    def decide(self, view: View) -> None:
-        """Change `orders`. On each tick its goal starts as the errand's, and it neither stands nor fires."""
+    def decide(self, view: Perception) -> None:
+        """Change `orders`. On each tick they begin as: go to the errand's goal, and do not fire."""
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        sensed, minds, orders = np.ascontiguousarray(as_records(observations)), self.minds, self.orders
+        sensed = np.ascontiguousarray(as_records(observations))
+        minds = self.minds
+        orders = self.orders
         if sensed.shape != minds.shape:
             raise InputError(f"The fighter was reset for {len(minds)} rows, and is given {sensed.shape}.")
-        view = self._take_in(sensed, rng)
-        orders["goal"], orders["still"], orders["fire"] = minds["goal"], False, False
+        view = self._perceive(sensed, rng)
+        orders["goal"] = minds["goal"]
+        orders["still"] = False
+        orders["fire"] = False
         self.decide(view)
         on_duty = self.on_duty()
-        orders["goal"][on_duty], orders["still"][on_duty] = minds["goal"][on_duty], False
-        orders["fire"] &= (minds["unseen_s"] < orders["reaction_s"]) & (
-            view.distance_m > _SPLASH_M[self.weapon(view)]
-        )
-        self._aiming = np.where(view.fighting, 2 * minds["enemy"] + orders["gun"], NOBODY)
+        orders["goal"][on_duty] = minds["goal"][on_duty]
+        orders["still"][on_duty] = False
+        just_seen = minds["unseen_s"] < orders["reaction_s"]
+        clear_of_splash = view.distance_m > _SPLASH_M[self.weapon(view)]
+        orders["fire"] &= just_seen & clear_of_splash
+        self._last_engagement = np.where(view.fighting, self._engagement(), NOBODY)
 
         actions = np.zeros((len(minds), ACTION_SIZES["aim"]), np.float32)
-        own = minds, self._bodies, sensed, orders
-        self._engine.run(reflexes.obey, len(minds), self._physics, self.atlas, *own, actions)
+        records = minds, self._bodies, sensed, orders
+        self._engine.run(reflexes.carry_out_orders, len(minds), self._physics, self.atlas, *records, actions)
         self._tick += 1
         if self.navigating is None:
             return actions
-        calm = minds["awake"] & (minds["enemy"] == NOBODY) & (minds["alarm_age_s"] > 1) & ~orders["still"]
-        return self.navigating.merged(actions, observations, orders["goal"], calm, rng)
+        no_enemy_about = (
+            minds["awake"] & (minds["enemy"] == NOBODY) & (minds["alarm_age_s"] > 1) & ~orders["still"]
+        )
+        return self.navigating.merged(actions, observations, orders["goal"], no_enemy_about, rng)
 
     def on_duty(self) -> np.ndarray:
-        """The rows whose errand comes before any order to move."""
+        """Return the rows whose errand overrides any order to move."""
         errand = self.minds["errand"]
         return (errand == RAID) | (errand == RECOVER) | (errand == CARRY)
 
     def choose_enemy(self, visible: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        """For each row, which of the others to attend to: the nearest."""
+        """Return which of the other players each row attends to. By default it is the nearest enemy."""
         present = np.arange(OTHERS) == self.minds["enemy"][:, None]
-        distances_m = np.linalg.norm(offsets, axis=-1) * np.where(present, _LOYALTY, 1)
+        distances_m = np.linalg.norm(offsets, axis=-1) * np.where(present, _PRESENT_ENEMY_FACTOR, 1)
         return np.where(visible, distances_m, np.inf).argmin(axis=1)
 
-    def weapon(self, view: View) -> np.ndarray:
+    def weapon(self, view: Perception) -> np.ndarray:
+        """Return the kind of weapon in each row's gun hand."""
         return np.rint(view.sensed["weapon"][self.rows, self.orders["gun"]]).astype(np.intp)
 
-    def draw_strongest(self, view: View) -> None:
+    def draw_strongest(self, view: Perception) -> None:
+        """Make the hand with the better weapon the gun hand."""
         worth = _WORTH[np.rint(view.sensed["weapon"]).astype(np.intp)]
         self.orders["gun"] = worth[:, 1] >= worth[:, 0]
 
     def gun_hand(self) -> tuple[np.ndarray, np.ndarray]:
-        """Where the hand that fights points, and whether it has only now turned to this enemy."""
-        gun = self.orders["gun"]
-        return self.minds["hand"][self.rows, gun], self._aiming != 2 * self.minds["enemy"] + gun
+        """Return where the gun hand points, and whether the hand or the enemy is new on this tick."""
+        pointing = self.minds["hand"][self.rows, self.orders["gun"]]
+        return pointing, self._last_engagement != self._engagement()
 
     def stride(self, position: np.ndarray, direction: np.ndarray) -> np.ndarray:
-        """A goal some way along a direction, short of any wall, and never over a void."""
+        """Return a goal some way along a direction, short of any wall, and never over a void."""
         direction = unit(direction)
-        free_m = cast_rays(self.arena, position, direction, _STRIDE_M + 1)[0].clip(1, _STRIDE_M + 1) - 1
+        wall_m, _ = cast_rays(self.arena, position, direction, _STRIDE_M + 1)
+        free_m = wall_m.clip(1, _STRIDE_M + 1) - 1
         goal = position + direction * free_m[:, None]
-        return np.where(np.isinf(cast_rays(self.arena, goal, (0, -1, 0))[0])[:, None], position, goal)
+        floor_m, _ = cast_rays(self.arena, goal, (0, -1, 0))
+        return np.where(np.isinf(floor_m)[:, None], position, goal)
 
-    def _take_in(self, sensed: np.ndarray, rng: np.random.Generator) -> View:
-        minds, rows = self.minds, self.rows
-        clumsiness = np.ones(len(rows))
+    def _engagement(self) -> np.ndarray:
+        """Return a number for each row that changes whenever its enemy or its gun hand does."""
+        return 2 * self.minds["enemy"] + self.orders["gun"]
+
+    def _perceive(self, sensed: np.ndarray, rng: np.random.Generator) -> Perception:
+        """Choose an enemy, update the reaction to it, and collect what the subclass needs to decide."""
+        minds = self.minds
+        rows = self.rows
+        error_scale = np.ones(len(rows))
         if self.adaptive:
             lead = (sensed["side_scores"][:, 0] - sensed["side_scores"][:, 1]).clip(-10, 10)
-            clumsiness = np.clip(_CLUMSINESS_PER_POINT**lead, *_CLUMSINESS)
+            error_scale = np.clip(_ERROR_SCALE_PER_POINT**lead, *_ERROR_SCALE_RANGE)
         quickest_s = min(_QUICKEST_S, self.reaction_s)
-        self.orders["reaction_s"] = np.maximum(self.reaction_s * np.sqrt(clumsiness), quickest_s)
+        self.orders["reaction_s"] = np.maximum(self.reaction_s * np.sqrt(error_scale), quickest_s)
 
         visible = sensed["other_seen"] * sensed["other_enemy"] > 0
         self.in_sight_s = (self.in_sight_s + TICK_S) * visible
         chosen = self.choose_enemy(visible, sensed["other_offset"])
-        attended, seen = sensed.copy(), visible[rows, chosen]
+        # The kernel is shown only the chosen enemy, so that it reacts to that one.
+        attended = sensed.copy()
+        seen = visible[rows, chosen]
         attended["other_seen"] = 0
         attended["other_seen"][rows, chosen] = seen
-        own = minds, self._bodies, attended, self.orders
-        self._engine.run(reflexes.notice, len(rows), self._physics, self._scales, self.atlas, *own)
+        records = minds, self._bodies, attended, self.orders
+        self._engine.run(reflexes.perceive, len(rows), self._physics, self._scales, self.atlas, *records)
 
-        position, sees = self._bodies["position"][:, 0], seen[:, None]
+        position = self._bodies["position"][:, 0]
+        sees = seen[:, None]
         offset = np.where(sees, sensed["other_offset"][rows, chosen], minds["enemy_at"] - position)
         offset[:, 1] -= self._physics.eye_m
-        return View(
+        return Perception(
             tick=self._tick,
             sensed=sensed,
             position=position,
@@ -192,13 +222,13 @@ class Combatant(Fighter):
             offset=offset,
             distance_m=np.linalg.norm(offset, axis=1),
             enemy_velocity=np.where(sees, sensed["other_velocity"][rows, chosen], minds["enemy_velocity"]),
-            clumsiness=clumsiness,
+            error_scale=error_scale,
             rng=rng,
         )
 
 
 class LearnedCombatant(Combatant, LearnedPolicy):
-    """One that `vrena train` makes."""
+    """A `Combatant` that `vrena train` makes."""
 
     plays_anywhere = True
 

@@ -15,7 +15,7 @@ from vrena_policies.rollout import episode_seeds
 
 
 class Duellist(Fighter):
-    """`reaction_s` and `aim_error_deg` replace those of its skill."""
+    """A scripted player. `reaction_s` and `aim_error_deg` replace the values of its `skill`."""
 
     ticks_per_step = 1
     source = "synthetic"
@@ -52,7 +52,8 @@ class Duellist(Fighter):
 def default_lives(
     arena: Arena, mode: str, players: int, matches: int, time_limit_s: float
 ) -> list[Recording]:
-    """Duellists' play for a default bot to learn from, on seeds that no user's match shares."""
-    seeds, duellists = episode_seeds(0, matches, "default bots"), [Duellist(arena)] * players
+    """Record duellists' matches for a default bot to learn from, on seeds that nothing else uses."""
+    seeds = episode_seeds(0, matches, "default bots")
+    duellists = [Duellist(arena)] * players
     results = play_matches(duellists, seeds, mode=mode, time_limit_s=time_limit_s, recorded=matches)
     return [life for result in results if result.recording for life in result.recording.lives()]

@@ -1,4 +1,4 @@
-"""Each life in a match's recording, from the side of its player and the enemy that it faced."""
+"""Describes each life in a recorded match by the enemy that its player faced on each tick."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from vrena_env.storage.errors import InputError
 from vrena_policies.navigators.directions import forward, unit
 
 LEAST_FIGHTING_S = 10.0
-_SURPRISE_TICKS = 15  # What a player does before it has reacted says nothing of how it fights.
+_REACTION_TICKS = 15  # What a player does before it has reacted says nothing of how it fights.
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,9 @@ class Encounters:
 
     run: MatchRun
     sees: np.ndarray
+    """Whether any enemy is in sight."""
     fighting: np.ndarray
-    """It has had this enemy in sight for a moment."""
+    """Whether this enemy has been in sight for long enough to react to."""
     offset: np.ndarray
     """From the eyes to the enemy."""
     muzzle_offset: np.ndarray
@@ -32,6 +33,7 @@ class Encounters:
     enemy_velocity: np.ndarray
 
     def __getitem__(self, channel: str) -> np.ndarray:
+        """Return one of the match's channels, for this player and this life."""
         return self.run.match[channel][self.run.ticks, self.run.slot]
 
     @property
@@ -40,15 +42,15 @@ class Encounters:
 
 
 def encounters(kind: str, arena: Arena, recordings: Iterable[Recording]) -> list[Encounters]:
-    """Recordings that are not of matches are refused, and so is too little fighting."""
+    """Describe each life. Recordings that are not of matches are refused, and so is too little fighting."""
     lives = []
     for run in recordings:
-        if not isinstance(run, MatchRun):
+        if not run.match_mode:
             raise InputError(
                 f"{run.name} is not of a match, and {kind} learns from fights. Leave it out. "
                 "Record matches with `vrena play --mode deathmatch` or `vrena match duellist --out`."
             )
-        lives.append(encounters_of(run, arena.physics.eye_m))
+        lives.append(encounters_of(run.need_match(f"Training {kind}"), arena.physics.eye_m))
     fighting_s = TICK_S * sum(int(life.fighting.sum()) for life in lives)
     if fighting_s < LEAST_FIGHTING_S:
         raise InputError(
@@ -59,20 +61,28 @@ def encounters(kind: str, arena: Arena, recordings: Iterable[Recording]) -> list
 
 
 def spells(mask: np.ndarray) -> list[np.ndarray]:
-    """The rows of each unbroken stretch that is true."""
+    """Return the rows of each unbroken stretch in which the mask is true."""
     numbers, count = label(mask)
-    return np.split(np.flatnonzero(mask), np.cumsum(np.bincount(numbers)[1:-1])) if count else []
+    if not count:
+        return []
+    lengths = np.bincount(numbers)[1:]
+    return np.split(np.flatnonzero(mask), np.cumsum(lengths[:-1]))
 
 
 def encounters_of(run: MatchRun, eye_m: float) -> Encounters:
-    match, ticks, rows = run.match, run.ticks, np.arange(len(run))
+    """Work out which enemy the player faced on each tick of one life."""
+    match = run.match
+    ticks = run.ticks
+    rows = np.arange(len(run))
     offsets = match["position"][ticks] - (run.position + np.array([0, eye_m, 0]))[:, None]
     visible = match["sees"][ticks, run.slot, : match.info.slots] & (match.sides != match.sides[run.slot])
     visible &= match["alive"][ticks, run.slot, None]
-    ahead = (unit(offsets) * forward(run.need("head_rotation"))[:, None]).sum(axis=-1)
-    enemy, sees = np.where(visible, ahead, -np.inf).argmax(axis=1), visible.any(axis=1)
+    gaze_cosines = (unit(offsets) * forward(run.need("head_rotation"))[:, None]).sum(axis=-1)
+    enemy = np.where(visible, gaze_cosines, -np.inf).argmax(axis=1)
+    sees = visible.any(axis=1)
     changed = np.diff(np.where(sees, enemy, -1), prepend=-2) != 0
-    fighting = sees & (rows - np.maximum.accumulate(rows * changed) >= _SURPRISE_TICKS)
+    ticks_since_change = rows - np.maximum.accumulate(rows * changed)
+    fighting = sees & (ticks_since_change >= _REACTION_TICKS)
     offset = offsets[rows, enemy]
     muzzle_offset = np.stack([offset, offset], axis=1)  # Hands that are not tracked shoot from the eyes.
     if "hands" not in run.info.modelled:

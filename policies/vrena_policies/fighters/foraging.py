@@ -13,39 +13,53 @@ from vrena_env.games.match.duellist.errands import FETCH
 from vrena_env.games.match.lineup import Lineup
 from vrena_env.games.match.recorder import MatchRecorder
 from vrena_env.recording.match import MatchRecording
-from vrena_policies.fighters.combatant import Combatant, View
+from vrena_policies.fighters.combatant import Combatant, Perception
 from vrena_policies.policy import Fighter
 
-_HUNGRY_HEALTH = 50
-_THINKS_TICKS, _PATIENCE_TICKS = 10, 600
-_ARRIVED_M, _OBSTACLE_M = 1.2, 4.0
+_WOUNDED_HEALTH = 50
+_SCAN_TICKS = 10
+_GIVE_UP_TICKS = 600
+_ARRIVED_M = 1.2
+_OBSTACLE_M = 4.0
 
 
 def forage(
     fighter: Fighter, seeds: Sequence[int], duration_s: float = 300.0, *, recorded: bool = False
 ) -> tuple[np.ndarray, list[MatchRecording]]:
-    """How many health packs a fighter collects in each run. It is alone, and always wounded enough."""
-    rules = fighter.arena, "numba", fighter.actions, 1, duration_s
-    batch, recordings = MatchBatch(len(seeds), "deathmatch", 2, *rules), list[MatchRecording]()
-    lineup, packs = Lineup(batch, np.random.default_rng(list(seeds))), np.zeros(len(seeds), int)
+    """Count the health packs that a lone fighter collects in each run, and return any recordings too.
+
+    The fighter is kept wounded, so that it can always take a pack.
+    """
+    batch = MatchBatch(
+        len(seeds),
+        "deathmatch",
+        players=2,
+        arena=fighter.arena,
+        actions=fighter.actions,
+        ticks_per_step=1,
+        time_limit_s=duration_s,
+    )
+    lineup = Lineup(batch, np.random.default_rng(list(seeds)))
+    recordings: list[MatchRecording] = []
+    packs = np.zeros(len(seeds), int)
     with closing(batch.engine):
         lineup.seat(fighter, [0])
-        tape = MatchRecorder(batch, lambda _, match: recordings.append(match)) if recorded else None
+        recorder = MatchRecorder(batch, lambda _, match: recordings.append(match)) if recorded else None
         for world in range(len(seeds)):
             batch.leave(1, world)
-            if tape:
-                tape.seat(0, world, source=fighter.source, player=fighter.player(world))
+            if recorder:
+                recorder.seat(0, world, source=fighter.source, player=fighter.player(world))
         batch.reset(True, seeds)
-        for _ in range(batch.setting.most_ticks):
-            alive = batch.status["alive"][:, 0].copy()
-            batch.status["health"][alive, 0] = _HUNGRY_HEALTH
+        for _ in range(batch.most_ticks):
+            alive = batch.status_of(0)["alive"]
+            batch.amend_status(0, alive, health=_WOUNDED_HEALTH)
             batch.step(lineup.actions())
-            packs += alive & (batch.status["health"][:, 0] > _HUNGRY_HEALTH)
+            packs += alive & (batch.status_of(0)["health"] > _WOUNDED_HEALTH)
     return packs, recordings
 
 
 class _Forager(Combatant):
-    """It takes what it runs into. With `detours`, it also turns aside for what it sees, as fighters do."""
+    """Collects what it runs into. With `detours`, it also turns aside for what it sees, as fighters do."""
 
     def __init__(self, arena: Arena, detours: bool = False) -> None:
         super().__init__(arena)
@@ -62,24 +76,27 @@ class WaypointBot(_Forager):
     def prepare(self, worlds: int, rng: np.random.Generator) -> None:
         markers: list[Spawn | Flag | Pickup] = [*self.arena.spawns, *self.arena.flags, *self.arena.pickups]
         self._waypoints = np.array([self.arena.standing_at(marker.position) for marker in markers])
-        self._goals, self._until = np.zeros((worlds, 3)), np.zeros(worlds, int)
+        self._goals = np.zeros((worlds, 3))
+        self._give_up_tick = np.zeros(worlds, int)
 
-    def decide(self, view: View) -> None:
-        done = (view.tick >= self._until) | (np.linalg.norm(self._goals - view.position, axis=1) < _ARRIVED_M)
+    def decide(self, view: Perception) -> None:
+        arrived = np.linalg.norm(self._goals - view.position, axis=1) < _ARRIVED_M
+        done = arrived | (view.tick >= self._give_up_tick)
         if done.any():
             self._goals[done] = view.rng.choice(self._waypoints, done.sum())
-            self._until[done] = view.tick + _PATIENCE_TICKS
+            self._give_up_tick[done] = view.tick + _GIVE_UP_TICKS
         self.head_for(self._goals)
 
 
 class RayScanBot(_Forager):
-    """Has no map. It keeps on along one of its rays until that meets a wall, and then takes an open one."""
+    """Has no map. It follows one of its rays until that meets a wall, and then takes an open one."""
 
     def prepare(self, worlds: int, rng: np.random.Generator) -> None:
-        self._goals, self._ray = np.zeros((worlds, 3)), rng.integers(len(RAYS), size=worlds)
+        self._goals = np.zeros((worlds, 3))
+        self._ray = rng.integers(len(RAYS), size=worlds)
 
-    def decide(self, view: View) -> None:
-        if view.tick % _THINKS_TICKS == 0:
+    def decide(self, view: Perception) -> None:
+        if view.tick % _SCAN_TICKS == 0:
             free_m = view.sensed["run"][:, OBSERVATION_SLICES["rays"]] * self.arena.physics.reach_m
             blocked = (free_m[self.rows, self._ray] < _OBSTACLE_M) | (view.rng.random(len(free_m)) < 0.05)
             self._ray[blocked] = (free_m * view.rng.random(free_m.shape)).argmax(axis=1)[blocked]

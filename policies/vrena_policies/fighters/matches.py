@@ -1,5 +1,6 @@
-"""Letting fighters play matches, and recording them."""
+"""Plays matches between fighters, and records them."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from contextlib import closing
@@ -7,12 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vrena_env.arena.combat import NOBODY
 from vrena_env.arena.physics import TICK_S
-from vrena_env.games.match.batch import TIME_LIMIT_S, MatchBatch
+from vrena_env.games.match.batch import TIME_LIMIT_S, MatchBatch, MatchView
 from vrena_env.games.match.lineup import Lineup
 from vrena_env.games.match.recorder import MatchRecorder
-from vrena_env.games.match.state import RUNNING
 from vrena_env.recording.match import MatchRecording
 from vrena_env.storage.errors import InputError
 from vrena_policies.policy import Fighter
@@ -20,12 +19,22 @@ from vrena_policies.policy import Fighter
 
 @dataclass(frozen=True)
 class MatchResult:
+    """How one match ended.
+
+    Args:
+        seed: The seed that it was played with.
+        winner: In ctf the team, 0 for blue and 1 for red. In a deathmatch the slot. None for a draw.
+        side_scores: The scores of the two teams in ctf, and of each slot in a deathmatch.
+        kills: For each slot.
+        deaths: For each slot.
+        duration_s: How long it lasted, in the game's time.
+        recording: The whole match, if it was recorded.
+    """
+
     seed: int
     winner: int | None
-    """The team in ctf, 0 for blue and 1 for red, and else the slot. A draw has none."""
     side_scores: tuple[int, ...]
     kills: tuple[int, ...]
-    """For each slot."""
     deaths: tuple[int, ...]
     duration_s: float
     recording: MatchRecording | None
@@ -41,49 +50,73 @@ def play_matches(
     score_limit: int | None = None,
     recorded: int = 0,
 ) -> list[MatchResult]:
-    """One whole match for each seed, all at once, with a fighter for each slot. One can have several.
+    """Play one whole match for each seed, all in one batch, and return the results in order.
 
-    The first `recorded` of them come with their recordings.
+    Args:
+        fighters: A fighter for each slot, all loaded for one arena. One fighter may fill several slots. In
+            ctf, the even slots are blue.
+        seeds: Each seeds one match. Together they also seed the fighters' own random choices.
+        mode: `ctf` or `deathmatch`.
+        engine: The physics engine, `numba` or `pybullet`.
+        time_limit_s: When a match ends if no side has reached the score limit.
+        score_limit: The score that wins. The default is 3 captures, or 10 in a deathmatch.
+        recorded: How many of the first matches come with a recording.
     """
     _check(fighters)
-    squads = {
-        fighter: [slot for slot, each in enumerate(fighters) if each is fighter] for fighter in fighters
-    }
-    actions = "body" if any(fighter.actions == "body" for fighter in squads) else "aim"
-    ticks_per_step = math.gcd(*(fighter.ticks_per_step for fighter in squads))
-    setting = fighters[0].arena, engine, actions, ticks_per_step, time_limit_s, score_limit
-    batch = MatchBatch(len(seeds), mode, len(fighters), *setting)
+    slots_of: dict[Fighter, list[int]] = {}
+    for slot, fighter in enumerate(fighters):
+        slots_of.setdefault(fighter, []).append(slot)
+    actions = "body" if any(fighter.actions == "body" for fighter in slots_of) else "aim"
+    ticks_per_step = math.gcd(*(fighter.ticks_per_step for fighter in slots_of))
+    batch = MatchBatch(
+        len(seeds),
+        mode,
+        players=len(fighters),
+        arena=fighters[0].arena,
+        engine=engine,
+        actions=actions,
+        ticks_per_step=ticks_per_step,
+        time_limit_s=time_limit_s,
+        score_limit=score_limit,
+    )
     recordings: dict[int, MatchRecording] = {}
     with closing(batch.engine):
         lineup = Lineup(batch, np.random.default_rng(list(seeds)))
-        for fighter, slots in squads.items():
+        for fighter, slots in slots_of.items():
             lineup.seat(fighter, slots)
         batch.reset(True, seeds)
         lineup.restart(np.ones(len(seeds), bool))
-        if taped := min(recorded, len(seeds)):
-            _seat(MatchRecorder(batch, recordings.__setitem__, taped), squads, taped)
+        if recorded_worlds := min(recorded, len(seeds)):
+            _name_players(
+                MatchRecorder(batch, recordings.__setitem__, recorded_worlds), slots_of, recorded_worlds
+            )
         finished = 0
         while finished < len(seeds):
             batch.step(lineup.actions())
-            over = batch.worlds["outcome"] != RUNNING
+            over = batch.is_over()
             if np.count_nonzero(over) > finished:
                 finished = int(over.sum())
-                for fighter, slots in squads.items():
+                for fighter, slots in slots_of.items():
                     fighter.retire(over.repeat(len(slots)))
+    side_scores = batch.side_scores()
     return [
-        MatchResult(
-            seed=seeds[index],
-            winner=None if world["winner"] == NOBODY else int(world["winner"]),
-            side_scores=tuple(scores.tolist()),
-            kills=tuple(status["kills"].tolist()),
-            deaths=tuple(status["deaths"].tolist()),
-            duration_s=int(world["ticks"]) * TICK_S,
-            recording=recordings.get(index),
-        )
-        for index, (world, status, scores) in enumerate(
-            zip(batch.worlds, batch.status, batch.side_scores(), strict=True)
-        )
+        _result(seed, batch.view(world), side_scores[world], recordings.get(world))
+        for world, seed in enumerate(seeds)
     ]
+
+
+def _result(
+    seed: int, end: MatchView, side_scores: np.ndarray, recording: MatchRecording | None
+) -> MatchResult:
+    return MatchResult(
+        seed=seed,
+        winner=end.winner,
+        side_scores=tuple(side_scores.tolist()),
+        kills=tuple(end.status["kills"].tolist()),
+        deaths=tuple(end.status["deaths"].tolist()),
+        duration_s=end.tick * TICK_S,
+        recording=recording,
+    )
 
 
 def _check(fighters: Sequence[Fighter]) -> None:
@@ -93,12 +126,15 @@ def _check(fighters: Sequence[Fighter]) -> None:
         raise InputError(f"The fighters are in {' and '.join(sorted(arenas))}. Load them all for one arena.")
 
 
-def _seat(tape: MatchRecorder, squads: dict[Fighter, list[int]], worlds: int) -> None:
-    for fighter, slots in squads.items():
-        origin = {
-            "source": fighter.source,
-            "learned_from": fighter.learned_from,
-            "trained_on": fighter.trained_on,
-        }
-        for row in range(worlds * len(slots)):
-            tape.seat(slots[row % len(slots)], row // len(slots), player=fighter.player(row), **origin)
+def _name_players(recorder: MatchRecorder, slots_of: dict[Fighter, list[int]], worlds: int) -> None:
+    """Tell the recorder who plays in each slot of the first `worlds` worlds."""
+    for fighter, slots in slots_of.items():
+        for row, (world, slot) in enumerate(itertools.product(range(worlds), slots)):
+            recorder.seat(
+                slot,
+                world,
+                player=fighter.player(row),
+                source=fighter.source,
+                learned_from=fighter.learned_from,
+                trained_on=fighter.trained_on,
+            )

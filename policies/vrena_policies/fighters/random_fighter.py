@@ -1,4 +1,4 @@
-"""The floor of any tournament."""
+"""A fighter that acts at random, as the baseline of any tournament."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The compiled part of a fighter: the duellist's eyes, errands and hooks, without its gunnery."""
+"""The kernels of `Combatant`: the duellist's perception, errands and swinging, without its shooting."""
 
 import numpy as np
 
@@ -29,16 +29,17 @@ ORDERS = np.dtype(
     ],
     align=True,
 )
-"""What a fighter tells its body."""
+"""What a fighter has decided to do on this tick."""
 _GOAL = OBSERVATION_SLICES["goal"].start
 
 
 @inline
 def _skill(orders: Record) -> Skill:
+    """Return a duellist's skill with the ordered reaction time."""
     return Skill(orders["reaction_s"], 1.5, 0.35, 1.0, 12)
 
 
-def notice(
+def perceive(
     scene: Scene,
     physics: Constants,
     scales: Scales,
@@ -52,9 +53,12 @@ def notice(
 ) -> None:
     """React to enemies and sounds, and choose an errand."""
     for row in range(start, stop):
-        mind, sensed, body = minds[row], observations[row], bodies[row, 0]
+        mind = minds[row]
+        sensed = observations[row]
+        body = bodies[row, 0]
         if mind["retired"] or not sensed["alive"]:
-            mind["awake"], mind["enemy"] = False, NOBODY
+            mind["awake"] = False
+            mind["enemy"] = NOBODY
             continue
         read_body_state(physics, scales, sensed["run"], body)
         position = load(body["position"])
@@ -65,7 +69,7 @@ def notice(
         choose_errand(atlas, TICK_S, mind, sensed, position, base)
 
 
-def obey(
+def carry_out_orders(
     scene: Scene,
     physics: Constants,
     atlas: Atlas,
@@ -79,10 +83,16 @@ def obey(
 ) -> None:
     """Swing toward the ordered goal, look about, and hold the gun as ordered."""
     for row in range(start, stop):
-        mind, sensed, body, order = minds[row], observations[row], bodies[row, 0], orders[row]
+        mind = minds[row]
+        sensed = observations[row]
+        body = bodies[row, 0]
+        order = orders[row]
         if not mind["awake"]:
             continue
-        skill, position, goal = _skill(order), load(body["position"]), load(order["goal"])
+        skill = _skill(order)
+        position = load(body["position"])
+        goal = load(order["goal"])
+        # The duellist's steering heads for the mind's goal, so the errand is set aside for this tick.
         errand = load(mind["goal"]), mind["landmark"]
         _head_for(mind, goal, landmark_for(atlas, goal))
         keep_time(TICK_S, mind, position)
@@ -112,8 +122,10 @@ def _head_for(mind: Record, goal: Vec, landmark: int) -> None:
 
 @inline
 def _hold_gun(mind: Record, order: Record, hand: int, action: np.ndarray) -> None:
+    """Point the gun hand as ordered, with its hook released."""
     aim = unit(load(order["aim"]), load(mind["hand"][hand]))
     store(mind["hand"][hand], aim)
     store(mind["sight_line"][hand], ZERO)
     store(action, aim, hand * HOOK_SIZE)
-    mind["release_in_s"][hand], action[hand * HOOK_SIZE + 3] = 0.0, -1.0
+    mind["release_in_s"][hand] = 0.0
+    action[hand * HOOK_SIZE + 3] = -1.0

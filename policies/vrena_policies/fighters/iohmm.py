@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-_LONGEST = 64  # Longer sequences are cut up, so that all are worked on side by side.
-_SMOOTHING, _TOLERANCE = 0.1, 1e-5
+_LONGEST_SEQUENCE = 64  # Longer sequences are cut up, so that all can be processed side by side.
+_SMOOTHING = 0.1
+_TOLERANCE = 1e-5
 
 
 class IOHMM(NamedTuple):
-    """At each step, the input picks the tables by which the state moves on and then gives an output."""
+    """A hidden Markov model whose input picks the transition and emission tables at each step."""
 
     start: np.ndarray
     """(inputs, states)"""
@@ -21,7 +22,10 @@ class IOHMM(NamedTuple):
 
     @classmethod
     def random(cls, inputs: int, states: int, outputs: int, rng: np.random.Generator) -> "IOHMM":
-        """States that last and give the same under every input, so that each keeps one meaning."""
+        """Make a first guess, with lasting states that emit alike under every input.
+
+        Each state then keeps one meaning as the model is fitted.
+        """
         transitions = np.tile(0.6 * np.eye(states) + 0.4 / states, (inputs, 1, 1))
         emissions = np.tile(rng.dirichlet(np.ones(outputs), states), (inputs, 1, 1))
         return cls(np.full((inputs, states), 1 / states), transitions, emissions)
@@ -30,9 +34,8 @@ class IOHMM(NamedTuple):
         self, states: np.ndarray, inputs: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Draw the next states and their outputs. A state of −1 begins a sequence."""
-        states = _draw(
-            np.where(states[:, None] < 0, self.start[inputs], self.transitions[inputs, states]), rng
-        )
+        chances = np.where(states[:, None] < 0, self.start[inputs], self.transitions[inputs, states])
+        states = _draw(chances, rng)
         return states, _draw(self.emissions[inputs, states], rng)
 
 
@@ -43,17 +46,23 @@ def fit(
     prior: IOHMM | None = None,
     weight: float = 0.0,
 ) -> tuple[IOHMM, float]:
-    """Expectation-maximisation from `model`, on sequences of rows of an input and an output.
+    """Improve `model` by expectation-maximisation. Return it, and the mean log-likelihood of a step.
 
-    Each distribution of a `prior` counts as `weight` steps. The mean log-likelihood of a step comes back too.
+    Each sequence has a row of an input and an output for each step. Each distribution of a `prior` counts as
+    `weight` steps.
     """
-    pieces = [each[at : at + _LONGEST] for each in sequences for at in range(0, len(each), _LONGEST)]
+    pieces = [
+        each[at : at + _LONGEST_SEQUENCE]
+        for each in sequences
+        for at in range(0, len(each), _LONGEST_SEQUENCE)
+    ]
     padded = np.full((max(map(len, pieces)), len(pieces), 2), -1)
     for number, piece in enumerate(pieces):
         padded[: len(piece), number] = piece
     likelihood = -np.inf
     for _ in range(rounds):
-        before, (counts, likelihood) = likelihood, _expect(model, padded[..., 0], padded[..., 1])
+        before = likelihood
+        counts, likelihood = _expected_counts(model, padded[..., 0], padded[..., 1])
         tables = [
             count + _SMOOTHING + weight * old for count, old in zip(counts, prior or model, strict=True)
         ]
@@ -63,32 +72,37 @@ def fit(
     return model, likelihood
 
 
-def _expect(model: IOHMM, inputs: np.ndarray, outputs: np.ndarray) -> tuple[IOHMM, float]:
-    """The expected count of each entry of each table, by the scaled forward-backward algorithm."""
-    real = inputs >= 0
+def _expected_counts(model: IOHMM, inputs: np.ndarray, outputs: np.ndarray) -> tuple[IOHMM, float]:
+    """Return the expected count of each table's entries, by the scaled forward-backward algorithm."""
+    real = inputs >= 0  # The other steps are padding.
     evidence = np.where(real[..., None], model.emissions[inputs, :, outputs], 1)
     moves = model.transitions[inputs] * evidence[:, :, None]
-    forward, backward, scale = np.empty_like(evidence), np.ones_like(evidence), np.empty(real.shape)
+    forward = np.empty_like(evidence)
+    backward = np.ones_like(evidence)
+    scale = np.empty(real.shape)
     for step in range(len(inputs)):
-        belief = (
-            (forward[step - 1, :, None] @ moves[step])[:, 0] if step else model.start[inputs[0]] * evidence[0]
-        )
+        if step == 0:
+            belief = model.start[inputs[0]] * evidence[0]
+        else:
+            belief = (forward[step - 1, :, None] @ moves[step])[:, 0]
         scale[step] = belief.sum(axis=1)
         forward[step] = belief / scale[step, :, None]
     moves /= scale[..., None, None]
     for step in range(len(inputs) - 1, 0, -1):
         backward[step - 1] = (moves[step] @ backward[step, ..., None])[..., 0]
-    states, pairs = forward * backward, forward[:-1, ..., None] * moves[1:] * backward[1:, :, None]
-    given = (inputs[..., None] == np.arange(len(model.start))).astype(float)
-    seen = outputs[..., None] == np.arange(model.emissions.shape[-1])
+    states = forward * backward
+    pairs = forward[:-1, ..., None] * moves[1:] * backward[1:, :, None]
+    input_is = (inputs[..., None] == np.arange(len(model.start))).astype(float)
+    output_is = outputs[..., None] == np.arange(model.emissions.shape[-1])
     counts = IOHMM(
-        given[0].T @ states[0],
-        np.tensordot(given[1:], pairs, ((0, 1), (0, 1))),
-        np.tensordot(given, states[..., None] * seen[:, :, None], ((0, 1), (0, 1))),
+        start=input_is[0].T @ states[0],
+        transitions=np.tensordot(input_is[1:], pairs, ((0, 1), (0, 1))),
+        emissions=np.tensordot(input_is, states[..., None] * output_is[:, :, None], ((0, 1), (0, 1))),
     )
     return counts, float(np.log(scale[real]).mean())
 
 
 def _draw(chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw an index from each row of chances."""
     totals = chances.cumsum(axis=1)
     return (totals < rng.random((len(totals), 1)) * totals[:, -1:]).sum(axis=1)

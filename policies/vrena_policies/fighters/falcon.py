@@ -1,6 +1,7 @@
-"""SARSA chooses the mode, FALCON the weapon, and the enemy that was seen first is shot first.
+"""The `falcon` fighter: SARSA chooses its mode, and a FALCON network its weapon.
 
 After Makarov et al., "Adapting First-Person Shooter Video Game for Playing with Virtual Reality Headsets".
+The network is in `falcon_network`, and the paper's three kinds of targeting are in `aim_assist`.
 """
 
 from collections.abc import Iterable
@@ -21,21 +22,73 @@ from vrena_env.storage.documents import Schema
 from vrena_env.storage.progress import Progress
 from vrena_policies import stored
 from vrena_policies.bot import Bot, new_bot, read_bot_folder
-from vrena_policies.fighters.combatant import BodyOptions, LearnedCombatant, View
+from vrena_policies.fighters.aim_assist import AimAssist, Assist
+from vrena_policies.fighters.combatant import BodyOptions, LearnedCombatant, Perception
 from vrena_policies.fighters.duellist import Duellist
-from vrena_policies.fighters.falcon import tactics
-from vrena_policies.fighters.falcon.network import FalconNetwork
-from vrena_policies.fighters.falcon.tactics import EXPLORE, FIGHT, MODES, RETREAT, STATES, Sarsa
-from vrena_policies.fighters.falcon.targeting import Assist, Targeting
+from vrena_policies.fighters.falcon_network import FalconNetwork
 from vrena_policies.fighters.sights import Pursuit, line_of_fire
 from vrena_policies.learned import SHIPPED
 from vrena_policies.rollout import episode_seeds
 
-_MODE_TICKS, _USE_TICKS, _LEAST_USE_TICKS = 25, 80, 15
-_FAR_M, _FAST_MPS = 40.0, 20.0
+MODES = "explore", "fight", "retreat"
+EXPLORE, FIGHT, RETREAT = range(3)
+_STATE_SHAPE = 3, 3, 2
+"""The enemy is absent, near or far. Health is low, middling or high. It has only pistols, or better."""
+STATES = int(np.prod(_STATE_SHAPE))
+_NEAR_M = 15.0
+_HEALTHS = (35, 70)
+_SLOWEST_RATE = 0.005
+_MODE_TICKS = 25
+_USE_TICKS = 80
+_LEAST_USE_TICKS = 15
+_FAR_M = 40.0
+_FAST_MPS = 20.0
 _DAMAGE = np.array([weapon.damage + weapon.splash_damage / 2 for weapon in WEAPONS]) / FULL_HEALTH
-_KILL, _DEATH = 1.0, 1.0
+_KILL_REWARD = 1.0
+_DEATH_COST = 1.0
 _ARMED_CHANCE = 0.6
+
+
+def state_of(
+    fighting: np.ndarray, distance_m: np.ndarray, health: np.ndarray, armed: np.ndarray
+) -> np.ndarray:
+    """Return the number of each row's state."""
+    enemy = fighting * (1 + (distance_m > _NEAR_M))
+    return np.ravel_multi_index((enemy, np.digitize(health, _HEALTHS), armed.astype(int)), _STATE_SHAPE)
+
+
+class ModeLearner:
+    """SARSA over the three modes. All rows share one table, and each is in the middle of its own step."""
+
+    def __init__(self, values: np.ndarray, visits: np.ndarray, rows: int, discount: float) -> None:
+        self.values = values.astype(float)
+        self.visits = visits.astype(float)
+        self._discount = discount
+        self.state = np.full(rows, -1)
+        self.mode = np.zeros(rows, int)
+        self.reward = np.zeros(rows)
+
+    def choose(
+        self,
+        rows: np.ndarray,
+        states: np.ndarray,
+        exploration: float,
+        learning: bool,
+        rng: np.random.Generator,
+    ) -> None:
+        """End these rows' steps and begin the next. A state of −1 is death, which ends an episode."""
+        modes = self.values[states].argmax(axis=1)
+        modes = np.where(rng.random(len(rows)) < exploration, rng.integers(len(MODES), size=len(rows)), modes)
+        for row, state, mode in zip(rows, states, modes, strict=True):
+            if learning and self.state[row] >= 0:
+                taken = self.state[row], self.mode[row]
+                target = self.reward[row] + self._discount * self.values[state, mode] * (state >= 0)
+                self.visits[taken] += 1
+                rate = max(self.visits[taken] ** -0.8, _SLOWEST_RATE)
+                self.values[taken] += (target - self.values[taken]) * rate
+        self.state[rows] = states
+        self.mode[rows] = modes
+        self.reward[rows] = 0
 
 
 class FalconSettings(Schema):
@@ -53,7 +106,7 @@ class FalconSettings(Schema):
 
 
 class Falcon(LearnedCombatant):
-    """With `learning`, both its tables go on learning from the match that it plays."""
+    """Explores, fights or retreats. With `learning`, it goes on learning in the matches that it plays."""
 
     needs_recordings = False
     Settings = FalconSettings
@@ -70,7 +123,9 @@ class Falcon(LearnedCombatant):
     ) -> None:
         super().__init__(arena, bot, **body)
         self._settings = stored.settings(bot, FalconSettings)
-        self._learning, self._assist, self._aim_error_deg = learning, targeting, aim_error_deg
+        self._learning = learning
+        self._assist = targeting
+        self._aim_error_deg = aim_error_deg
         self._exploration = self._settings.exploration * learning
         self.prepare(0, np.random.default_rng(0))  # This refuses a damaged bot.
 
@@ -78,35 +133,40 @@ class Falcon(LearnedCombatant):
         self.weapons = _read_network(self.bot)
         values = stored.numbers(self.bot, "mode_values", STATES, len(MODES))
         visits = stored.numbers(self.bot, "mode_visits", STATES, len(MODES), within=stored.COUNTS)
-        self.tactics = Sarsa(values, visits, worlds, self._settings.discount)
-        self._pursuit, self._targeting = Pursuit(worlds), Targeting(worlds, self._assist, rng)
+        self.tactics = ModeLearner(values, visits, worlds, self._settings.discount)
+        self._pursuit = Pursuit(worlds)
+        self._targeting = AimAssist(worlds, self._assist, rng)
         self._goal, self._last_contact = np.zeros((2, worlds, 3))
         self._health, self._score, self._since_hit_s, self._dealt = np.zeros((4, worlds))
         self._used_ticks, self._used_weapon = np.zeros((2, worlds), int)
-        self._used_in, self._was_fighting = np.zeros((worlds, 2)), np.zeros(worlds, bool)
+        self._use_situation = np.zeros((worlds, 2))
+        self._was_fighting = np.zeros(worlds, bool)
 
     def restart(self, rows: np.ndarray, rng: np.random.Generator) -> None:
         super().restart(rows, rng)
-        self.tactics.state[rows], self._used_ticks[rows], self._score[rows] = -1, 0, 0
+        self.tactics.state[rows] = -1
+        self._used_ticks[rows] = 0
+        self._score[rows] = 0
 
     def choose_enemy(self, visible: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        """First seen, first shot."""
+        """Attend to the enemy that has been in sight for longest."""
         return self.in_sight_s.argmax(axis=1)
 
-    def decide(self, view: View) -> None:
-        self._reckon(view)
+    def decide(self, view: Perception) -> None:
+        self._add_rewards(view)
         self._choose_mode(view)
-        mode, fighting = self.tactics.mode, view.fighting
+        mode = self.tactics.mode
+        fighting = view.fighting
         # Exploring is running errands. Whatever the mode, something worth having is picked up on the way.
-        led = (mode != EXPLORE) & (self.minds["errand"] != FETCH) & self._last_contact.any(axis=1)
-        self.orders["goal"][led] = self._goal[led]
+        pursuing = (mode != EXPLORE) & (self.minds["errand"] != FETCH) & self._last_contact.any(axis=1)
+        self.orders["goal"][pursuing] = self._goal[pursuing]
         shooting = fighting & (mode != EXPLORE)
         self._choose_weapon(view, shooting)
         if fighting.any():
-            self._target(view, shooting)
+            self._aim_and_shoot(view, shooting)
 
     def learned(self) -> Bot:
-        """The bot with what it has learned in play, ready to save."""
+        """Return the bot with what it has learned in play, ready to save."""
         modes = self.tactics.values.argmax(axis=1)
         summary = {
             "nodes": len(self.weapons.actions),
@@ -118,37 +178,42 @@ class Falcon(LearnedCombatant):
         return Bot(manifest, _arrays(self.tactics.values, self.tactics.visits, self.weapons))
 
     def _best_weapon(self, distance_m: float) -> str:
-        return WEAPON_NAMES[
-            self.weapons.predict(np.array([distance_m / _FAR_M, 0.4]), np.arange(len(WEAPONS))).argmax()
-        ]
+        situation = np.array([distance_m / _FAR_M, 0.4])
+        return WEAPON_NAMES[self.weapons.predict(situation, np.arange(len(WEAPONS))).argmax()]
 
-    def _reckon(self, view: View) -> None:
-        """A player is told that it hit, and not how hard, so a hit counts as the weapon's usual damage."""
+    def _add_rewards(self, view: Perception) -> None:
+        """Add this tick's damage, kills and deaths to the reward.
+
+        A player is told that it hit, and not how hard, so a hit counts as the weapon's usual damage.
+        """
         sensed = view.sensed
         since_s = sensed["since_hit_s"]  # A ray is felt a tick later than a projectile.
-        dealt = ((since_s < 1.5 * TICK_S) & (since_s < self._since_hit_s)) * _DAMAGE[self._used_weapon]
+        just_hit = (since_s < 1.5 * TICK_S) & (since_s < self._since_hit_s)
+        dealt = just_hit * _DAMAGE[self._used_weapon]
         lost = np.maximum(self._health - sensed["health"], 0) / FULL_HEALTH
         died = (self._health > 0) & (sensed["alive"] == 0)
-        self.tactics.reward += dealt - lost + _KILL * (sensed["score"] > self._score + 0.5) - _DEATH * died
+        killed = sensed["score"] > self._score + 0.5
+        self.tactics.reward += dealt - lost + _KILL_REWARD * killed - _DEATH_COST * died
         self._dealt += dealt
-        self._health, self._score, self._since_hit_s = sensed["health"], sensed["score"].copy(), since_s
+        self._health = sensed["health"]
+        self._score = sensed["score"].copy()
+        self._since_hit_s = since_s
 
-    def _choose_mode(self, view: View) -> None:
-        awake, fighting = self.minds["awake"], view.fighting
+    def _choose_mode(self, view: Perception) -> None:
+        """Take a step of SARSA where one is due, and set the goal that the new mode calls for."""
+        awake = self.minds["awake"]
+        fighting = view.fighting
         self._last_contact[fighting] = (view.position + view.offset)[fighting]
         self._last_contact[~awake] = 0
-        due = (
-            (fighting & ~self._was_fighting)
-            | (awake != (self.tactics.state >= 0))
-            | (view.tick % _MODE_TICKS == 0)
-        )
+        fight_begins = fighting & ~self._was_fighting
+        spawned_or_died = awake != (self.tactics.state >= 0)
+        due = fight_begins | spawned_or_died | (view.tick % _MODE_TICKS == 0)
         self._was_fighting = fighting
         if not due.any():
             return
         armed = view.sensed["weapon"].max(axis=1) > 0
-        states = np.where(
-            awake, tactics.state_of(fighting, view.distance_m, view.sensed["health"], armed), -1
-        )
+        states = state_of(fighting, view.distance_m, view.sensed["health"], armed)
+        states = np.where(awake, states, -1)
         self.tactics.choose(self.rows[due], states[due], self._exploration, self._learning, view.rng)
         toward = self._last_contact - view.position
         self._last_contact[~fighting & (np.linalg.norm(toward, axis=1) < 4)] = 0  # It has gone from there.
@@ -157,39 +222,45 @@ class Falcon(LearnedCombatant):
         self._goal[retreats] = self._refuge(view.position[retreats], self._last_contact[retreats])
 
     def _refuge(self, position: np.ndarray, enemy: np.ndarray) -> np.ndarray:
-        """The landmark that it is furthest ahead of the enemy in reaching."""
+        """Return the landmark that the player is furthest ahead of the enemy in reaching."""
         own_m, enemy_m = (
             np.linalg.norm(self.atlas.landmarks - each[:, None], axis=-1) for each in (position, enemy)
         )
         return self.atlas.landmarks[(enemy_m - own_m + 0.1 * enemy_m).argmax(axis=1)]
 
-    def _choose_weapon(self, view: View, shooting: np.ndarray) -> None:
-        """A use of a weapon lasts as long as the slowest takes to reload, or until the shooting stops."""
-        settings, using = self._settings, self._used_ticks > 0
-        ended = using & (
-            ~shooting | (self._used_ticks >= _USE_TICKS) | (self.weapon(view) != self._used_weapon)
-        )
+    def _choose_weapon(self, view: Perception, shooting: np.ndarray) -> None:
+        """Learn from each use of a weapon that has ended, and choose the hand for each that begins.
+
+        A use lasts as long as the slowest weapon takes to reload, or until the shooting stops.
+        """
+        settings = self._settings
+        using = self._used_ticks > 0
+        swapped = self.weapon(view) != self._used_weapon
+        ended = using & (~shooting | swapped | (self._used_ticks >= _USE_TICKS))
         for row in np.flatnonzero(ended & (self._used_ticks >= _LEAST_USE_TICKS) & self._learning):
             weights = settings.damage_weight, settings.distance_weight
-            reward = weapon_reward(self._used_in[row, 0], min(self._dealt[row], 1), *weights)
-            self.weapons.learn(self._used_in[row], self._used_weapon[row], reward, settings.vigilance)
+            reward = weapon_reward(self._use_situation[row, 0], min(self._dealt[row], 1), *weights)
+            self.weapons.learn(self._use_situation[row], self._used_weapon[row], reward, settings.vigilance)
         self._used_ticks = np.where(ended, 0, self._used_ticks)
         if (begins := shooting & (self._used_ticks == 0)).any():
             speed_mps = np.linalg.norm(view.enemy_velocity, axis=1)
             situations = np.column_stack([view.distance_m / _FAR_M, speed_mps / _FAST_MPS])
-            self._used_in[begins] = situations[begins].clip(0, 1)
+            self._use_situation[begins] = situations[begins].clip(0, 1)
             held = np.rint(view.sensed["weapon"][begins]).astype(int)
-            promise = self.weapons.predict(self._used_in[begins, None], held)
-            tries = view.rng.random(len(held)) < self._exploration
+            expected_reward = self.weapons.predict(self._use_situation[begins, None], held)
+            explores = view.rng.random(len(held)) < self._exploration
             self.orders["gun"][begins] = np.where(
-                tries, view.rng.integers(2, size=len(held)), promise[:, 1] >= promise[:, 0]
+                explores, view.rng.integers(2, size=len(held)), expected_reward[:, 1] >= expected_reward[:, 0]
             )
-            self._used_weapon[begins], self._dealt[begins] = self.weapon(view)[begins], 0
+            self._used_weapon[begins] = self.weapon(view)[begins]
+            self._dealt[begins] = 0
         self._used_ticks += shooting
 
-    def _target(self, view: View, shooting: np.ndarray) -> None:
-        """The hand follows a belief about the enemy, which lags. The assists go by where it is."""
-        weapon, sensed, eyes = self.weapon(view), view.sensed, np.array([0, self.arena.physics.eye_m, 0])
+    def _aim_and_shoot(self, view: Perception, shooting: np.ndarray) -> None:
+        """Point the hand where the enemy was last noticed, which lags. The assists use its true place."""
+        weapon = self.weapon(view)
+        sensed = view.sensed
+        eyes = np.array([0, self.arena.physics.eye_m, 0])
         believed = line_of_fire(
             self.minds["enemy_at"] - view.position - eyes, self.minds["enemy_velocity"], weapon
         )
@@ -197,7 +268,7 @@ class Falcon(LearnedCombatant):
         line = line_of_fire(view.offset, view.enemy_velocity, weapon)
         lines = line_of_fire(sensed["other_offset"] - eyes, sensed["other_velocity"], weapon[:, None])
         lines *= (self.in_sight_s > 0)[..., None]
-        error_deg = self._aim_error_deg * view.clumsiness
+        error_deg = self._aim_error_deg * view.error_scale
         self.orders["aim"] = self._targeting.aim(pointing, error_deg, line, view.distance_m, lines, view.rng)
         self.orders["fire"] = shooting & settled
 
@@ -210,26 +281,32 @@ class Falcon(LearnedCombatant):
         seed: int,
         progress: Progress,
     ) -> Bot:
-        """It duels a skilled duellist. Lives often begin with random weapons, so that it tries them all."""
-        blank = _arrays(
-            np.zeros((STATES, len(MODES))), np.zeros((STATES, len(MODES))), FalconNetwork.empty(2)
-        )
+        """Duel a skilled duellist. Many lives begin with random weapons, so that it tries them all."""
+        no_values = np.zeros((STATES, len(MODES)))
+        blank = _arrays(no_values, no_values, FalconNetwork.empty(2))
         learner = cls(arena, new_bot("falcon", arena, blank, settings), learning=True)
         batch = MatchBatch(
-            settings.matches, "deathmatch", 2, arena, "numba", "aim", 1, settings.time_limit_s, 200
+            settings.matches,
+            "deathmatch",
+            players=2,
+            arena=arena,
+            ticks_per_step=1,
+            time_limit_s=settings.time_limit_s,
+            score_limit=200,
         )
-        lineup, ticks = Lineup(batch, rng := np.random.default_rng(seed)), batch.setting.most_ticks
+        rng = np.random.default_rng(seed)
+        lineup = Lineup(batch, rng)
         with closing(batch.engine):
             lineup.seat(learner, [0])
             lineup.seat(Duellist(arena), [1])
             batch.reset(True, episode_seeds(seed, settings.matches, "falcon"))
-            for tick in range(ticks):
-                born = np.flatnonzero(batch.status["spawn_tick"][:, 0] == tick)
-                born = born[rng.random(len(born)) < _ARMED_CHANCE]
-                batch.status["weapon"][born, 0] = rng.integers(len(WEAPONS), size=(len(born), 2))
+            for tick in range(batch.most_ticks):
+                spawned = np.flatnonzero(batch.status_of(0)["spawn_tick"] == tick)
+                spawned = spawned[rng.random(len(spawned)) < _ARMED_CHANCE]
+                batch.amend_status(0, spawned, weapon=rng.integers(len(WEAPONS), size=(len(spawned), 2)))
                 batch.step(lineup.actions())
                 if (tick + 1) % 50 == 0:
-                    progress(tick + 1, ticks)
+                    progress(tick + 1, batch.most_ticks)
         return learner.learned()
 
     @classmethod
@@ -238,7 +315,7 @@ class Falcon(LearnedCombatant):
 
 
 def weapon_reward(distance: float, damage: float, a: float, b: float) -> float:
-    """The paper's reward, from a distance and a damage within 0 and 1, and scaled to lie there too."""
+    """Return the paper's reward for a distance and a damage from 0 to 1, scaled to that range too."""
     return (a + b * distance) * damage / (a + b)
 
 
@@ -255,7 +332,7 @@ def _arrays(values: np.ndarray, visits: np.ndarray, network: FalconNetwork) -> d
 
 
 def _read_network(bot: Bot) -> FalconNetwork:
-    """A copy, since learning changes it."""
+    """Read a copy of the bot's network, since learning changes it."""
     nodes = stored.length(bot, "node_weapons")
     return FalconNetwork(
         stored.numbers(bot, "node_boxes", nodes, 4, within=(0, 1)).astype(float),

@@ -1,1 +1,0 @@
-"""The case-based bot, in matches."""

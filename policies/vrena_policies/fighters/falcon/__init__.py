@@ -1,1 +1,0 @@
-"""The bot of Makarov et al."""

@@ -1,1 +1,0 @@
-"""Tastan and Sukthankar's bot."""

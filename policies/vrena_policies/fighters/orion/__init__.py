@@ -1,1 +1,0 @@
-"""Buche, Even and Soler's ORION bot."""
