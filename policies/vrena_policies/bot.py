@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import FailFast, Field, JsonValue
 
 from vrena_env.arena.arena import Arena
-from vrena_env.arena.loading import builtin_arenas, load_arena
+from vrena_env.arena.loading import stored_arena
 from vrena_env.recording.recording import Recording, Source, played_in
 from vrena_env.storage.documents import ANY_CASE, Schema, check_version, read_json, validate
 from vrena_env.storage.errors import InputError
@@ -138,14 +138,12 @@ def with_sources(learn: Callable[[Iterator[Recording]], Bot], recordings: Iterab
 
 
 def home_arena(bot: Bot) -> Arena:
-    """Load the arena that a bot was made for."""
-    name = bot.manifest.arena
-    file = bot.manifest.arena_file
-    if file and is_file(file):
-        return load_arena(Path(file))
-    if file or name.lower() not in builtin_arenas():
-        raise InputError(f"{bot.label} was made for {file or name}, which is not here. Give it with --arena.")
-    return load_arena(name)
+    """Load the arena that a bot was made for, also if the two have moved together."""
+    arena = stored_arena(bot.manifest, bot.path)
+    if arena is None:
+        where = bot.manifest.arena_file or bot.manifest.arena
+        raise InputError(f"{bot.label} was made for {where}, which is not here. Give it with --arena.")
+    return arena
 
 
 def is_made_for(bot: Bot, arena: Arena) -> bool:

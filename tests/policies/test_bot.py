@@ -15,7 +15,7 @@ from hypothesis.extra import numpy as arrays
 
 from vrena_env import load_arena
 from vrena_policies import Bot, load_bot, load_fighter, load_policy, npz, play, train
-from vrena_policies.bot import Manifest, amended
+from vrena_policies.bot import Manifest, amended, home_arena, new_bot
 from vrena_policies.catalogue import ALL_KINDS, KINDS, kind_of
 from vrena_policies.rollout import episode_seeds
 
@@ -206,3 +206,15 @@ def test_purposes_and_seeds_share_no_episode_and_more_episodes_extend_the_same_o
     lists = [episode_seeds(seed, 500, purpose) for seed in (0, 1) for purpose in ("record", "compare")]
     assert len({seed for each in lists for seed in each}) == 2000
     assert episode_seeds(0, 10, "record") == lists[0][:10]
+
+
+def test_a_bot_that_moves_together_with_its_level_still_finds_it(tmp_path, refused):
+    before = tmp_path / "before"
+    shutil.copytree(STORED / "arena-v1", before / "levels")
+    new_bot("planner", load_arena(before / "levels" / "yard.toml"), {}).save(before / "bot")
+    after = before.rename(tmp_path / "after")
+    bot = load_bot(after / "bot")
+    assert home_arena(bot).fingerprint == bot.manifest.arena_fingerprint
+    shutil.rmtree(after / "levels")
+    with refused("yard.toml, which is not here"):
+        home_arena(bot)

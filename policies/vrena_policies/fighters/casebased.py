@@ -326,7 +326,5 @@ def _fight_cases(rows: np.ndarray, origin: str) -> MatchCases:
     """Index the fights, and refuse rows in which no one fires."""
     fights = MatchCases(rows, rows["aiming"] > 0, fight_key)
     if not rows["trigger"][fights.row].any():
-        raise InputError(
-            f"{origin}: no one aims at an enemy and fires. Record matches with fights in them."
-        )
+        raise InputError(f"{origin}: no one aims at an enemy and fires. Record matches with fights in them.")
     return fights

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from vrena_env.arena.arena import Arena
-from vrena_env.arena.loading import ArenaLike, load_arena
+from vrena_env.arena.loading import ArenaLike, load_arena, stored_arena
 from vrena_env.arena.physics import Physics
 from vrena_env.arena.sectors import SectorGrid
 from vrena_env.formats.logai_export import file_in, made_at
@@ -237,9 +237,9 @@ def export_table(
 
 def _level_of(bot: Bot, arena: ArenaLike | None) -> Arena | None:
     """Load the given arena, or else the bot's own if it is at hand."""
-    if not arena and is_file(bot.manifest.arena_file or ""):
-        arena = bot.manifest.arena_file
-    return load_arena(arena) if arena else builtin_of(bot.manifest.arena)
+    if arena:
+        return load_arena(arena)
+    return stored_arena(bot.manifest, bot.path) or builtin_of(bot.manifest.arena)
 
 
 def _cells(columns: Columns, headers: np.ndarray) -> list[dict[str, Any]]:
