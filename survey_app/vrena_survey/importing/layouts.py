@@ -132,7 +132,7 @@ def _heading_span(rows: list[Row], key: KeyFile) -> tuple[int, int] | None:
     def score(row: Row) -> int:
         if key.columns:  # the headings say nothing, so take the first row that reaches all the columns
             return all(row.cell(column) for column in key.columns.values())
-        return len(set(map(key.names.within, row.cells)) - {None})
+        return len(set(map(key.names.within, set(row.cells))) - {None})
 
     scores = [score(row) for row in rows[:HEADING_ROWS]]
     if not any(scores):

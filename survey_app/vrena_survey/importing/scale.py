@@ -3,6 +3,7 @@
 import csv
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Sequence
 from decimal import Decimal
 from functools import lru_cache
@@ -66,7 +67,8 @@ class Scale:
 
     def fits(self, answers: Collection[str]) -> bool:
         """Whether most of the answers are on the scale."""
-        return sum(self.level(answer) is not None for answer in answers) > len(answers) / 2
+        on_scale = sum(count for answer, count in Counter(answers).items() if self.level(answer) is not None)
+        return on_scale > len(answers) / 2
 
 
 def guess_scale(answers: Collection[str], *, paired: bool) -> Scale | None:
@@ -78,7 +80,7 @@ def guess_scale(answers: Collection[str], *, paired: bool) -> Scale | None:
 def _usual_ratings(answers: Collection[str]) -> list[Scale]:
     scales = [Scale(SEVEN_POINTS.options), Scale("bot,human")]
     # Numbers must reach both ends and stay within them, or a longer or shorter scale would fit as well.
-    numbers = {int(text) for text in map(normalised, answers) if re.fullmatch(r"-?\d{1,3}", text)}
+    numbers = {int(text) for text in map(normalised, set(answers)) if re.fullmatch(r"-?\d{1,3}", text)}
     low = min(numbers, default=0)
     high = max(numbers, default=0)
     if (low, high) in [(0, 1), (1, 7)]:
