@@ -20,6 +20,7 @@ from vrena_policies.learned import LearnedPolicy, is_shipped
 from vrena_policies.loading import load_bot
 from vrena_policies.policy import Fighter, Policy
 from vrena_policies.specs import call_with_options, exists, split_options, users_factory
+from vrena_policies.travel import WALKER, check_arena, travel_of
 
 PolicyLike = Policy | Bot | str | os.PathLike[str]
 
@@ -43,21 +44,51 @@ FIGHTER_KINDS = {
     "falcon": "fighters.falcon:Falcon",
 }
 """The kinds that only play matches."""
-ALL_KINDS = KINDS | FIGHTER_KINDS | {"casebased-fighter": "fighters.casebased:CaseBasedFighter"}
+WALKING_KINDS: dict[str, str] = {}
+"""What each navigator's name, with the ending `-walker`, stands for in an arena where players walk."""
+ALL_KINDS = (
+    KINDS | WALKING_KINDS | FIGHTER_KINDS | {"casebased-fighter": "fighters.casebased:CaseBasedFighter"}
+)
 MATCH_FORMS = {"casebased": "casebased-fighter"}
 """What a navigator's name stands for in a match, and when it is trained on matches."""
 
-_NAVIGATORS = SCRIPTED | KINDS
+_SCRIPTED_WALKERS = {"random": SCRIPTED["random"]}
+_NAVIGATORS = SCRIPTED | KINDS | WALKING_KINDS
 _FIGHTERS = (
     {"random": "fighters.random_fighter:RandomFighter", "duellist": "fighters.duellist:Duellist"}
-    | {kind: entry_point for kind, entry_point in ALL_KINDS.items() if kind not in KINDS}
+    | {kind: entry_point for kind, entry_point in ALL_KINDS.items() if kind not in _NAVIGATORS}
     | {name: ALL_KINDS[kind] for name, kind in MATCH_FORMS.items()}
 )
 
 
 def builtin_policies() -> list[str]:
-    """List the names of the built-in navigators."""
-    return list(_NAVIGATORS)
+    """List the names of the built-in navigators. On foot, each stands for its walking form."""
+    return list(SCRIPTED | KINDS)
+
+
+def is_builtin(name: str) -> bool:
+    """Whether a name, without options, is that of a built-in navigator or fighter."""
+    return name.lower() in _NAVIGATORS | _FIGHTERS
+
+
+def form_in(kind: str, arena: Arena) -> str:
+    """Return the kind that a name stands for in an arena: its walking form where players walk."""
+    kind = kind.lower()
+    if arena.physics.travel == "walk" and kind + WALKER in WALKING_KINDS:
+        return kind + WALKER
+    if arena.physics.travel == "walk" and kind not in WALKING_KINDS:
+        walkers = [*_SCRIPTED_WALKERS, *(each.removesuffix(WALKER) for each in WALKING_KINDS)]
+        raise InputError(
+            f"{kind} travels only by hooks, and in {arena.name} players walk. "
+            f"These bots can walk: {', '.join(walkers)}."
+        )
+    check_arena(kind, travel_of(kind), arena)
+    return kind
+
+
+def default_arena(kind: str) -> str:
+    """Name the arena in which a kind plays and trains when no other is given."""
+    return "atrium" if kind in WALKING_KINDS else "contrast"
 
 
 def load_policy(policy: PolicyLike, arena: ArenaLike | None = None) -> Policy:
@@ -116,18 +147,33 @@ def _load(policy: PolicyLike, arena: ArenaLike | None, builtin: Mapping[str, str
     target, options = split_options(spec)
     name = target.lower() if isinstance(policy, str) else ""
     if name in builtin:
-        factory = _own(builtin[name])
-    elif name in _NAVIGATORS | _FIGHTERS:
+        return _from_name(name, load_arena(arena or default_arena(name)), builtin, options, spec)
+    if is_builtin(name):
         return None
-    elif exists(target):
+    if exists(target):
         options_text = spec[len(target) :]
         return _from_bot(load_bot(target), arena, options, Path(target).resolve().name + options_text)
-    elif not (factory := users_factory(target)):
+    if not (factory := users_factory(target)):
+        names = [each for each in builtin if each not in WALKING_KINDS]
         raise InputError(
             f"There is no policy {target[:200]!r}. Give a bot's folder, your own module:factory, "
-            f"or one of: {', '.join(builtin)}."
+            f"or one of: {', '.join(names)}."
         )
-    arena = load_arena(arena or "contrast")
+    return _named(call_with_options(factory, [load_arena(arena or "contrast")], options, spec), spec)
+
+
+def _from_name(
+    name: str, arena: Arena, builtin: Mapping[str, str], options: dict[str, str], spec: str
+) -> Policy:
+    """Make a built-in policy, in its form for the arena, with its default bot if it needs one."""
+    if builtin is _FIGHTERS:
+        check_arena(f"The fighter {name}", "hooks", arena)
+    if arena.physics.travel == "walk" and name in _SCRIPTED_WALKERS:
+        entry_point = _SCRIPTED_WALKERS[name]
+    else:
+        name = form_in(name, arena)
+        entry_point = builtin[name]
+    factory = _own(entry_point)
     arguments: list[Any] = [arena]
     if name in ALL_KINDS:
         _warn_of_stand_in(name, arena)
@@ -149,6 +195,7 @@ def _warn_of_stand_in(kind: str, arena: Arena) -> None:
     """Warn if a kind's bare name plays this arena with a weaker bot than training would give."""
     stand_in = kind_of(kind).stand_in
     if stand_in and not is_shipped(kind, arena):
+        kind = kind.removesuffix(WALKER)
         logging.getLogger("vrena").warning(
             f"{kind} plays {arena.name} with {stand_in}. "
             f"For its full strength, use `vrena train {kind} --arena`."

@@ -20,6 +20,7 @@ from vrena_policies.bot import Bot, is_made_for, read_bot_folder, with_sources
 from vrena_policies.navigators.pilot.pilot import Pilot
 from vrena_policies.policy import Policy
 from vrena_policies.rollout import episode_seeds, play
+from vrena_policies.travel import check_arena, travel_of
 
 DEFAULT_RECORDINGS = 100
 _OUTSIDE_M = 30.0
@@ -44,6 +45,7 @@ class LearnedPolicy(Policy):
     """The settings of training. Every field has a default."""
 
     def __init__(self, arena: Arena, bot: Bot) -> None:
+        check_arena(bot.label, travel_of(bot.manifest.kind), arena)
         if not self.plays_anywhere and not is_made_for(bot, arena):
             raise InputError(
                 f"{bot.label} was made for {bot.manifest.arena}, not for {arena.name}. "

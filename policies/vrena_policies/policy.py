@@ -7,7 +7,7 @@ import numpy as np
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
 from vrena_env.locomotion.hooks.actions import ActionMode
-from vrena_env.recording.recording import Source
+from vrena_env.recording.recording import Source, Task
 
 TICKS_PER_STEP = 5
 STEP_S = TICKS_PER_STEP * TICK_S
@@ -28,6 +28,10 @@ class Policy(ABC):
     """How many ticks of 0.02 s pass between two calls of `act`."""
     follows_goals: bool = False
     """Whether it heads for whatever goal it observes. A fighter can then travel anywhere by it."""
+    tasks: tuple[Task, ...] = ("flag", "goal", "roam")
+    """The tasks that it can play. It is refused any other."""
+    task: Task = "flag"
+    """The task of the runs that it is playing. The runner sets it before `reset`."""
     source: Source = "policy"
     """The source that its recordings are marked with."""
     learned_from: tuple[Source, ...] = ()

@@ -9,10 +9,12 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from vrena_env.games.flag_run.batch import TIME_LIMIT_S
+from vrena_env.games.flag_run.goals import task_in
 from vrena_env.games.flag_run.recorder import RunRecorder
 from vrena_env.games.flag_run.vector import FlagRunVectorEnv
+from vrena_env.games.roam.env import RoamVectorEnv
 from vrena_env.recording.parquet import save_recording
-from vrena_env.recording.recording import Recording
+from vrena_env.recording.recording import Recording, Task
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike, writing_folder
 from vrena_env.storage.progress import Progress, silent
@@ -33,6 +35,19 @@ def episode_seeds(seed: int, episodes: int, purpose: str) -> list[int]:
     return (sequence.generate_state(episodes, np.uint64) >> 12).tolist()  # 52 bits survive JSON and CSV.
 
 
+def task_for(policy: Policy, task: str | None = None) -> Task:
+    """Return the task by its name, or else the arena's default one, if the policy can play it."""
+    chosen = task_in(policy.arena, task)
+    if chosen not in policy.tasks:
+        mend = "Choose another policy, such as planner"
+        mend += ", or another --task." if policy.arena.flags else ", or give the arena a flag."
+        raise InputError(
+            f"{policy.name or type(policy).__name__} cannot play the task {chosen} in {policy.arena.name}: "
+            f"it knows only {' and '.join(policy.tasks)}. {mend}"
+        )
+    return chosen
+
+
 def play_batch(
     policy: Policy,
     seeds: Sequence[int],
@@ -40,15 +55,18 @@ def play_batch(
     engine: str = "numba",
     time_limit_s: float = TIME_LIMIT_S,
     perturb: ActionPerturbation | None = None,
+    task: str | None = None,
 ) -> list[Recording]:
     """Play one whole run for each seed, all in one batch. The seeds also seed the policy's generator."""
     if not isinstance(policy, Policy) or isinstance(policy, Fighter):
         raise InputError(
             f"{policy!r} is no policy that runs to the flag. `load_policy` makes one from a name."
         )
-    env = FlagRunVectorEnv(
+    policy.task = task_for(policy, task)
+    env = RoamVectorEnv(
         len(seeds),
         policy.arena,
+        policy.task,
         engine=engine,
         actions=policy.actions,
         ticks_per_step=policy.ticks_per_step,
@@ -86,6 +104,7 @@ def play(
     engine: str = "numba",
     time_limit_s: float = TIME_LIMIT_S,
     progress: Progress = silent,
+    task: str | None = None,
 ) -> Iterator[Recording]:
     """Play one whole run for each seed, and yield the recordings in order.
 
@@ -96,11 +115,13 @@ def play(
         engine: The physics engine, `numba` or `pybullet`.
         time_limit_s: When an unfinished run is stopped.
         progress: Called with the number of runs done and the total.
+        task: `flag`, `goal` to reach a drawn goal, or `roam` to go from goal to goal until time is up. The
+            default is `flag` where the arena has one, and otherwise `roam`.
     """
     for start in range(0, len(seeds), BATCH_SIZE):
         progress(start, len(seeds))
         yield from play_batch(
-            policy, seeds[start : start + BATCH_SIZE], engine=engine, time_limit_s=time_limit_s
+            policy, seeds[start : start + BATCH_SIZE], engine=engine, time_limit_s=time_limit_s, task=task
         )
     progress(len(seeds), len(seeds))
 
@@ -115,14 +136,15 @@ def record_policy(
     time_limit_s: float = TIME_LIMIT_S,
     force: bool = False,
     progress: Progress = silent,
+    task: str | None = None,
 ) -> int:
-    """Save runs as a folder of recordings, and return how many of them reached the flag."""
+    """Save runs as a folder of recordings, and return how many of them reached the flag or their goal."""
     seeds = episode_seeds(seed, episodes, "record")
     reached = 0
     digits = max(5, len(str(episodes - 1)))  # Folders are read in the order of their names.
     with writing_folder(out, marker=EPISODES, force=force) as draft:
-        runs = play(policy, seeds, engine=engine, time_limit_s=time_limit_s, progress=progress)
+        runs = play(policy, seeds, engine=engine, time_limit_s=time_limit_s, progress=progress, task=task)
         for number, run in enumerate(runs):
             save_recording(run, draft / f"episode-{number:0{digits}d}.parquet")
-            reached += run.info.outcome == "flag"
+            reached += run.succeeded
     return reached

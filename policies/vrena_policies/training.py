@@ -14,8 +14,19 @@ from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike, check_folder
 from vrena_env.storage.progress import Progress, silent
 from vrena_policies.bot import MANIFEST, Bot, home_arena, with_sources
-from vrena_policies.catalogue import ALL_KINDS, FIGHTER_KINDS, KINDS, MATCH_FORMS, kind_of
+from vrena_policies.catalogue import (
+    ALL_KINDS,
+    FIGHTER_KINDS,
+    KINDS,
+    MATCH_FORMS,
+    WALKING_KINDS,
+    default_arena,
+    form_in,
+    kind_of,
+)
+from vrena_policies.learned import check_within
 from vrena_policies.loading import load_bot
+from vrena_policies.travel import WALKER, check_motion, check_recording
 
 
 def train(
@@ -34,6 +45,7 @@ def train(
 
     Args:
         kind: The algorithm, such as `casebased` or `ppo`. `vrena train --help` lists the kinds.
+            In an arena where players walk, the bot is the walking form, such as `ppo-walker`.
         recordings: What to learn from, for a kind that imitates: recordings, files or folders.
         arena: The default is the recordings' own arena, and otherwise Contrast, or Foundry for a fighter.
         player: Learn from this player's recordings alone.
@@ -43,20 +55,23 @@ def train(
         checkpoint: Called now and then with the bot so far, by a kind that can resume.
         progress: Called with the amount of work done and the total.
     """
-    learner = kind_of(kind)
+    needs_recordings = kind_of(kind).needs_recordings
     kind = kind.lower()
     if seed < 0:
         raise InputError(f"The seed is {seed}. Give a whole number from 0 up.")
     earlier = None if resume is None else _resumed(kind, resume)
-    if earlier:
-        arena = load_arena(arena) if arena else home_arena(earlier)
-        learner(arena, earlier)  # This refuses a bot of another arena, or a damaged one.
-    chosen = _settings(kind, settings or {}, earlier.manifest.settings if earlier else {})
-    if learner.needs_recordings:
-        return _from_recordings(kind, recordings, arena, player, chosen, seed, progress)
+    if needs_recordings:
+        return _from_recordings(kind, recordings, arena, player, settings or {}, seed, progress)
     if recordings or player:
         raise InputError(f"{kind} does not learn from recordings. Leave them out, and --player too.")
-    arena = load_arena(arena or ("foundry" if kind in FIGHTER_KINDS else "contrast"))
+    if earlier and not arena:
+        arena = home_arena(earlier)
+    arena = load_arena(arena or ("foundry" if kind in FIGHTER_KINDS else default_arena(kind)))
+    kind = form_in(kind, arena)
+    learner = kind_of(kind)
+    if earlier:
+        learner(arena, earlier)  # This refuses a bot of another arena, or a damaged one.
+    chosen = _settings(kind, settings or {}, earlier.manifest.settings if earlier else {})
     resuming = {"earlier": earlier, "checkpoint": checkpoint} if learner.resumable else {}
     return learner.train(arena, (), chosen, seed, progress, **resuming)
 
@@ -126,7 +141,7 @@ def _from_recordings(
     recordings: RecordingsLike | None,
     arena: ArenaLike | None,
     player: str | None,
-    settings: Schema,
+    settings: Mapping[str, Any],
     seed: int,
     progress: Progress,
 ) -> Bot:
@@ -135,22 +150,30 @@ def _from_recordings(
     Files are read one at a time, so memory holds only what the learner keeps.
     """
     if not recordings:
-        maker = "record pilot" if kind in KINDS else "match duellist --mode deathmatch --out duels"
+        maker = (
+            "record pilot"
+            if kind in KINDS | WALKING_KINDS
+            else "match duellist --mode deathmatch --out duels"
+        )
         raise InputError(f"{kind} learns from recordings. Name some, or make some with `vrena {maker}`.")
     sources = find_recordings(recordings)
     first = next(_played_by(player, sources))
     naming_an_arena = (run for run in _played_by(player, sources) if run.info.arena)
     home = arena_of([first if arena else next(naming_an_arena, first)], arena)
+    kind = form_in(kind, home)
+    chosen = _settings(kind, settings, {})
     learner = kind_of(MATCH_FORMS.get(kind, kind) if first.match_mode else kind)
+    if first.travel is None:
+        check_within(home, first)
+        check_motion(home, _played_by(player, sources))
 
     def checked_recordings() -> Iterator[Recording]:
         for run in _played_by(player, sources, progress):
             arena_of([run], home)  # This refuses a recording of another arena.
+            check_recording(home, run)
             yield run
 
-    return with_sources(
-        lambda runs: learner.train(home, runs, settings, seed, progress), checked_recordings()
-    )
+    return with_sources(lambda runs: learner.train(home, runs, chosen, seed, progress), checked_recordings())
 
 
 def _played_by(
@@ -177,7 +200,7 @@ def _resumed(kind: str, resume: Bot | PathLike) -> Bot:
     if not kind_of(kind).resumable:
         raise InputError(f"{kind} cannot resume: it trains in one go. Leave out --resume.")
     earlier = resume if isinstance(resume, Bot) else load_bot(resume)
-    if earlier.manifest.kind != kind:
+    if earlier.manifest.kind not in (kind, kind + WALKER):
         raise InputError(f"{earlier.label} is a {earlier.manifest.kind} bot. Resume from a {kind} bot.")
     return earlier
 

@@ -9,6 +9,7 @@ def command(
     out: Annotated[Path, flags.option("DIR", "The folder for the recordings.")],
     episodes: Annotated[int, flags.episodes()] = 100,
     arena: Annotated[str | None, flags.arena("the bot's own, else contrast")] = None,
+    task: flags.Task = None,
     engine: flags.Engine = "numba",
     time_limit: flags.TimeLimit = 60.0,
     seed: flags.Seed = 0,
@@ -35,8 +36,16 @@ def command(
             time_limit_s=time_limit,
             force=force,
             progress=progress,
+            task=task,
         )
-    result = {"recordings": episodes, "reached_flag": reached, "source": player.source, "out": out}
+    result = {
+        "recordings": episodes,
+        "reached_flag": reached,
+        "task": player.task,
+        "source": player.source,
+        "out": out,
+    }
+    endings = {"flag": f" {reached} reached the flag.", "goal": f" {reached} reached their goal.", "roam": ""}
     console.finish(
-        as_json, result, f"Saved {episodes} {player.source} recordings in {out}. {reached} reached the flag."
+        as_json, result, f"Saved {episodes} {player.source} recordings in {out}.{endings[player.task]}"
     )

@@ -2,12 +2,17 @@
 
 import numpy as np
 
-from vrena_env.locomotion.player import AIM_COMMAND_SIZE
+from vrena_env.arena.arena import Arena
+from vrena_env.locomotion.choice import locomotion_of
 from vrena_policies.policy import Policy
 
 
 class RandomPolicy(Policy):
     """Draws every action uniformly."""
 
+    def __init__(self, arena: Arena) -> None:
+        super().__init__(arena)
+        self._shape = locomotion_of(arena).action_space(self.actions).shape or ()
+
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return rng.uniform(-1, 1, (len(observations), AIM_COMMAND_SIZE)).astype(np.float32)
+        return rng.uniform(-1, 1, (len(observations), *self._shape)).astype(np.float32)

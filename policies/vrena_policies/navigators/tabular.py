@@ -58,6 +58,7 @@ class QLearning(LearnedPolicy):
 
     actions = "discrete"
     needs_recordings = False
+    tasks = ("flag",)
     stand_in = "a table from a short training"
     Settings = TabularSettings
     kind: ClassVar[str] = "qlearning"

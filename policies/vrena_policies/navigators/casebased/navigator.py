@@ -45,6 +45,7 @@ class CaseBased(LearnedPolicy):
 
     actions = "body"
     ticks_per_step = 1
+    tasks = ("flag",)
 
     def __init__(self, arena: Arena, bot: Bot, *, difficulty: Difficulty = (0, HARDEST)) -> None:
         super().__init__(arena, bot)

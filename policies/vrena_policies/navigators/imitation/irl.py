@@ -79,6 +79,7 @@ class InverseRL(SteeredPolicy):
     """Follows a stretch's policy to its last cell, and then takes up a stretch that passes near there."""
 
     Settings = IrlSettings
+    tasks = ("flag",)
 
     def __init__(self, arena: Arena, bot: Bot) -> None:
         super().__init__(arena, bot)

@@ -64,6 +64,7 @@ class NeuralGas(SteeredPolicy):
 
     actions = "body"
     Settings = GasSettings
+    tasks = ("flag",)
 
     def __init__(self, arena: Arena, bot: Bot) -> None:
         super().__init__(arena, bot)

@@ -33,6 +33,7 @@ class Lookup(LearnedPolicy):
 
     actions = "body"
     ticks_per_step = 1
+    tasks = ("flag", "roam")
 
     class Settings(Schema):
         unit_m: float | None = Field(

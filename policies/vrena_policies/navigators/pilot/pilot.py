@@ -27,6 +27,7 @@ class Pilot(Policy):
 
     actions = "body"
     ticks_per_step = 1
+    tasks = ("flag",)
     source = "synthetic"
 
     def __init__(
