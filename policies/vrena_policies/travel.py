@@ -1,5 +1,6 @@
 """Keeps the ways of travel apart, so that a bot never travels in a way that its recordings did not."""
 
+import logging
 from collections.abc import Iterable
 
 import numpy as np
@@ -22,9 +23,9 @@ _ENOUGH_M = 2000.0
 _LEAST_M = 30.0
 _JUMP_M = 1.5  # Feet that are lower than this over a floor may be in a walker's jump.
 _TELEPORT_MPS = 100.0
-# Of the way travelled, walkers cover more than the first share near the ground, and hooks less than the second.
+# The share of the way that is travelled near the ground. Between these two, either arena is accepted.
 _LEAST_OF_WALKERS = 0.5
-_MOST_OF_HOOKS = 0.7
+_MOST_OF_HOOKS = 0.65
 
 
 def travel_of(kind: str) -> Travel:
@@ -50,6 +51,7 @@ def check_motion(arena: Arena, runs: Iterable[Recording]) -> None:
     """Refuse logs of positions whose motion clearly belongs to the other way of travel.
 
     Walkers keep near the ground, and players on hooks do not. Only the first 2 km of movement are read.
+    Under a low ceiling hooks keep low too, so an arena that itself says `travel = "hooks"` is believed.
     """
     near_ground_m = 0.0
     total_m = 0.0
@@ -64,7 +66,10 @@ def check_motion(arena: Arena, runs: Iterable[Recording]) -> None:
     share = near_ground_m / total_m
     seen = f"{share:.0%} of their way is within {_JUMP_M:g} m of a floor"
     if arena.physics.travel == "hooks" and share > _MOST_OF_HOOKS:
-        raise _mismatch(f"These recordings seem to have been played on foot, since {seen}", "walk", arena)
+        problem = f"These recordings seem to have been played on foot, since {seen}"
+        if "travel" not in arena.physics.model_fields_set:
+            raise _mismatch(problem, "walk", arena, ' If they did use hooks, set travel = "hooks" there.')
+        logging.getLogger("vrena").warning(f"{problem}. The bot will use hooks, as {arena.label} says.")
     if arena.physics.travel == "walk" and share < _LEAST_OF_WALKERS:
         problem = f"These recordings seem to fly, since only {seen}"
         raise _mismatch(problem, "hooks", arena, " If they did walk, import them with other axes or units.")
