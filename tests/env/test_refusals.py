@@ -110,6 +110,7 @@ TEXTS = [
     ("a.csv", import_log, lambda: "t,x,y,z\n0,1e15,0,0\n1,1e15,0,0", "position is not a finite number below"),
     ("a.csv", import_log, lambda: "ab\n" * 4_000_001, "4,000,000 rows"),
     ("a.csv", import_log, lambda: ("ab," * 100 + "\n") * 200_000, "20,000,000 cells"),
+    ("a.csv", import_log, lambda: "a" * 99_999, "no columns hold a position"),
     ("a.csv", import_log, lambda: "a," * 17_000, "16,384 columns"),
 ]
 

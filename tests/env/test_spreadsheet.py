@@ -46,7 +46,7 @@ def test_every_way_of_saving_reads_alike(saved, text, pack, encoding):
         *((name, "cp1252") for name in ["Peña", "Hélène", "Åsa", "Größe", "Sigurður", "it’s", "45°", "£5"]),
     ],
 )
-@pytest.mark.parametrize("rows_before", [0, 50])
+@pytest.mark.parametrize("rows_before", [0, 5000])
 def test_a_name_reads_right_in_a_windows_code_page(saved, name, encoding, rows_before):
     text = "clip,comment\n" + "1,it moves like a person\n" * rows_before + f"2,{name}"
     assert read_rows(saved(text.encode(encoding)))[-1].cells == ["2", name]

@@ -24,7 +24,7 @@ def command(
     ] = None,
     column: Annotated[
         list[str] | None,
-        flags.option("FIELD=NAME", "A column that is not recognised, as in time=clock. Repeat it for more."),
+        flags.option("FIELD=NAME", "The heading of a column that is not recognised. Repeat it for more."),
     ] = None,
     settings: Annotated[
         Path | None, flags.option("FILE", "A TOML or JSON file that holds these options.")
@@ -70,6 +70,8 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Turn a game's trajectory logs into recordings, one for each stretch of unbroken play.
+
+    To name a column that is not recognised, give its field too, as in --column time=clock.
 
     Example: vrena import match.csv.gz --preset quake --source-column label --out runs
     """

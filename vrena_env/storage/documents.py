@@ -23,6 +23,7 @@ ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(val
 
 # With more candidates, short Western names such as Peña and Hélène are taken for other languages.
 _ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1254"
+_LEADING_ASCII_LINES = re.compile(rb"\A[\x00-\x7f]*\n")
 _TYPE_NAMES: dict[type, str] = {list: "a list", dict: "a table", type(None): "null"}
 _MOST_KEYS = 1000
 _JSON_VALUES_PER_MB = 100_000
@@ -72,7 +73,9 @@ def check_size(path: PathLike, limit_mb: int) -> None:
 
 def decode(data: bytes, path: PathLike) -> str:
     """A file's bytes as text, with plain newlines."""
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    # chardet tells code pages apart by the start of what it is given, and lines of ASCII say nothing.
+    sample = _LEADING_ASCII_LINES.sub(b"\n", data, count=1)
+    encoding = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)["encoding"]
     try:
         text = data.decode(encoding or "utf-8")
     except UnicodeDecodeError:

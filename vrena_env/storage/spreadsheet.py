@@ -30,6 +30,7 @@ _DELIMITERS = ["\t", ";", "|", ","]
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 1 << 16
 _PRINTED_VECTOR = re.compile(r"[(\[][-+\w=., ]+[)\]]")
+_LONG_WORD = re.compile(r"[\w.-]{20,}")
 _SPACED_CELLS = re.compile(r'[\d"] +[-\d"]')
 # A spreadsheet that expects semicolons ignores our quotes, so a cell can also start in the midst of a text.
 _CELL_START = r"(^|[;\t\n\r])"
@@ -226,7 +227,9 @@ def _find_delimiter(text: str, path: PathLike) -> str:
 
     sample = "".join(islice(lines_of(text[:_SAMPLE_CHARACTERS]), _SAMPLE_LINES))
     # Game engines print a vector as (1, 2, 3), without quotes, and its commas part no cells.
-    dialect = Detector().detect(_PRINTED_VECTOR.sub("0", sample), delimiters=_DELIMITERS)
+    sample = _PRINTED_VECTOR.sub("0", sample)
+    sample = _LONG_WORD.sub("0", sample)  # CleverCSV's search for URLs takes minutes on a very long word.
+    dialect = Detector().detect(sample, delimiters=_DELIMITERS)
     if dialect is None:
         raise InputError(f"{path}: the delimiter is unclear. Name it in a first line, such as sep=;")
     return dialect.delimiter or (" " if _SPACED_CELLS.search(sample) else ",")
