@@ -307,3 +307,28 @@ def test_a_walkers_commands_come_back_from_our_csv_and_from_no_other(tmp_path, i
 
     (log,) = export_logai(walker, tmp_path / "w.json")
     assert list(load_recording(log).channels()) == ["time", "position", "grounded"]
+
+
+@pytest.fixture
+def low_room(tmp_path):
+    """Its floor is at 0, and its ceiling just clears a walker of 1.8 m."""
+    boxes = "".join(f"[[box]]\ncentre = [0, {y}, 0]\nsize = [40, 2, 40]\n" for y in (-1, 2.9))
+    (tmp_path / "room.toml").write_text(f'version = 2\n[physics]\ntravel = "walk"\n{boxes}')
+    return str(tmp_path / "room.toml")
+
+
+@pytest.mark.parametrize("height_m", [0, 0.75, 0.9, 1.6])
+def test_a_walker_is_set_on_the_floor_whatever_point_is_logged(imported, low_room, height_m):
+    log = rows("t,x,y,z", f"{{n}},{{n}},{height_m},0", 9)
+    (run,) = imported(log, arena=low_room).recordings
+    assert_allclose(run.position[:, 1], 0.901, atol=0.002)
+    assert run.grounded.all() and run.info.notes.get("raised_m", 0) == pytest.approx(
+        0.901 - height_m, abs=0.002
+    )
+    (run,) = imported(log, arena=low_room, origin="centre").recordings
+    assert_allclose(run.position[:, 1], height_m)
+
+
+def test_a_walker_beside_the_level_is_warned_of(imported, low_room, caplog):
+    imported(rows("t,x,y,z", "{n},{n},1,50"), arena=low_room)
+    assert "only 0% of the rows are over a floor" in caplog.text

@@ -50,7 +50,10 @@ def command(
     ] = None,
     angles: Annotated[str | None, flags.option("UNIT", "degrees or radians.")] = None,
     origin: Annotated[
-        str | None, flags.option("PART", "What the position is: centre (default), feet or eyes.")
+        str | None,
+        flags.option(
+            "PART", "What the position is: centre, feet or eyes.", "centre, or on foot by the floor"
+        ),
     ] = None,
     hand_offset: Annotated[
         str | None,

@@ -5,14 +5,14 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from vrena_env.arena.arena import Arena
-from vrena_env.arena.loading import ArenaLike, builtin_arenas
+from vrena_env.arena.loading import ArenaLike, stored_arena
 from vrena_env.formats.thinning import thinned
 from vrena_env.recording.loading import RecordingsLike, arena_of, find_recordings, iter_recordings
 from vrena_env.recording.logai.channels import check_writable
 from vrena_env.recording.logai.session import DATE_FORM, original_of, write_session
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError
-from vrena_env.storage.files import PathLike, check_file, is_file
+from vrena_env.storage.files import PathLike, check_file
 from vrena_env.storage.progress import Progress, silent
 
 
@@ -94,5 +94,5 @@ def _start_of(run: Recording) -> datetime:
 
 def _arena_at_hand(run: Recording, arena: ArenaLike | None) -> Arena | None:
     """The given arena or the run's own, or None if that is not on this machine."""
-    at_hand = arena or run.info.arena in builtin_arenas() or is_file(run.info.arena_file or "")
-    return arena_of([run], arena) if at_hand else None
+    arena = arena or (stored_arena(run.info, run.path) if run.info.arena else None)
+    return arena_of([run], arena) if arena else None

@@ -29,6 +29,8 @@ from vrena_env.storage.spreadsheet import unescaped
 
 MOST_RECORDINGS = 100_000
 _FASTEST_LIKELY_MPS = 100.0
+_LEAST_OVER_FLOOR_SHARE = 0.5
+_UNNOTICED_RISE_M = 0.002
 _log = logging.getLogger("vrena")
 
 
@@ -58,6 +60,13 @@ def read_log(log: LogFile, options: ImportOptions, arena: Arena | None, default_
     samples["time"] = reader.time(list(tracks.values()))
     dead = _dead_rows(cells)
 
+    notes: dict[str, Any] = {"log": log.path.name}
+    if arena and arena.physics.travel == "walk" and not is_our_export:
+        rise_m = _rise_to_floor_m(arena, samples["position"][placed & ~dead], options, log.path)
+        if rise_m:
+            samples["position"][:, 1] += rise_m
+            notes["raised_m"] = rise_m
+
     left_out = Counter({"have no position": int((~placed).sum())})
     recordings: list[Recording] = []
     for (player, source, arena_name, _), track in tracks.items():
@@ -65,9 +74,7 @@ def read_log(log: LogFile, options: ImportOptions, arena: Arena | None, default_
             player = unescaped(player)
             arena_name = unescaped(arena_name)
         where = played_in(arena) if arena else {"arena": arena_name or None}
-        info = RecordingInfo(
-            source=source, player=player, device=options.device, notes={"log": log.path.name}, **where
-        )
+        info = RecordingInfo(source=source, player=player, device=options.device, notes=notes, **where)
         channels, rows = _complete_rows(samples, track, left_out)
         if not len(rows):
             continue
@@ -193,13 +200,39 @@ def _recording(info: RecordingInfo, channels: dict[str, Any], path: Path) -> Rec
     return Recording(info, **channels, path=path)
 
 
+def _rise_to_floor_m(arena: Arena, positions: np.ndarray, options: ImportOptions, path: Path) -> float:
+    """How far to raise a walker's positions, so that it stands on the floor. `--origin` leaves them be."""
+    from vrena_env.recording.footing import find_footing
+
+    if not len(positions):
+        return 0.0
+    rise_m, over_floor_share = find_footing(arena, positions)
+    if over_floor_share < _LEAST_OVER_FLOOR_SHARE:
+        _log.warning(
+            f"{path}: only {over_floor_share:.0%} of the rows are over a floor of {arena.name}. "
+            "Check --preset, the units, and that this is the level that was played."
+        )
+        return 0.0
+    if "origin" in options.model_fields_set:
+        return 0.0
+    if rise_m is None:
+        _log.warning(
+            f"{path}: the player stands at no steady height. Say what the position is with --origin."
+        )
+        return 0.0
+    if abs(rise_m) <= _UNNOTICED_RISE_M:
+        return 0.0
+    _log.info(f"{path}: heights are changed by {rise_m:+.3f} m, so that standing feet are on the floor.")
+    return rise_m
+
+
 def _placed_in(arena: Arena, recording: Recording) -> Recording:
     """Add what the arena tells about a log: the contact with the ground, unless the log has it."""
     if recording.grounded is not None:
         return recording
-    from vrena_env.engine.queries import on_ground
+    from vrena_env.locomotion.choice import locomotion_of
 
-    return replace(recording, grounded=on_ground(arena, recording.position))
+    return replace(recording, grounded=locomotion_of(arena).on_ground(recording.position))
 
 
 def _check_count(recordings: int, path: Path, mend: str) -> None:
