@@ -114,7 +114,7 @@ def figure_size(physics: Physics) -> float:
 
 def walker_girth(physics: Physics) -> float:
     """How much broader than a person a walker is, so that its shoulders span most of the player's width."""
-    return min(0.8 * physics.radius_m / (_HALF_WIDTH_M * figure_size(physics)), 1.45)
+    return min(0.75 * physics.radius_m / (_HALF_WIDTH_M * figure_size(physics)), 1.45)
 
 
 def hand_size(avatar: Avatar, physics: Physics) -> float:

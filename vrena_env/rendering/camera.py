@@ -69,9 +69,14 @@ def chase_camera(arena: Arena, avatar: Avatar) -> Camera:
     return Camera.facing(eye, target, CHASE_FOV_DEG)
 
 
+def boom_length_m(arena: Arena) -> float:
+    """How far a chase camera is from its subject, where no wall is in the way."""
+    return _BOOM_M * figure_size(arena.physics)
+
+
 def chase_offsets(arena: Arena, subjects: np.ndarray, headings: np.ndarray) -> np.ndarray:
     """The offset from each subject to a camera behind it, or as nearly behind it as the walls allow."""
-    boom_m = _BOOM_M * figure_size(arena.physics)
+    boom_m = boom_length_m(arena)
     yaw = np.arctan2(-headings[:, :1], -headings[:, 2:]) + _BOOM_TURN_RAD + _TURNS_RAD
     level = np.cos(_BOOM_RISE_RAD + _RISES_RAD)
     up = np.sin(_BOOM_RISE_RAD + _RISES_RAD)

@@ -64,10 +64,6 @@ class VisibleShot(NamedTuple):
     age_s: float
 
 
-Combatant = ArmedAvatar
-Shot = VisibleShot
-
-
 class Death(NamedTuple):
     position: Vec
     team: Team

@@ -46,8 +46,8 @@ def render(
     for flag in arena.flags if flags is None else flags:
         draw_flag(props, flag, time_s)
     for avatar in avatars:
-        above_floor_m, _ = cast_rays(arena, avatar.position, DOWN)
-        draw_avatar(props, as_seen_from(lens.eye, avatar, arena.physics), arena.physics, float(above_floor_m))
+        drawn = as_seen_from(lens.eye, avatar, arena.physics)
+        draw_avatar(props, drawn, arena.physics, _above_floor_m(arena, avatar))
     draw_carriers(props, arena, avatars, time_s)
     if extras:
         extras(props)
@@ -63,6 +63,15 @@ def render(
     picture = np.empty((lens.height, lens.width, 3), np.uint8)
     in_threads(paint, math.ceil(lens.height / BAND_ROWS), inputs, picture, least=8)
     return picture
+
+
+def _above_floor_m(arena: Arena, avatar: Avatar) -> float:
+    """From the body's centre down to the floor. A walker on an edge has floor only under its feet."""
+    origins = [avatar.position]
+    if avatar.legs:
+        origins += [(foot.sole[0], avatar.position[1], foot.sole[2]) for foot in avatar.legs.feet]
+    distances_m, _ = cast_rays(arena, origins, DOWN)
+    return float(distances_m.min())
 
 
 @lru_cache(maxsize=4)

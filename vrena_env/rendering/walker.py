@@ -58,30 +58,31 @@ class Stride:
         """A runner's knees are never straight."""
         return 0.1 * self.leg_m * self.effort(speed_mps)
 
-    def drive(self, velocity: np.ndarray) -> np.ndarray:
-        """The level direction of travel, with the effort as its length."""
+    def drive(self, velocity: np.ndarray, hips_yaw: ArrayLike) -> np.ndarray:
+        """The level direction of travel. Its length is the effort, and half of that in a backpedal."""
         level = velocity * (1, 0, 1)
-        speed = np.linalg.norm(level, axis=-1, keepdims=True)
-        return level * self.effort(speed) / np.maximum(speed, 1e-9)
+        speed_mps = np.linalg.norm(level, axis=-1)
+        direction = level / np.maximum(speed_mps, 1e-9)[..., None]
+        backward = np.maximum(direction[..., 0] * np.sin(hips_yaw) + direction[..., 2] * np.cos(hips_yaw), 0)
+        return direction * (self.effort(speed_mps) * (1 - 0.5 * backward))[..., None]
 
-    def hips_offset(self, velocity: np.ndarray) -> np.ndarray:
+    def hips_offset(self, drive: np.ndarray) -> np.ndarray:
         """The hips trail behind the head, which leans the trunk into the run."""
-        return -0.13 * self.size * self.drive(velocity)
+        return -0.13 * self.size * drive
 
-    def swing(self, share: np.ndarray, velocity: np.ndarray) -> np.ndarray:
+    def swing(self, share: np.ndarray, drive: np.ndarray) -> np.ndarray:
         """How far a foot leaves the straight way between two footholds, at each share of that way.
 
         The heel kicks up and back, and then the foot reaches a little beyond where it lands.
         """
-        drive = self.drive(velocity)
         offset = -0.2 * self.leg_m * np.sin(2 * np.pi * share)[..., None] * drive
         highest_m = self.leg_m * (0.1 + 0.42 * np.linalg.norm(drive, axis=-1))
         offset[..., 1] = highest_m * np.sin(np.pi * share**0.8)
         return offset
 
-    def toe_pitch(self, share: np.ndarray, velocity: np.ndarray) -> np.ndarray:
+    def toe_pitch(self, share: np.ndarray, drive: np.ndarray) -> np.ndarray:
         """A swinging foot's pitch in radians. The toes hang after it lifts, and are level when it lands."""
-        effort = np.linalg.norm(self.drive(velocity), axis=-1)
+        effort = np.linalg.norm(drive, axis=-1)
         return -(0.3 + 0.9 * effort) * np.sin(np.pi * share**0.6) ** 2
 
 
@@ -162,15 +163,15 @@ def walker_at(
     swung += airborne * (np.array([0.3, 0.75]) - swung)
     ahead += airborne * (np.array([-0.6, 0.7]) - ahead)
 
-    under_hips = ground + stride.hips_offset(motion)
+    drive = stride.drive(motion, yaw)
+    under_hips = ground + stride.hips_offset(drive)
     soles = under_hips + np.outer([-1, 1], direction_of(yaw - math.pi / 2)) * stride.foot_out_m
-    soles += np.outer(ahead, unit((velocity[0], 0.0, velocity[2]))) * reach_m + stride.swing(
-        swung, np.array([motion] * 2)
-    )
+    soles += reach_m * np.outer(ahead, unit((velocity[0], 0.0, velocity[2])))
+    soles += stride.swing(swung, drive)
     soles[:, 1] = np.maximum(soles[:, 1], ground[1] + 0.3 * stride.leg_m * airborne)
     left, right = (
         Foot(load(sole), looking_along(direction_of(yaw, pitch)))
-        for sole, pitch in zip(soles, stride.toe_pitch(swung, motion), strict=True)
+        for sole, pitch in zip(soles, stride.toe_pitch(swung, drive), strict=True)
     )
     crouch_m = float(stride.crouch_m(speed_mps))
     hips = along(load(under_hips), DOWN, crouch_m - stride.hip_height_m)

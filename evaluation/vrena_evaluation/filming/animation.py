@@ -6,6 +6,7 @@ who played. For the same reason, velocity and ground contact are worked out afre
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
@@ -23,6 +24,8 @@ from vrena_policies.navigators.directions import from_angles, to_angles, unit
 @dataclass(frozen=True)
 class Animation(ABC):
     """Arrays with a row for each frame."""
+
+    on_foot: ClassVar[bool] = False
 
     fps: float
     team: Team
@@ -64,7 +67,7 @@ def without_repeats(recording: Recording) -> Recording:
 def cut_frames(run: Recording, cut_rows: np.ndarray, times: np.ndarray) -> np.ndarray:
     """The first frame at or after each of these rows."""
     frames = np.searchsorted(rows_at(run.time, times), cut_rows)
-    return np.setdiff1d(frames, [len(times)])
+    return np.setdiff1d(frames, [0, len(times)])
 
 
 def smooth(values: np.ndarray, blur_rows: float) -> np.ndarray:

@@ -18,6 +18,7 @@ from vrena_env.rendering.camera import (
     clear_share,
 )
 from vrena_evaluation.filming.animation import Animation
+from vrena_evaluation.filming.indoor_chase import planned_offsets
 from vrena_evaluation.filming.zones import zones_of
 
 CameraAt = Callable[[int], Camera]
@@ -26,6 +27,7 @@ CHASE = -1
 
 _MONITOR_FOV_DEG = 60.0
 _LEAST_FOV_DEG = 6.0
+_MOST_FOV_DEG = 100.0
 _ZOOMED_HEIGHT_M = 8.0  # Of the picture, where the player is.
 _SHORTEST_SHOT_S = 0.6
 _FRAMES_AT_ONCE = 1000
@@ -66,18 +68,43 @@ def monitor(animation: Animation, arena: Arena, zoom: bool) -> CameraAt:
 
 def chase(animation: Animation, arena: Arena) -> CameraAt:
     """The view from behind the player. The camera swings aside or closes in to stay clear of walls."""
+    if animation.on_foot:
+        return _chase_walker(animation, arena)
     subject = _subject(animation)
     heading = animation.chase_heading()
     blocks = [slice(start, start + _FRAMES_AT_ONCE) for start in range(0, len(subject), _FRAMES_AT_ONCE)]
     offsets = np.concatenate([chase_offsets(arena, subject[block], heading[block]) for block in blocks])
     offsets = animation.smoothed(offsets + animation.smoothed(subject, 0.15) - subject, 0.2)
-    # It starts to close in before a wall comes between, so that it does not jump.
+    eyes = _clear_of_walls(animation, arena, subject, offsets)
+    target = (subject + animation.smoothed(subject, 0.08)) / 2 + (0, 0.15 * arena.physics.height_m, 0)
+    return lambda frame: Camera.facing(eyes[frame], target[frame], CHASE_FOV_DEG)
+
+
+def _chase_walker(animation: Animation, arena: Arena) -> CameraAt:
+    subject = _subject(animation)
+    parts = zip(
+        np.split(subject, animation.cuts), np.split(animation.chase_heading(), animation.cuts), strict=True
+    )
+    offsets = np.concatenate([planned_offsets(arena, *part, animation.fps) for part in parts])
+    # The camera follows only half of each hop, so that the walker is seen to leave the ground.
+    offsets[:, 1] += (animation.smoothed(subject[:, 1], 0.3) - subject[:, 1]) / 2
+    eyes = _clear_of_walls(animation, arena, subject, offsets)
+    target = (animation.position + animation.smoothed(animation.position, 0.08)) / 2
+    # Near a wall, the view widens to hold the whole figure.
+    distance_m = np.linalg.norm(eyes - target, axis=1)
+    needed_deg = np.degrees(2 * np.arctan2(0.75 * arena.physics.height_m, distance_m))
+    fov = animation.smoothed(np.clip(needed_deg, CHASE_FOV_DEG, _MOST_FOV_DEG), 0.05)
+    return lambda frame: Camera.facing(eyes[frame], target[frame], fov[frame])
+
+
+def _clear_of_walls(
+    animation: Animation, arena: Arena, subject: np.ndarray, offsets: np.ndarray
+) -> np.ndarray:
+    """Where the camera is. It starts to close in before a wall comes between, so that it does not jump."""
     clear = clear_share(arena, subject, offsets)
     window = 2 * round(0.2 * animation.fps) + 1
     least = np.concatenate([minimum_filter1d(part, window) for part in np.split(clear, animation.cuts)])
-    eyes = subject + offsets * np.minimum(clear, animation.smoothed(least, 0.1))[:, None]
-    target = (subject + animation.smoothed(subject, 0.08)) / 2 + (0, 0.15 * arena.physics.height_m, 0)
-    return lambda frame: Camera.facing(eyes[frame], target[frame], CHASE_FOV_DEG)
+    return subject + offsets * np.minimum(clear, animation.smoothed(least, 0.1))[:, None]
 
 
 def first_person(animation: Animation, arena: Arena) -> CameraAt:

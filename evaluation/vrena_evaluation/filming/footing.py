@@ -44,14 +44,13 @@ def find_footing(arena: Arena, position: np.ndarray, velocity: np.ndarray) -> Fo
     # A path bulges upward in a free fall, sags at a landing, and is straight when something carries it.
     span = samples(_FREE_FALL_S)
     height = np.pad(feet[:, 1], span, mode="reflect", reflect_type="odd")
-    bulge = (feet[:, 1] - (height[: -2 * span] + height[2 * span :]) / 2) / (
-        physics.gravity_mps2 * _FREE_FALL_S**2 / 2
-    )
+    bulge_m = feet[:, 1] - (height[: -2 * span] + height[2 * span :]) / 2
+    bulge = bulge_m / (physics.gravity_mps2 * _FREE_FALL_S**2 / 2)  # It is 1 in a free fall.
     carried = binary_opening(abs(bulge) < 0.3, np.ones(span + 1))
     for lift in arena.lifts:
         carried |= rides(arena, lift, position, velocity)
     lowest = gap_m == minimum_filter1d(gap_m, 2 * span + 1)
-    bounces = lowest & (bulge < 0) & (gap_m < _TOUCHING_M + physics.jump_speed_mps * _BOUNCE_S)
+    bounces = lowest & (bulge < -0.1) & (gap_m < _TOUCHING_M + physics.jump_speed_mps * _BOUNCE_S)
     held_up = (gap_m < _TOUCHING_M) | carried | maximum_filter1d(bounces, 2 * samples(_BOUNCE_S) - 1)
 
     flying = np.zeros(len(feet), bool)

@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vrena_env.arena.arena import Arena
+from vrena_env.engine.vectors import ZERO
+from vrena_env.rendering.carriers import rides
 from vrena_env.rendering.walker import Stride, floor_depths
 from vrena_evaluation.filming.footing import DEEPEST_FOOTHOLD, samples
 
@@ -34,6 +36,8 @@ class BodyPath(NamedTuple):
     yaw: np.ndarray
     """Of the hips. It is unwrapped."""
     speed_mps: np.ndarray
+    drive: np.ndarray
+    """`Stride.drive`."""
     flying: np.ndarray
 
 
@@ -58,7 +62,11 @@ def plan_footsteps(arena: Arena, path: BodyPath) -> tuple[list[Footstep], list[F
         last = steps[foot][-1]
         if last.up >= len(path.yaw):
             return steps
-        down = planner.next_landing(last, other=steps[1 - foot][-1])
+        other = steps[1 - foot][-1]
+        if other.up < len(path.yaw) and not path.flying[other.up]:  # Only a jump lifts both feet at once.
+            earliest = last.down + samples(_SHORTEST_STANCE_S)
+            last.up = min(last.up, max(other.up - samples(_SHORTEST_SWING_S), earliest))
+        down = planner.next_landing(last, other)
         last.up = max(min(last.up, down - samples(_SHORTEST_SWING_S)), last.down)
         steps[foot].append(planner.put_down(foot, down))
 
@@ -89,29 +97,41 @@ class _StepPlanner:
     def put_down(self, foot: int, down: int) -> Footstep:
         """The step of a foot that lands at a sample, with the latest time at which it can lift."""
         path = self._path
-        start = min(down, self._end - 1)
-        here = Footstep(path.homes[start, foot], path.yaw[start], on_floor=False, down=down, up=down)
+        landing = self._under_hip(foot, min(down, self._end - 1), down)
         if down >= self._end or path.flying[down]:
-            return here
+            return landing
 
         # It lands where it will be under its hip, once the body has gone most of a reach further.
         ahead = slice(down, down + samples(_LOOK_AHEAD_S))
-        too_far = np.append(self._strain(foot, here, ahead) > 0.8, True)
+        too_far = np.append(self._strain(foot, landing, ahead) > 0.8, True)
         middle = down + max(int(too_far.argmax()) - 1, 0)
-        step = Footstep(path.homes[middle, foot].copy(), path.yaw[middle], False, down, down)
+        step = self._under_hip(foot, middle, down)
 
-        nearby = step.place + self._stride.leg_m * _NEARBY
-        depths = floor_depths(self._arena, nearby)
-        costs = self._stride.leg_m * np.linalg.norm(_NEARBY, axis=1) + 0.6 * abs(depths)
-        costs[depths > DEEPEST_FOOTHOLD * self._stride.leg_m] = np.inf
-        best = costs.argmin()
-        step.on_floor = bool(np.isfinite(costs[best]))
-        if step.on_floor:
-            step.place[1] -= depths[best]
+        foothold = self._foothold_near(step.place)
+        if foothold is not None:
+            step.on_floor = True
+            step.place[1] = foothold[1]
         step.up = self._lifting(foot, step, max(middle, down + samples(_SHORTEST_STANCE_S)))
-        if step.on_floor:  # Only now, or a foot that stands aside at an edge would never come to rest.
-            step.place[::2] = nearby[best, ::2]
+        if foothold is not None:  # Only now, or a foot that stands aside at an edge would never come to rest.
+            step.place = foothold
         return step
+
+    def _under_hip(self, foot: int, sample: int, down: int) -> Footstep:
+        place = self._path.homes[sample, foot].copy()
+        return Footstep(place, self._path.yaw[sample], on_floor=False, down=down, up=down)
+
+    def _foothold_near(self, place: np.ndarray) -> np.ndarray | None:
+        """The nearest point of the floor that a foot reaches. A lift has none, because it will move."""
+        centre = self._arena.standing_at(place)
+        if any(rides(self._arena, lift, centre, ZERO) for lift in self._arena.lifts):
+            return None
+        leg_m = self._stride.leg_m
+        nearby = place + leg_m * _NEARBY
+        depths = floor_depths(self._arena, nearby)
+        costs = leg_m * np.linalg.norm(_NEARBY, axis=1) + 0.6 * abs(depths)
+        costs[depths > DEEPEST_FOOTHOLD * leg_m] = np.inf
+        best = costs.argmin()
+        return nearby[best] - (0, depths[best], 0) if np.isfinite(costs[best]) else None
 
     def _lifting(self, foot: int, step: Footstep, earliest: int) -> int:
         """The first sample at which the foot cannot stay."""
@@ -126,9 +146,7 @@ class _StepPlanner:
         """How far the body has moved or turned from a step, at each sample. At 1 the foot has to lift."""
         path = self._path
         x, y, z = (path.homes[rows, foot] - step.place).T
-        strain = np.maximum(
-            np.hypot(x, z) / self._reach_m[rows], abs(path.yaw[rows] - step.yaw) / _MOST_TWIST_RAD
-        )
-        if step.on_floor:
-            strain = np.maximum(strain, abs(y) / (1.1 * DEEPEST_FOOTHOLD * self._stride.leg_m))
-        return np.where(path.flying[rows], np.inf, strain)
+        moved = np.hypot(x, z) / self._reach_m[rows]
+        turned = abs(path.yaw[rows] - step.yaw) / _MOST_TWIST_RAD
+        risen = step.on_floor * abs(y) / (1.1 * DEEPEST_FOOTHOLD * self._stride.leg_m)
+        return np.where(path.flying[rows], np.inf, np.max([moved, turned, risen], axis=0))

@@ -5,7 +5,7 @@ because a bot's recording has them and a game's log does not.
 """
 
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ from vrena_env.rendering.walker import Stride, direction_of, hips_twist, pose_wa
 from vrena_evaluation.filming.animation import (
     Animation,
     cut_frames,
+    frame_count,
     frame_times,
     interpolate,
     interpolate_rotations,
@@ -63,6 +64,8 @@ class Gait(NamedTuple):
 
 @dataclass(frozen=True)
 class WalkAnimation(Animation):
+    on_foot = True
+
     arena: Arena
     gait: Gait
     armed: bool
@@ -84,7 +87,7 @@ class WalkAnimation(Animation):
     def chase_heading(self) -> np.ndarray:
         """Along the gaze, so that strafing and backpedalling show as such."""
         gaze = from_angles(self.gait.gaze * (1, 0))
-        return np.concatenate([steady_heading(part, 0.3 * self.fps) for part in np.split(gaze, self.cuts)])
+        return np.concatenate([steady_heading(part, 0.25 * self.fps) for part in np.split(gaze, self.cuts)])
 
 
 def animate_walk(recording: Recording, arena: Arena, fps: float, team: Team) -> WalkAnimation:
@@ -128,7 +131,8 @@ def _cut_rows(run: Recording, arena: Arena) -> np.ndarray:
 
 def _gait_at(run: Recording, arena: Arena, times: np.ndarray) -> Gait:
     """The gait of a run without cuts, at any times."""
-    sample_times = run.time[0] + SAMPLE_S * np.arange(samples(run.duration_s) + 2)
+    count = max(frame_count(run, 1 / SAMPLE_S), 2)  # A velocity needs two.
+    sample_times = run.time[0] + SAMPLE_S * np.arange(count)
     gait = _gait_of(run, arena, sample_times)
     return Gait(*(between(sample_times, values, times) for values in gait))
 
@@ -143,31 +147,36 @@ def _gait_of(run: Recording, arena: Arena, times: np.ndarray) -> Gait:
     speed_mps = np.hypot(velocity[:, 0], velocity[:, 2])
     gaze = _gaze(run, times, velocity)
     hips_yaw = smooth(gaze[:, 0] + hips_twist(gaze[:, 0], velocity), samples(0.09))
+    drive = stride.drive(velocity, hips_yaw)
 
+    # Over an edge, the hips move part of the way to the floor, and the feet a little further than all of it.
     flying, to_edge = find_footing(arena, recorded, velocity)
     to_edge = smooth(to_edge, samples(0.1))
-    under_hips = position - (0, arena.physics.height_m / 2, 0) + stride.hips_offset(velocity) + 0.6 * to_edge
+    ground = position - (0, arena.physics.height_m / 2, 0) + stride.hips_offset(drive)
     to_right = _turned(np.array([stride.foot_out_m, 0, 0]), hips_yaw)
-    homes = (under_hips + 0.5 * to_edge)[:, None] + np.stack([-to_right, to_right], axis=1)
-    path = BodyPath(homes, hips_yaw, speed_mps, flying)
+    homes = (ground + 1.1 * to_edge)[:, None] + np.stack([-to_right, to_right], axis=1)
+    standing_hips = ground + 0.6 * to_edge + (0, stride.hip_height_m, 0)
 
-    airborne = (
-        _ease(distance_transform_edt(flying) / samples(_TUCK_S)) if not flying.all() else np.ones(len(times))
-    )
-    tuck_m = stride.leg_m * airborne * (0.22 + 0.1 * np.tanh(velocity[:, 1] / 3))
-    feet = [
-        _foot_path(stride, steps, homes[:, foot], hips_yaw, velocity, tuck_m)
-        for foot, steps in enumerate(plan_footsteps(arena, path))
-    ]
+    path = BodyPath(homes, hips_yaw, speed_mps, drive, flying)
+    airborne = _airborne(flying)
+    left, right = plan_footsteps(arena, path)
+    feet = _foot_path(stride, path, airborne, 0, left), _foot_path(stride, path, airborne, 1, right)
     soles, foot_angles, planted = (np.stack(both, axis=1) for both in zip(*feet, strict=True))
 
-    standing_hips = np.add(under_hips, (0, stride.hip_height_m, 0))
     needed_m = (_crouch_to_reach(stride, standing_hips, soles) * planted).max(axis=1)
     wished_m = stride.crouch_m(speed_mps) * (1 - airborne) + _landing_dips(stride, flying, velocity)
     crouch_m = np.minimum(np.maximum(needed_m, wished_m), 0.55 * stride.leg_m)
     crouch_m = smooth(maximum_filter1d(crouch_m, samples(0.09)), samples(0.03))
     hips = standing_hips - np.outer(crouch_m, (0, 1, 0))
+    soles = np.where(planted[..., None], soles, _within_reach(stride, hips, soles))
     return Gait(position, velocity, gaze, hips, hips_yaw, crouch_m, soles, foot_angles, planted, airborne)
+
+
+def _airborne(flying: np.ndarray) -> np.ndarray:
+    """It eases from 0 to 1 after a take-off, and back before a landing."""
+    if flying.all():
+        return np.ones(len(flying))
+    return _ease(distance_transform_edt(flying) / samples(_TUCK_S))
 
 
 def _steadied(position: np.ndarray, blur_s: float) -> np.ndarray:
@@ -192,44 +201,48 @@ def _gaze(run: Recording, times: np.ndarray, velocity: np.ndarray) -> np.ndarray
 
 
 def _foot_path(
-    stride: Stride,
-    steps: list[Footstep],
-    home: np.ndarray,
-    hips_yaw: np.ndarray,
-    velocity: np.ndarray,
-    tuck_m: np.ndarray,
+    stride: Stride, path: BodyPath, airborne: np.ndarray, foot: int, steps: list[Footstep]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One foot at each sample: its sole, its yaw and pitch, and whether it is planted."""
+    home = path.homes[:, foot]
     sole = home.copy()
     angles = np.zeros((len(home), 2))
     planted = np.zeros(len(home))
-
-    def from_home(step: Footstep, sample: int) -> tuple[np.ndarray, float]:
-        """A step's offset from the foot's home and its yaw, both as the hips have them at a sample."""
-        sample = min(sample, len(home) - 1)
-        offset = (step.place - home[sample]) * (1, step.on_floor, 1)
-        return _turned(offset, -hips_yaw[sample]), step.yaw - hips_yaw[sample]
-
-    for step, following in zip_longest(steps, steps[1:]):
+    for step in steps:
         stance = slice(step.down, step.up)
         axes = slice(None) if step.on_floor else slice(None, None, 2)
         sole[stance, axes] = step.place[axes]
         angles[stance, 0] = step.yaw
         planted[stance] = 1
-        if following is None:
-            break
-        # A foot swings in the frame of the hips, so that it keeps up with them through any turn or fall.
+
+    def from_home(step: Footstep, sample: int) -> tuple[np.ndarray, float]:
+        """A step's offset from the foot's home and its yaw, both as the hips have them at a sample."""
+        sample = min(sample, len(home) - 1)
+        offset = (step.place - home[sample]) * (1, step.on_floor, 1)
+        return _turned(offset, -path.yaw[sample]), step.yaw - path.yaw[sample]
+
+    # A foot swings in the frame of the hips, so that it keeps up with them through any turn or fall.
+    for step, following in pairwise(steps):
         rows = np.arange(step.up, min(following.down, len(home)))
         share = (rows - step.up) / (following.down - step.up)
         start, start_yaw = from_home(step, step.up)
         end, end_yaw = from_home(following, following.down)
-        straight = _turned(start + np.outer(_ease(share), end - start), hips_yaw[rows])
-        swing = stride.swing(share, velocity[rows])
-        swing[:, 1] = np.maximum(swing[:, 1], tuck_m[rows])
-        sole[rows] = home[rows] + straight + swing
-        angles[rows, 0] = hips_yaw[rows] + start_yaw + _ease(share) * (end_yaw - start_yaw)
-        angles[rows, 1] = stride.toe_pitch(share, velocity[rows])
+        offset = _turned(start + np.outer(_ease(share), end - start), path.yaw[rows])
+        offset += stride.swing(share, path.drive[rows])
+        # In a jump, the foot that will land first leads, and the other trails.
+        leads = np.logical_and.accumulate(path.flying[rows][::-1])[::-1]
+        jumping = stride.leg_m * (np.where(leads, 0.35, -0.5)[:, None] * path.drive[rows] + (0, 0.3, 0))
+        sole[rows] = home[rows] + offset + airborne[rows, None] * (jumping - offset)
+        angles[rows, 0] = path.yaw[rows] + start_yaw + _ease(share) * (end_yaw - start_yaw)
+        angles[rows, 1] = stride.toe_pitch(share, path.drive[rows])
     return sole, angles, planted
+
+
+def _within_reach(stride: Stride, hips: np.ndarray, soles: np.ndarray) -> np.ndarray:
+    """The feet, drawn in toward the hips as far as the legs' length asks."""
+    legs = np.add(soles, (0, ANKLE_HEIGHT_M * stride.size, 0)) - hips[:, None]
+    lengths_m = np.linalg.norm(legs, axis=-1, keepdims=True)
+    return soles - legs * (1 - stride.leg_m / np.maximum(lengths_m, stride.leg_m))
 
 
 def _crouch_to_reach(stride: Stride, hips: np.ndarray, soles: np.ndarray) -> np.ndarray:
