@@ -1,11 +1,13 @@
 import itertools
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.ndimage import label
 
+from vrena_env import load_match
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.arena_file import ArenaFile
 from vrena_env.arena.carriers import Lift, Teleporter
@@ -325,6 +327,17 @@ def test_a_walker_sees_nothing_of_itself_but_its_shadow():
     assert camera.position == pytest.approx((0, 1.4375, 0))
     own = render(FIELD, camera, [avatar._replace(seen_from_inside=True)], (96, 64))
     assert (own <= render(FIELD, camera, size=(96, 64))).all()
+
+
+def test_walkers_in_a_match_hold_weapons_along_their_gaze():
+    match = load_match(Path(__file__).parents[1] / "stored" / "match-v1.parquet")
+    match = replace(match, channels=dict(match.channels) | {"hooked": np.zeros_like(match["hooked"])})
+    pane = Pane(match.follow(0), FIELD, ClipSettings("first-person"))
+    avatar = pane.animation.avatar(0)
+    assert avatar.legs and avatar.armed
+    assert [hand.rotation for hand in avatar.hands] == [avatar.head_rotation] * 2
+    red, _, blue = np.moveaxis(pane.picture(0, (160, 90)).astype(int), -1, 0)
+    assert (red > blue + 100)[45:80].sum() > 20, "its gloves show"
 
 
 def test_teleporters_show():

@@ -26,7 +26,8 @@ def draw_carriers(props: Props, arena: Arena, avatars: Sequence[Avatar], time_s:
     for pad in _nearest(arena.pads, props):
         _draw_hoops(props, pad, _PAD, time_s)
     for lift in _nearest(arena.lifts, props):
-        (left, top, front), (right, _, back) = lift.low, lift.high
+        left, top, front = lift.low
+        right, _, back = lift.high
         for avatar in avatars:
             if rides(arena, lift, avatar.position, avatar.velocity):
                 top = min(avatar.position[1] - arena.physics.height_m / 2, lift.high[1])
@@ -48,7 +49,8 @@ def _nearest(carriers: Sequence[Carrier], props: Props) -> list[Carrier]:
 
 
 def _draw_hoops(props: Props, box: Carrier, paint: Paint, time_s: float) -> None:
-    (left, bottom, front), (right, top, back) = box.low, box.high
+    left, bottom, front = box.low
+    right, top, back = box.high
     for hoop in range(_HOOPS):
         y = bottom + (top - bottom) * ((hoop / _HOOPS + time_s / _HOOP_RISE_S) % 1)
         corners = [(left, y, front), (right, y, front), (right, y, back), (left, y, back)]
