@@ -1,7 +1,8 @@
 """A figure as the page draws it: one row of numbers, whether it is live or from a recording.
 
 `static/js/avatar.js` reads these rows. They hold the position, the velocity, two anchors, the offsets and
-then the rotations of the left hand, the right hand and the head, two buttons and two hooked flags.
+then the rotations of the left hand, the right hand and the head, two buttons, two hooked flags, and whether
+the figure is on the ground.
 """
 
 import json
@@ -10,18 +11,39 @@ import math
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.locomotion.player import HEAD, PLAYER
+from vrena_env.locomotion.choice import locomotion_of
+from vrena_env.locomotion.interface import Channels
 from vrena_env.recording.recording import Recording
 from vrena_policies.navigators.directions import rotation_of, to_angles
 
 MOST_TRACK_ROWS = 15_000
-_FIELDS = "position", "velocity", "anchor", "offset", "rotation", "button", "hooked"
 _RESTING_HANDS = np.array([[-0.25, -0.55, -0.2], [0.25, -0.55, -0.2]])
 
 
-def avatar_rows(players: np.ndarray) -> list[list[float]]:
-    """A row for each record of `PLAYER`."""
-    rows = np.hstack([players[name].reshape(len(players), -1) for name in _FIELDS])
+def avatar_rows(channels: Channels) -> list[list[float]]:
+    """The rows of some players, or of one over time. Hands and hooks that the channels lack are at rest."""
+    position = channels["position"]
+    count = len(position)
+    head_position = channels["head_position"][:, None]
+    head_rotation = channels["head_rotation"][:, None]
+    hand_position = channels.get("hand_position")
+    if hand_position is None:
+        hand_position = head_position + _resting_hands(head_rotation)
+    hand_rotation = channels.get("hand_rotation", head_rotation.repeat(2, axis=1))
+    hooked = channels["hooked"] if {"hooked", "anchor"} <= channels.keys() else np.zeros((count, 2))
+    columns = (
+        position,
+        channels["velocity"],
+        channels.get("anchor", np.zeros((count, 6))),
+        hand_position - position[:, None],
+        head_position - position[:, None],
+        hand_rotation,
+        head_rotation,
+        channels.get("button", hooked),
+        hooked,
+        channels["grounded"],
+    )
+    rows = np.hstack([column.reshape(count, -1) for column in columns])
     return (rows.round(4) + 0.0).tolist()
 
 
@@ -35,32 +57,23 @@ def track_json(recording: Recording, arena: Arena) -> bytes:
         "outcome": run.info.outcome,
         "seed": seed if seed is not None and 0 <= seed < 2**53 else None,
         "times": (run.time - run.time[0]).round(4).tolist(),
-        "rows": avatar_rows(_player_records(run, arena)),
+        "rows": avatar_rows(_completed_channels(run, arena)),
     }
     return json.dumps(track, separators=(",", ":")).encode()
 
 
-def _player_records(run: Recording, arena: Arena) -> np.ndarray:
-    """A `PLAYER` record for each row. A log with positions alone is made to face the way that it travels."""
-    players = np.zeros(len(run), PLAYER)
-    players["position"] = run.position
-    players["velocity"] = _velocity(run) if run.velocity is None else run.velocity
-    if run.hooked is not None and run.anchor is not None:
-        players["hooked"] = run.hooked
-        players["anchor"] = run.anchor
-    players["button"] = players["hooked"] if run.button is None else run.button
-
-    offset = players["offset"]
-    rotation = players["rotation"]
-    eyes = 0, arena.physics.eye_m, 0
-    offset[:, HEAD] = eyes if run.head_position is None else run.head_position - run.position
-    rotation[:, HEAD] = _facing(players["velocity"]) if run.head_rotation is None else run.head_rotation
-    rotation[:, :HEAD] = rotation[:, HEAD:] if run.hand_rotation is None else run.hand_rotation
-    if run.hand_position is None:
-        offset[:, :HEAD] = offset[:, HEAD:] + _resting_hands(rotation[:, HEAD:])
-    else:
-        offset[:, :HEAD] = run.hand_position - run.position[:, None]
-    return players
+def _completed_channels(run: Recording, arena: Arena) -> Channels:
+    """A log may have positions alone. Its figure is then made to face the way that it travels."""
+    channels = run.channels()
+    if run.velocity is None:
+        channels["velocity"] = _velocity(run)
+    if run.head_position is None:
+        channels["head_position"] = run.position + np.array([0, arena.physics.eye_m, 0])
+    if run.head_rotation is None:
+        channels["head_rotation"] = _facing(channels["velocity"])
+    if run.grounded is None:
+        channels["grounded"] = locomotion_of(arena).on_ground(run.position)
+    return channels
 
 
 def _resting_hands(head_rotation: np.ndarray) -> np.ndarray:

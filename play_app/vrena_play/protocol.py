@@ -4,8 +4,8 @@ A page sends `join` once. The server sends a `heartbeat` whenever it has had not
 moment, so that the page can tell a quiet connection from a stalled one.
 
 Solo runs: the server answers each `start` with `spawned`, which numbers the run. The run begins with the
-first `command` that has its number. Each tick then sends a `state`, until `ended`. The server sends `ended`
-only after it has tried to save the run.
+first `command`, or on foot `walk`, that has its number. Each tick then sends a `state`, until `ended`. The
+server sends `ended` only after it has tried to save the run.
 
 Matches: the server answers `start` with `waiting`, and with `spawned` once there is a slot. The last state
 is sent as `final`, and `roster` reports a change of players. A page that has reconnected sends `resume` to
@@ -15,7 +15,9 @@ The live Turing test: no `roster` is sent. A `ballot` follows `ended`. The serve
 `rated`, and `skip` gives the ballot up.
 """
 
+import math
 import unicodedata
+from abc import ABC, abstractmethod
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
@@ -39,6 +41,7 @@ _WITHOUT_JOINERS = str.maketrans("", "", "\u200c\u200d")
 _WITHOUT_DIRECTION_MARKS = str.maketrans("", "", "\u200e\u200f\u061c")
 
 _Number = Annotated[float, Field(ge=-100, le=100)]
+_Share = Annotated[float, Field(ge=-1, le=1)]
 Direction = tuple[_Number, _Number, _Number]
 Pose = tuple[_Number, _Number, _Number, _Number, _Number, _Number, _Number]
 """An offset from the body's centre in metres, and an `xyzw` rotation, both along the world's axes."""
@@ -97,11 +100,21 @@ class StartMessage(_StrictModel):
     comfort: ComfortOptions | None = None
 
 
-class CommandMessage(_StrictModel):
-    """One tick of input. Pairs are left, then right. The body model poses a hand that is null."""
+class TickMessage(_StrictModel, ABC):
+    """One tick of input."""
+
+    run: int
+
+    @property
+    @abstractmethod
+    def held(self) -> tuple[float, ...]:
+        """The state of its keys and buttons."""
+
+
+class CommandMessage(TickMessage):
+    """A tick of input with hooks. Pairs are left, then right. The body model poses a hand that is null."""
 
     type: Literal["command"]
-    run: int
     aims: tuple[Direction, Direction]
     buttons: tuple[bool, bool]
     """The hooks' buttons."""
@@ -109,6 +122,26 @@ class CommandMessage(_StrictModel):
     hands: tuple[Pose | None, Pose | None] = (None, None)
     triggers: tuple[bool, bool] = (False, False)
     """The weapons' triggers, in a match."""
+
+    @property
+    def held(self) -> tuple[float, ...]:
+        return self.buttons + self.triggers
+
+
+class WalkMessage(TickMessage):
+    """A tick of input on foot."""
+
+    type: Literal["walk"]
+    move: tuple[_Share, _Share]
+    """To the right, and ahead."""
+    jump: bool
+    yaw: float = Field(ge=-1e6, le=1e6)
+    """The mouse's, in radians to the left of −Z. It leaves out any turn that a teleporter made."""
+    pitch: float = Field(ge=-math.pi / 2, le=math.pi / 2)
+
+    @property
+    def held(self) -> tuple[float, ...]:
+        return *self.move, self.jump
 
 
 class StopMessage(_StrictModel):
@@ -139,7 +172,14 @@ class SkipMessage(_StrictModel):
 
 
 Message = (
-    JoinMessage | StartMessage | CommandMessage | StopMessage | ResumeMessage | RateMessage | SkipMessage
+    JoinMessage
+    | StartMessage
+    | CommandMessage
+    | WalkMessage
+    | StopMessage
+    | ResumeMessage
+    | RateMessage
+    | SkipMessage
 )
 _MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
 

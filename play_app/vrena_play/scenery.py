@@ -15,11 +15,15 @@ _FLAT_COS = 0.97
 def describe_arena(arena: Arena) -> dict[str, Any]:
     return {
         "name": arena.name,
+        "travel": arena.physics.travel,
         "physics": arena.physics.model_dump(),
         "bounds": arena.bounds.tolist(),
         "goal": (arena.goal if arena.flags else arena.bounds.mean(axis=0)).tolist(),
         "start": arena.standing_at(arena.starts[len(arena.starts) // 2].position).tolist(),
         "flags": [flag.model_dump() for flag in arena.flags],
+        "teleporters": [teleporter.model_dump() for teleporter in arena.teleporters],
+        "pads": [pad.model_dump() for pad in arena.pads],
+        "lifts": [lift.model_dump() for lift in arena.lifts],
     }
 
 

@@ -72,14 +72,14 @@ class Client:
                 time.sleep(0.02)
                 with self._sending:
                     if self.command:
-                        self.send("command", **self.command)
+                        self.socket.send(self.command)
 
     def hold(self, command):
         """With None, the page falls silent."""
         with self._sending:
-            self.command = command
+            self.command = command and json.dumps({"type": "command"} | command)
             if command:
-                self.send("command", **command)
+                self.socket.send(self.command)
 
     def send(self, kind, **fields):
         self.socket.send(json.dumps({"type": kind, **fields}))

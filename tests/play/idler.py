@@ -1,5 +1,6 @@
 """Fighters for staged matches."""
 
+import time
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,15 @@ class Hanging(Idler):
             self.flag.write_text("hanging")
             sum(range(10**15))
         return super().act(observations, rng)
+
+
+class Pausing(Hanging):
+    """Holds its match up while a file exists."""
+
+    def act(self, observations, rng):
+        while self.flag.exists():
+            time.sleep(0.05)
+        return Idler.act(self, observations, rng)
 
 
 class Faulty(Idler):

@@ -187,7 +187,7 @@ def test_a_phone_is_offered_watching_and_no_game(browser, server):
         row.get_by_text("Watch").wait_for()
         assert not row.get_by_text("Race").is_visible()
         row.get_by_text("Watch").tap()
-        shows(page, "#watched", "pilot")
+        shows(page, "#watched-source", "synthetic")
         page.tap("#leave")
         has(page, "body", "data-mode", "menu")
 

@@ -116,17 +116,26 @@ def test_a_turing_match_and_its_ballot_survive_esc_a_drop_and_a_reload(
     pages, serve_match, matches_in, until, tmp_path
 ):
     page = pages[0]
-    server = serve_match(turing_test=tmp_path / "study", people=1, players=8, time_limit_s=12)
+    pause = tmp_path / "pause"
+    bots = [f"idler:Pausing@flag={pause}"]
+    server = serve_match(turing_test=tmp_path / "study", people=1, players=8, time_limit_s=0.5, bots=bots)
+    pause.touch()
     visit(page, server.url, "علی\u200cرضا")
     page.click("#play")
-    until(lambda: page.evaluate(f"{NEWEST}?.tick > 0"))
+    until(lambda: page.evaluate("app.play.running"))
     page.keyboard.press("Escape")
     shows(page, "#leaving", "will not get to rate")
     page.click("#stay")
     until(lambda: page.evaluate("app.desktop.locked"))
+    page.evaluate("""() => void setInterval(() => {
+        if (!app.play.reconnecting) return;
+        app.onScreen.frame(0);
+        window.said = document.getElementById("hud").textContent;
+    }, 50)""")
     stall(page)
-    shows(page, "#alert", "Reconnecting")
-    shows(page, "#recording", "Not recording")
+    said = until(lambda: page.evaluate("!app.play.reconnecting && window.said"))
+    assert "Reconnecting" in said and "Not recording" in said
+    pause.unlink()
 
     shows(page, "#ballot-summary", "The match is saved")
     page.set_viewport_size({"width": 1366, "height": 650})
@@ -147,3 +156,4 @@ def test_a_turing_match_and_its_ballot_survive_esc_a_drop_and_a_reload(
     (match,) = matches_in()
     result = tally_study(tmp_path / "study")
     assert (match.info.outcome, result.respondents, result.answers, result.right) == ("time", 1, 7, 1)
+    assert [seat.source for seat in match.info.seats].count("human") == 1

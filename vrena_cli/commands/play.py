@@ -6,7 +6,7 @@ from vrena_cli import console, flags
 
 def command(
     out: Annotated[Path, flags.option("DIR", "The folder that runs collect in.")] = Path("recordings"),
-    mode: Annotated[str | None, flags.mode("each runs to the flag alone")] = None,
+    mode: Annotated[str | None, flags.mode("each person plays alone")] = None,
     players: Annotated[int, flags.players()] = 4,
     people: Annotated[
         int | None,
@@ -49,6 +49,9 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Serve the game to browsers and VR headsets, and record people's runs or matches.
+
+    People travel as the arena says: with hooks, or on foot, as in --arena atrium. Headsets and matches
+    need hooks. An arena with no flag is roamed until --time-limit.
 
     Beyond loopback, and with --public-url, the link holds a secret.
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.games.match.actions import ACTION_SIZES, as_body
-from vrena_env.locomotion.hooks.actions import checked_actions
+from vrena_env.locomotion.interface import checked_actions
 from vrena_env.storage.errors import InputError
 from vrena_policies.catalogue import load_fighter
 from vrena_policies.fighters.fighter import Fighter

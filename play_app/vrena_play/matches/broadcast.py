@@ -33,7 +33,7 @@ class MatchBroadcast:
         positions, directions = self._shown_flights(projectiles)
         return {
             "tick": view.tick,
-            "avatars": avatar_rows(self._shown_players()),
+            "avatars": avatar_rows(batch.locomotion.channels(self._shown_players())),
             **{name: view.status[name].tolist() for name in _PUBLIC_STATUS},
             "side_scores": batch.side_scores()[0].tolist(),
             "flags": flags if batch.mode == "ctf" else [],

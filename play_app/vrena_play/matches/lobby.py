@@ -272,6 +272,8 @@ class LobbyPage:
                 self._rate(message)
             case SkipMessage():
                 self._ballots().discard(self._pseudonym)
+            case _:
+                raise ConnectionRefusal("That message has no use in a match.")
 
     def leave(self) -> None:
         self._lobby.disconnect(self._pseudonym)

@@ -15,8 +15,8 @@ from vrena_env.games.match.actions import match_action
 from vrena_env.games.match.batch import MatchBatch
 from vrena_env.games.match.recorder import MatchRecorder
 from vrena_env.recording.match import MatchRecording
-from vrena_play.actions import body_actions
 from vrena_play.background_worker import BackgroundWorker
+from vrena_play.controls import body_actions
 from vrena_play.matches.bots import SlotBots
 from vrena_play.protocol import CommandMessage
 from vrena_play.settings import PlaySettings

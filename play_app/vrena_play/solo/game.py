@@ -14,12 +14,12 @@ from vrena_play.connection import PageConnection
 from vrena_play.protocol import (
     SERVER_FULL,
     TRY_LATER,
-    CommandMessage,
     ConnectionRefusal,
     JoinMessage,
     Message,
     StartMessage,
     StopMessage,
+    TickMessage,
 )
 from vrena_play.settings import PlaySettings
 from vrena_play.solo.worlds import SoloWorlds
@@ -46,7 +46,7 @@ class SoloGame:
         return bool(self.pages)
 
     def describe(self) -> dict[str, Any]:
-        return {"match": None}
+        return {"match": None, "task": self.worlds.task, "time_limit_s": self.settings.time_limit_s}
 
     def admit(self, join: JoinMessage, connection: PageConnection) -> "SoloPage":
         free = [world for world in range(self.settings.max_players) if world not in self.pages]
@@ -78,7 +78,7 @@ class SoloGame:
 class _RunInProgress:
     number: int
     start: StartMessage
-    commands: CommandQueue = field(default_factory=CommandQueue)
+    commands: CommandQueue[TickMessage] = field(default_factory=CommandQueue)
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     repeated: list[bool] = field(default_factory=list)
     """For each tick that was played, whether it repeated a command because the next was late."""
@@ -99,7 +99,7 @@ class SoloPage:
 
     def handle(self, message: Message) -> None:
         match message:
-            case CommandMessage():
+            case TickMessage() if isinstance(message, self._game.worlds.controls.message):
                 # Commands for an earlier run may still be on their way.
                 if self._run and message.run == self._run.number:
                     self._run.commands.add(message)
@@ -108,13 +108,13 @@ class SoloPage:
             case StopMessage():
                 self.stop_run()
             case _:
-                raise ConnectionRefusal("That message is for matches, and this server has none.")
+                raise ConnectionRefusal("That message has no use in this game.")
 
     def leave(self) -> None:
         self.stop_run()
         del self._game.pages[self._world]
 
-    def next_command(self) -> CommandMessage | None:
+    def next_command(self) -> TickMessage | None:
         """The command for this tick, or None if the world is to stand still."""
         run = self._run
         if run is None or (command := run.commands.next()) is None:
@@ -151,7 +151,7 @@ class SoloPage:
             ending = {"outcome": recording.info.outcome, "time_s": recording.duration_s, "cause": run.cause}
             self._connection.send("ended", run=run.number, kept=kept, **ending)
 
-        if run.start.recorded and _holds_play(recording):
+        if run.start.recorded and self._holds_play(recording):
             saving = asyncio.wrap_future(self._game.archive.save(self._with_player_info(recording, run)))
             saving.add_done_callback(lambda saved: send_ending("saved" if saved.result() else "delayed"))
         else:
@@ -161,6 +161,10 @@ class SoloPage:
     def _start_run(self, start: StartMessage) -> None:
         if start.recorded and not self._join.consent:
             raise ConnectionRefusal("A run is recorded only with the player's consent.")
+        if start.device not in self._game.worlds.controls.devices:
+            raise ConnectionRefusal(
+                "Headsets are for arenas with hooks. Here you walk, with keys and a mouse."
+            )
         self.stop_run()
         self._runs_started += 1
         self._run = _RunInProgress(self._runs_started, start)
@@ -169,8 +173,15 @@ class SoloPage:
         roster = [{"name": self._join.pseudonym, "team": "blue"}]
         self._connection.send("spawned", run=self._runs_started, roster=roster, you=0, **state)
 
+    def _holds_play(self, recording: Recording) -> bool:
+        """Whether a run is worth saving. A false start or an idle player would be noise to a learner."""
+        if is_false_start(recording):
+            return False
+        return recording.succeeded or self._game.worlds.controls.moved(recording)
+
     def _with_player_info(self, recording: Recording, run: _RunInProgress) -> Recording:
         notes: dict[str, Any] = {
+            **recording.info.notes,
             "started_at": run.started_at.isoformat(timespec="seconds"),
             "consent": self._game.settings.consent,
             "late_ticks": sum(run.repeated[: len(recording) - 1]),
@@ -187,10 +198,3 @@ def _cut_after_last_input(recording: Recording, repeated: list[bool]) -> Recordi
     """Drop the ticks at the end that only repeated the person's last command."""
     ticks_with_input = len(repeated) - repeated[::-1].index(False)
     return recording[: ticks_with_input + 1]
-
-
-def _holds_play(recording: Recording) -> bool:
-    """Whether a run is worth saving. A false start or an idle player would be noise to a learner."""
-    if is_false_start(recording):
-        return False
-    return recording.info.outcome == "flag" or bool(recording.need("hooked").any())

@@ -2,11 +2,9 @@
 
 import { getCoverage } from "./api.js";
 import { Desktop } from "./desktop.js";
-import { figure } from "./draw/figures.js";
 import { Headset } from "./headset.js";
 import { InHeadset } from "./in_headset.js";
 import { Match } from "./match.js";
-import { menuFigure } from "./menu_figure.js";
 import { OnScreen } from "./on_screen.js";
 import { showBallot, storedBallot } from "./page/ballot.js";
 import { byId, hideNotice, notify, onClick } from "./page/elements.js";
@@ -15,13 +13,12 @@ import { PlayerForm } from "./page/player_form.js";
 import { comfortOptions } from "./page/preferences.js";
 import { Playback } from "./playback.js";
 import { Solo } from "./solo.js";
-import { UP, along, facing, lookingAlong, sub, turn } from "./vectors.js";
 
 export class App {
   headset = null;
   playback = null;
 
-  /** `world` has the game's description, the renderer, the ray caster, the sound and the preferences. */
+  /** `world` has the game's description, its travel, the renderer, the ray caster, the sound and the preferences. */
   constructor(world) {
     const { game, renderer } = world;
     this.world = world;
@@ -99,14 +96,10 @@ export class App {
 
   /** A still, so that an open menu costs nothing. */
   drawBackdrop() {
-    const { renderer, game, rays } = this.world;
-    const { start, goal, physics } = game.arena;
-    const [x, , z] = sub(goal, start);
-    const position = along(start, UP, physics.eye_m);
-    // The menu covers the left, so the way to the flag and a figure in flight are put on the right.
-    const rotation = turn(facing(0.4), lookingAlong([x, 0.16 * Math.hypot(x, z), z]));
-    const subject = menuFigure(position, rotation, rays);
-    renderer.drawOnScreen({ position, rotation, fieldDeg: 60 }, { props: figure(subject, "blue"), subject });
+    const { renderer, travel, rays } = this.world;
+    const { eye, view, avatar } = travel.backdrop(rays);
+    const camera = { position: eye, rotation: view, fieldDeg: 60 };
+    renderer.drawOnScreen(camera, { props: travel.figure(avatar, "blue"), subject: avatar });
   }
 
   async playOnScreen(recorded) {
@@ -224,7 +217,7 @@ export class App {
   }
 
   toggleCoverage() {
-    if (this.inMatches) return;
+    if (this.inMatches || !this.world.travel.hooks) return;
     const { renderer } = this.world;
     renderer.showsCoverage = !renderer.showsCoverage;
     if (!renderer.showsCoverage) return notify("Coverage is hidden.");

@@ -15,6 +15,7 @@ export function avatarOf(row) {
     rotations: some(21, 3, 4),
     buttons: row.slice(33, 35).map(Boolean),
     hooked: row.slice(35, 37).map(Boolean),
+    grounded: Boolean(row[37]),
   };
 }
 

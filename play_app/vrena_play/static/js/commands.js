@@ -35,14 +35,18 @@ export class CommandStream {
   }
 }
 
-const held = ({ buttons, triggers }) => String([buttons, triggers]);
+const held = ({ buttons, triggers, move, jump }) => String([buttons, triggers, move, jump]);
 
+/** What is held is that of the later command. */
 function between(before, after, share) {
+  if (after.type === "walk") {
+    const [yaw, pitch] = mix([before.yaw, before.pitch], [after.yaw, after.pitch], share);
+    return { ...after, yaw, pitch };
+  }
   const pose = (a, b) =>
     a && b ? [...mix(a.slice(0, 3), b.slice(0, 3), share), ...blend(a.slice(3), b.slice(3), share)] : b;
   return {
-    buttons: after.buttons,
-    triggers: after.triggers,
+    ...after,
     aims: after.aims.map((aim, hand) => mix(before.aims[hand], aim, share)),
     head: pose(before.head, after.head),
     hands: after.hands.map((tracked, hand) => pose(before.hands[hand], tracked)),

@@ -132,7 +132,7 @@ export class Headset {
     const row = (pose) => pose && [...pose.position, ...pose.rotation];
     const aims = this.hands.map((hand) => rotate((hand ?? this.head).rotation, FORWARD));
     const { buttons, triggers } = this;
-    return { aims, buttons, triggers, head: row(this.head), hands: this.hands.map(row) };
+    return { type: "command", aims, buttons, triggers, head: row(this.head), hands: this.hands.map(row) };
   }
 
   pulse(hand) {

@@ -9,6 +9,7 @@ import { describeGame, wireMenu } from "./page/menu.js";
 import { livePreferences } from "./page/preferences.js";
 import { RayCaster, trianglesOf } from "./rays.js";
 import { Sound } from "./sound.js";
+import { travelOf } from "./travel.js";
 
 export let app;
 
@@ -19,7 +20,8 @@ try {
   const renderer = new Renderer(byId("view"), triangles, game.arena);
   if (game.match?.mode === "deathmatch") renderer.flags = [];
   const rays = new RayCaster(triangles);
-  app = new App({ game, preferences, renderer, rays, sound: new Sound(preferences), howTo: new HowTo() });
+  const sound = new Sound(preferences);
+  app = new App({ game, travel: travelOf(game), preferences, renderer, rays, sound, howTo: new HowTo() });
   await wireMenu(app, triangles);
 } catch (error) {
   notify(error.message, "problem");

@@ -1,7 +1,6 @@
 // Watching a recording or a policy's run, from behind the player or through their eyes.
 
 import { HEAD, placeOf } from "./avatar.js";
-import { figure, hooksOf } from "./draw/figures.js";
 import { UP, along, clamp, ease, facing, rotate, wrap, yawOf } from "./vectors.js";
 
 const BOOM_M = 4.2;
@@ -16,9 +15,10 @@ export class Playback {
   orbit = 0;
   tilt = -0.2;
 
-  constructor({ renderer, rays }, track) {
+  constructor({ renderer, rays, travel }, track) {
     this.renderer = renderer;
     this.rays = rays;
+    this.travel = travel;
     this.track = track;
     this.yaw = yawOf(track.at(0).rotations[HEAD]);
   }
@@ -34,17 +34,17 @@ export class Playback {
   }
 
   frame(frameS) {
-    const { track, renderer } = this;
+    const { track, renderer, travel } = this;
     if (!this.paused) this.timeS = Math.min(this.timeS + frameS * this.speed, track.durationS);
     if (this.timeS >= track.durationS) this.paused = true;
     const avatar = track.at(this.timeS);
     const camera = this.throughEyes
       ? { position: placeOf(avatar, HEAD), rotation: avatar.rotations[HEAD], fieldDeg: 76 }
       : this.chaseCamera(avatar, frameS);
-    const props = this.throughEyes ? hooksOf(avatar) : figure(avatar, track.team);
+    const props = this.throughEyes ? travel.ownProps(avatar) : travel.figure(avatar, track.team);
     renderer.drawOnScreen(
       camera,
-      { props, subject: avatar, dust: this.paused ? null : avatar.velocity },
+      { props, subject: avatar, dust: this.paused || !travel.hooks ? null : avatar.velocity },
       frameS,
     );
   }

@@ -105,7 +105,7 @@ export class Session {
   }
 
   newRun({ run, roster, you }) {
-    const send = (command) => this.send({ type: "command", run, ...command });
+    const send = (command) => this.send({ run, ...command });
     return {
       you,
       tracks: roster.map((player) => new Track(player)),

@@ -1,10 +1,10 @@
 // Solo runs, on any device: the run in progress, the ghost to race, and the result.
 
-import { HEAD } from "./avatar.js";
+import { HEAD, avatarOf } from "./avatar.js";
 import { beacon, ghost } from "./draw/figures.js";
 import { OwnHooks } from "./own_hooks.js";
 import { Session, nowS } from "./session.js";
-import { UP, along, clamp, length, sub, yawOf } from "./vectors.js";
+import { UP, along, length, sub, wrap, yawOf } from "./vectors.js";
 
 const TITLES = { flag: "Flag", fell: "You fell", timeout: "Out of time", stopped: "Stopped" };
 const KEPT = {
@@ -18,6 +18,7 @@ const CAUSES = {
   fault: "The server ran into an error. Tell the researcher.",
 };
 const BEACON_BEYOND_M = 8;
+const LEAST_TURN = 0.002; // Above the rounding of a state.
 
 export const seconds = (timeS) => `${timeS.toFixed(2)} s`;
 
@@ -31,15 +32,19 @@ export class Solo {
   recorded = false;
   /** Whether a run has been asked for, and has not spawned yet. */
   starting = false;
+  /** How far teleporters have turned the view beyond the mouse's yaw, from each time on. */
+  turns = [];
 
-  constructor({ game, rays, sound, preferences }, listeners) {
+  constructor({ game, travel, rays, sound, preferences }, listeners) {
+    this.game = game;
     this.arena = game.arena;
+    this.travel = travel;
     this.sound = sound;
     this.preferences = preferences;
     this.listeners = listeners;
     this.hooks = new OwnHooks(rays, game.arena.physics.reach_m, sound);
     this.session = new Session(game, {
-      received: (message, run) => message.type === "spawned" && this.spawned(run),
+      received: (message, run) => this.received(message, run),
       ended: (run, ending) => this.ended(run, ending),
       lost: (reason) => this.lost(reason),
     });
@@ -51,6 +56,10 @@ export class Solo {
 
   get active() {
     return this.running || this.starting;
+  }
+
+  get roaming() {
+    return this.game.task === "roam";
   }
 
   get ghost() {
@@ -72,7 +81,16 @@ export class Solo {
     this.result = null;
   }
 
+  received(message, run) {
+    if (message.type === "spawned") this.spawned(run);
+    if (message.mouse_yaw === undefined) return;
+    const turn = yawOf(avatarOf(message.avatars[0]).rotations[HEAD]) - message.mouse_yaw;
+    if (Math.abs(wrap(turn - this.turns.at(-1).turn)) > LEAST_TURN)
+      this.turns.push({ timeS: message.tick * this.game.tick_s, turn });
+  }
+
   spawned(run) {
+    this.turns = [{ timeS: 0, turn: 0 }];
     this.starting = false;
     this.result = null;
     this.listeners.spawned(yawOf(run.tracks[run.you].at(0).rotations[HEAD]));
@@ -97,10 +115,12 @@ export class Solo {
       if (kept === "delayed") this.listeners.saveFailed(KEPT.delayed);
       return;
     }
+    const roamedToTheEnd = this.roaming && outcome === "timeout";
+    const title = roamedToTheEnd ? "Done" : TITLES[outcome];
     this.result = {
-      title: `${kept === "delayed" ? "Not saved" : TITLES[outcome]} · ${seconds(timeS)}`,
+      title: `${kept === "delayed" ? "Not saved" : title} · ${seconds(timeS)}`,
       lines: [...lines, CAUSES[cause], KEPT[kept]].filter(Boolean),
-      won: outcome === "flag",
+      won: outcome === "flag" || roamedToTheEnd,
       failed,
     };
     this.listeners.finished(this.result);
@@ -118,22 +138,34 @@ export class Solo {
     return lines;
   }
 
-  /** The moment to draw, or null before the first spawn. `speedShare` runs from 0 at rest to 1 at top speed. */
+  /** The moment to draw, or null before the first spawn. */
   moment(frameS) {
     const { run } = this.session;
     if (!run) return null;
+    const { travel } = this;
     const { physics, goal } = this.arena;
     const timeS = run.playout.advance(nowS(), frameS);
     const me = run.tracks[run.you].at(timeS);
     const eye = along(me.position, UP, physics.eye_m);
-    const speedShare = this.running ? clamp(length(me.velocity) / physics.hook_speed_mps, 0, 1) : 0;
+    const speedShare = this.running ? travel.speedShare(me.velocity) : 0;
     const goalM = length(sub(goal, me.position));
+    const rival = this.running && this.ghost?.at(timeS);
     const props = [
-      ...(this.ghost && this.running ? ghost(this.ghost.at(timeS), eye) : []),
-      ...(goalM > BEACON_BEYOND_M ? beacon(along(goal, UP, 3.2), eye, nowS()) : []),
+      ...(rival ? ghost(travel.figure(rival, "blue"), rival, eye) : []),
+      ...(goalM > BEACON_BEYOND_M && !this.roaming ? beacon(along(goal, UP, 3.2), eye, nowS()) : []),
     ];
     this.sound.wind(speedShare);
-    const scene = { props, subject: me, reach: { from: eye, metres: physics.reach_m } };
-    return { me, eye, timeS, speedShare, goalM, alive: this.running, scene };
+    const reach = travel.hooks ? { from: eye, metres: physics.reach_m } : null;
+    const { turn } = this.turns.findLast((each) => each.timeS <= timeS);
+    return {
+      me,
+      eye,
+      turn,
+      timeS,
+      speedShare,
+      goalM,
+      alive: this.running,
+      scene: { props, subject: me, reach },
+    };
   }
 }

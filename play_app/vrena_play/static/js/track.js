@@ -1,7 +1,9 @@
 // Figures over time: a whole run that was fetched, or a live one that grows as states arrive.
 
 import { avatarOf, between } from "./avatar.js";
-import { clamp, ease } from "./vectors.js";
+import { clamp, ease, length, sub } from "./vectors.js";
+
+const TELEPORT_MPS = 60;
 
 export class Track {
   /** `rows` has an avatar's row for each of `times`. */
@@ -11,8 +13,11 @@ export class Track {
     this.outcome = outcome;
     this.seed = seed;
     this.team = team;
-    this.times = times;
-    this.rows = rows;
+    this.times = [];
+    this.rows = [];
+    /** For each row, the level distance covered so far. It times a walker's steps. */
+    this.walkedM = [];
+    times.forEach((timeS, row) => this.append(timeS, rows[row]));
   }
 
   get durationS() {
@@ -20,6 +25,8 @@ export class Track {
   }
 
   append(timeS, row) {
+    const last = this.rows.at(-1) ?? row;
+    this.walkedM.push((this.walkedM.at(-1) ?? 0) + Math.hypot(row[0] - last[0], row[2] - last[2]));
     this.times.push(timeS);
     this.rows.push(row);
   }
@@ -27,6 +34,7 @@ export class Track {
   forget(rows) {
     this.times.splice(0, rows);
     this.rows.splice(0, rows);
+    this.walkedM.splice(0, rows);
   }
 
   at(timeS) {
@@ -37,8 +45,15 @@ export class Track {
       if (this.times[middle] <= timeS) early = middle;
       else late = middle;
     }
-    const share = (timeS - this.times[early]) / (this.times[late] - this.times[early] || 1);
-    return between(avatarOf(this.rows[early]), avatarOf(this.rows[late]), clamp(share, 0, 1));
+    const stepS = this.times[late] - this.times[early] || 1;
+    const before = avatarOf(this.rows[early]);
+    const after = avatarOf(this.rows[late]);
+    let share = clamp((timeS - this.times[early]) / stepS, 0, 1);
+    // Blending across a teleport would drag the figure through the walls.
+    const stepM = length(sub(after.position, before.position));
+    if (stepM > 2 && stepM > TELEPORT_MPS * stepS) share = Math.floor(share);
+    const walkedM = this.walkedM[early] + (this.walkedM[late] - this.walkedM[early]) * share;
+    return { ...between(before, after, share), walkedM };
   }
 }
 

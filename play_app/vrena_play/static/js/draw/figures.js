@@ -24,8 +24,9 @@ export const HOOK_COLOURS = [
   [1, 0.5, 0.12],
 ];
 export const TEAM_COLOURS = { blue: [0.25, 0.5, 1], red: [1, 0.25, 0.22] };
-const SHELL = { colour: [0.9, 0.92, 0.96] };
-const JOINT = { colour: [0.2, 0.22, 0.28] };
+export const SHELL = { colour: [0.9, 0.92, 0.96] };
+export const JOINT = { colour: [0.2, 0.22, 0.28] };
+export const VISOR = { colour: [0.3, 0.95, 1], glow: 0.6 };
 const GHOST = { colour: [0.55, 1, 0.75], glow: 0.35, opacity: 0.5 };
 const MUZZLE_M = 0.07;
 
@@ -91,7 +92,7 @@ export function figure(avatar, team) {
   });
   return [
     head("ball", [0, 0.02, 0.04], [0.31, 0.33, 0.34], SHELL),
-    head("ball", [0, 0.02, -0.05], [0.27, 0.15, 0.22], { colour: [0.3, 0.95, 1], glow: 0.6 }),
+    head("ball", [0, 0.02, -0.05], [0.27, 0.15, 0.22], VISOR),
     body("ball", [0, -0.47, 0.05], [0.52, 0.58, 0.36], SHELL),
     body("ball", [-0.09, -0.46, 0.24], [0.16, 0.44, 0.17], paint),
     body("ball", [0.09, -0.46, 0.24], [0.16, 0.44, 0.17], paint),
@@ -104,10 +105,10 @@ export function figure(avatar, team) {
   ];
 }
 
-/** It fades as it nears the eyes, so that it never blocks the view. */
-export function ghost(avatar, eye) {
+/** A figure's props as a ghost. It fades as it nears the eyes, so that it never blocks the view. */
+export function ghost(props, avatar, eye) {
   const opacity = GHOST.opacity * clamp(length(sub(placeOf(avatar, HEAD), eye)) / 2 - 0.6, 0, 1);
-  return opacity ? figure(avatar, "blue").map((each) => ({ ...each, ...GHOST, opacity })) : [];
+  return opacity ? props.map((each) => ({ ...each, ...GHOST, opacity })) : [];
 }
 
 export function flag({ position, team }, timeS) {

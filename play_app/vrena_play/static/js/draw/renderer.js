@@ -2,6 +2,7 @@
 
 import { UP, along, perspective, scale, viewing } from "../vectors.js";
 import { Atmosphere } from "./atmosphere.js";
+import { carrierProps } from "./carriers.js";
 import { HOOK_COLOURS, TEAM_COLOURS, flag } from "./figures.js";
 import { Level } from "./level.js";
 import { Props } from "./props.js";
@@ -15,6 +16,7 @@ export class Renderer {
       throw new Error("This browser has no WebGL 2. Turn on its hardware acceleration, or try another.");
     this.gl = gl;
     this.canvas = canvas;
+    this.arena = arena;
     this.flags = arena.flags;
     this.showsCoverage = false;
     this.level = new Level(gl, triangles, arena);
@@ -39,7 +41,7 @@ export class Renderer {
     const { subject, reach, dust, sign } = scene;
     const { gl } = this;
     const timeS = performance.now() / 1000;
-    const all = [...flags.flatMap((each) => flag(each, timeS)), ...props];
+    const all = [...flags.flatMap((each) => flag(each, timeS)), ...carrierProps(this.arena, timeS), ...props];
     const lights = [
       ...[0, 1]
         .filter((hand) => subject?.hooked[hand])

@@ -31,7 +31,8 @@ export function showSolo(play, { me, timeS, goalM }, aimedM) {
   setText("timer", timeS.toFixed(2));
   setText("speed", length(me.velocity).toFixed(0));
   setText("goal", goalM.toFixed(0));
-  setText("best", play.best ? `Best ${seconds(play.best.durationS)}` : "");
+  if (play.roaming) setText("best", `of ${play.game.time_limit_s} s`);
+  else setText("best", play.best ? `Best ${seconds(play.best.durationS)}` : "");
   setText("rival", play.rival ? `Racing ${play.rival.name}` : "");
   setText("recording", play.recorded ? recordingLabel(play.running) : "Practice");
   byId("recording").dataset.live = play.recorded && play.running;

@@ -8,13 +8,19 @@ import { showCoverage } from "./coverage.js";
 import { byId, count, notify, onClick, setText } from "./elements.js";
 import { showLibrary } from "./library.js";
 
+const NO_VR_ON_FOOT = "Headsets are for arenas with hooks. In this one you walk, with keys and a mouse.";
+
 /** Fills in the page's text, and marks the body so that the style sheets show the parts that apply. */
-export function describeGame({ arena, consent, match }) {
+export function describeGame({ arena, consent, match, task }) {
   const { dataset } = document.body;
+  dataset.travel = arena.travel;
+  if (task) dataset.task = task;
   if (match) dataset.match = match.mode;
   if (match?.turing_test) dataset.turingTest = true;
   if (!hasMouse()) dataset.noMouse = true;
   setText("arena", arena.name);
+  for (const kind of ["teleporters", "pads", "lifts"]) byId(`about-${kind}`).hidden = !arena[kind].length;
+  byId("about-carriers").hidden = !byId("about-carriers").querySelector("span > :not([hidden])");
   setText("consent-line", consent);
   for (const limit of document.querySelectorAll(".score-limit")) limit.textContent = match?.score_limit;
   if (match && pseudonymInMatch()) {
@@ -45,6 +51,7 @@ export async function wireMenu(app, triangles) {
     await drawCoverage();
     notify(`The bot is refined from ${count(runs, "run")}. Find refined-bot under Watch.`);
   });
+  if (!app.world.travel.hooks) return setText("vr-problem", NO_VR_ON_FOOT);
   navigator.xr?.addEventListener("devicechange", lookForHeadset);
   await lookForHeadset();
 }
