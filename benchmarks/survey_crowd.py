@@ -5,6 +5,7 @@ with the time-outs and pauses of hosting/connection.js. Its answers follow from 
 """
 
 import asyncio
+import gzip
 import json
 import random
 import re
@@ -54,7 +55,7 @@ class SimulatedRespondent:
     def choice(self, step: int) -> int:
         return (self.number + step) % 7
 
-    async def take_survey(self, app_files: tuple[str, ...] = ()) -> None:
+    async def take_survey(self, app_files: tuple[str, ...] = (), *, consents: bool = True) -> None:
         """`app_files` are fetched first, as by a browser that has nothing in its cache."""
         arrived = time.perf_counter()
         try:
@@ -63,9 +64,9 @@ class SimulatedRespondent:
             await self._until_done(self._open_session)
             response = await self.ask({})
             self.opening_s = time.perf_counter() - arrived
-            while response["page"]["kind"] != "done":
+            while consents and response["page"]["kind"] != "done":
                 response = await self._answer(response["page"], response["token"])
-            self.code = response["page"]["respondent"]
+            self.code = response["page"].get("respondent")
         finally:
             self._http.close()
             if self._session:
@@ -102,7 +103,8 @@ class SimulatedRespondent:
 
     async def _post(self, message: dict) -> dict:
         async with asyncio.timeout(ROUTE_TIMEOUT_S):
-            return json.loads(await self._http.request(f"/{self._route}", json.dumps(message).encode()))
+            body = json.dumps(message).encode()
+            return json.loads(await self._http.request(f"/{self._route}", body, unpack=True))
 
     async def _open_session(self) -> None:
         address = f"ws://{_HOST}:{self._port}/_stcore/stream"
@@ -142,17 +144,17 @@ class HttpConnection:
         self._writer = None
         self._turn = asyncio.Lock()
 
-    async def request(self, path: str, body: bytes = b"") -> bytes:
-        """POST a body, or without one GET the path."""
+    async def request(self, path: str, body: bytes = b"", *, unpack: bool = False) -> bytes:
+        """POST a body, or without one GET the path. Without `unpack`, the result may be compressed."""
         async with self._turn:
             try:
                 if self._writer and not self._reader.at_eof():
                     # As a browser does, try again at once if the server closed the idle connection.
                     with suppress(ConnectionError, EOFError):
-                        return await self._exchange(path, body)
+                        return await self._exchange(path, body, unpack)
                 self.close()
                 self._reader, self._writer = await asyncio.open_connection(_HOST, self._port, limit=1 << 20)
-                return await self._exchange(path, body)
+                return await self._exchange(path, body, unpack)
             except BaseException:
                 self.close()
                 raise
@@ -162,13 +164,12 @@ class HttpConnection:
             self._writer.close()
             self._writer = None
 
-    async def _exchange(self, path: str, body: bytes) -> bytes:
+    async def _exchange(self, path: str, body: bytes, unpack: bool) -> bytes:
         headers = f"Host: {_HOST}:{self._port}\r\nAccept-Encoding: gzip\r\nContent-Length: {len(body)}"
-        if body:
-            headers = headers.replace("gzip", "identity")
         self._writer.write(
             f"{'POST' if body else 'GET'} {path} HTTP/1.1\r\n{headers}\r\n\r\n".encode() + body
         )
         head = await self._reader.readuntil(b"\r\n\r\n")
         assert head.startswith(b"HTTP/1.1 200"), (path, head)
-        return await self._reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+        content = await self._reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+        return gzip.decompress(content) if unpack and b"content-encoding: gzip" in head else content

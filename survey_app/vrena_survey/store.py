@@ -1,8 +1,9 @@
 """Reading and writing respondents and their answers, in SQLite or PostgreSQL."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Annotated, Any, NamedTuple, Self
 
 import sqlalchemy as sql
@@ -25,6 +26,7 @@ from vrena_survey.database import (
 from vrena_survey.questions import Answer
 
 _RESPONDENTS_AT_ONCE = 100
+_SQLITE_BATCH = 100
 _SETUP_LOCK = 8736
 """The number of the PostgreSQL advisory lock under which the tables are made."""
 
@@ -115,6 +117,13 @@ class StoreError(InputError):
     """The database cannot be reached, read or written."""
 
 
+class _SharedTransaction(threading.local):
+    """A thread's transaction within `Store.one_commit`."""
+
+    connection: sql.Connection | None = None
+    failed = False
+
+
 class Store:
     """One study's part of a database. Any thread may call it, and each write is whole or absent."""
 
@@ -127,6 +136,9 @@ class Store:
         """The database's path, or its URL without the password, for messages."""
         self.connections = 1 if self._is_file else POSTGRES_CONNECTIONS
         """How many calls it can work on at once. Further calls wait."""
+        self.batch_size = _SQLITE_BATCH if self._is_file else 1
+        """How many messages should share `one_commit`. PostgreSQL joins its clients' commits by itself."""
+        self._shared = _SharedTransaction()
         try:
             if not self._holds_study():
                 if not create:
@@ -208,6 +220,22 @@ class Store:
         with self._transaction() as connection:
             return connection.execute(RESPONDENTS.delete().where(*theirs)).rowcount > 0
 
+    @contextmanager
+    def one_commit(self) -> Iterator[None]:
+        """Commit all of this thread's writes in the block together, at its end.
+
+        If any call in the block failed or was refused, nothing is stored, and the end raises `StoreError`.
+        """
+        with self._transaction() as connection:
+            self._shared.connection = connection
+            self._shared.failed = False
+            try:
+                yield
+            finally:
+                self._shared.connection = None
+            if self._shared.failed:
+                raise StoreError(f"{self.name}: one of several writes failed, so none was kept.")
+
     def damaged(self, how: str) -> StoreError:
         """The error to raise when the database's contents make no sense."""
         return StoreError(f"{self.name}: the database is damaged, since {how}. Restore it from a copy.")
@@ -284,11 +312,13 @@ class Store:
     def _transaction(self) -> Iterator[sql.Connection]:
         """A transaction whose failures are a `StoreError`, but for a broken constraint."""
         try:
-            with self._engine.begin() as connection:
+            shared = self._shared.connection
+            with nullcontext(shared) if shared else self._engine.begin() as connection:
                 yield connection
-        except sql.exc.IntegrityError:
-            raise
         except (sql.exc.DBAPIError, sql.exc.TimeoutError) as error:
+            self._shared.failed = True
+            if isinstance(error, sql.exc.IntegrityError):
+                raise
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             mend = (
                 "Check that the file is whole, that you may write to it, and that its disk has room"

@@ -239,16 +239,12 @@ def test_one_person_stays_one_respondent_through_back_and_a_restart(
     assert (page.faults, (study.folder / "answers.sqlite").exists()) == ([], False)
 
 
-BROKEN_WORDS = """labels => labels.flatMap(label => {
-    const text = label.querySelector("span").firstChild;
-    return [...text.data.matchAll(/\\p{L}+/gu)].filter(word => {
-        const range = new Range();
-        range.setStart(text, word.index);
-        range.setEnd(text, word.index + word[0].length);
-        const overflows = range.getBoundingClientRect().right > label.getBoundingClientRect().right;
-        return range.getClientRects().length > 1 || overflows;
-    }).map(word => word[0]);
-})"""
+BROKEN_WORDS = """words => words.filter(word => {
+    const text = new Range();
+    text.selectNodeContents(word);
+    const edge = word.closest("label").getBoundingClientRect().right;
+    return text.getClientRects().length > 1 || text.getBoundingClientRect().right > edge;
+}).map(word => word.textContent)"""
 
 
 def test_no_option_breaks_inside_a_word_and_nothing_covers_the_clip(make_study, serve, visit):
@@ -271,7 +267,8 @@ def test_no_option_breaks_inside_a_word_and_nothing_covers_the_clip(make_study, 
     def assert_whole_words():
         for width in 320, 360, 705, 768, 1366:
             page.set_viewport_size({"width": width, "height": 650})
-            assert page.locator("label").evaluate_all(BROKEN_WORDS) == [], width
+            assert page.locator("label .word").count() > 10
+            assert page.locator("label .word").evaluate_all(BROKEN_WORDS) == [], width
             assert (
                 page.locator(".page").evaluate("e => e.scrollWidth + e.getBoundingClientRect().left") <= width
             )

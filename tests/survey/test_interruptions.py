@@ -1,14 +1,17 @@
 """Ctrl+C, a kill or a full disk leaves earlier results whole."""
 
+import asyncio
 import errno
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
 from vrena_survey import export_study, tally_study
 from vrena_survey.hosting.interview import Interview
+from vrena_survey.hosting.message_queue import MessageQueue
 from vrena_survey.live import LiveStudy
 from vrena_survey.respondents import open_store
 from vrena_survey.store import Store, StoreError
@@ -80,6 +83,22 @@ def test_an_answer_that_the_disk_refuses_can_be_sent_again(full_disk, make_study
             assert list(store.respondents()) == before
             interview.receive(reply | {"step": step})
         assert (interview.page()["step"], [each.number for each in store.respondents()]) == (1, [0, 1])
+
+
+def test_no_message_of_a_batch_is_confirmed_unless_it_is_stored(full_disk, make_study):
+    study = make_study()
+    consents = [{"reply": {"step": -1, "token": f"{number % 40:032x}"}} for number in range(50)]
+    with open_store(study) as store, closing(MessageQueue(study, store)) as queue:
+
+        async def send_all():
+            return await asyncio.gather(*(queue.respond({}, consent) for consent in consents))
+
+        with full_disk(500):
+            refused = asyncio.run(send_all())
+        assert ([list(each) for each in refused], store.ids()) == ([["problem"]] * 50, [])
+        accepted = asyncio.run(send_all())
+        assert {each["page"]["respondent"] for each in accepted} == set(store.ids())
+        assert [each.number for each in store.respondents()] == list(range(40))
 
 
 def test_a_match_that_the_disk_refuses_leaves_a_live_test_whole(full_disk, stored, tmp_path):

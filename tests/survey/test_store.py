@@ -6,7 +6,7 @@ import sqlalchemy
 
 from vrena_env.storage.errors import InputError
 from vrena_survey.questions import Answer
-from vrena_survey.store import Store
+from vrena_survey.store import Store, StoreError
 
 ANSWERS = [
     Answer("humanness", "clip", 4),
@@ -54,6 +54,19 @@ def test_a_step_is_stored_whole_or_not_at_all(database):
         store.join("ann", plan)
         assert not store.save("ann", 0, ANSWERS * 2)
         assert store.respondent("ann").steps == {}
+
+
+def test_writes_that_share_a_commit_are_all_kept_or_none(database):
+    with Store(database, "study") as store, Store(database, "study") as reader:
+        with store.one_commit():
+            store.join("ann", plan)
+            store.save("ann", 0, ANSWERS)
+            assert (store.progress("ann").steps_done, reader.ids()) == (1, [])
+        with pytest.raises(StoreError), store.one_commit():
+            store.save("ann", 1, ANSWERS)
+            store.join("ann", plan)
+        store.join("bob", plan)
+        assert [(each.number, list(each.steps)) for each in reader.respondents()] == [(0, [0]), (1, [])]
 
 
 def test_a_deleted_respondent_leaves_nothing(database):

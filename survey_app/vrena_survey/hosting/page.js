@@ -242,11 +242,16 @@ function questionField({ id, text, options }, values, page) {
   }
   const choices = options.map((option, place) => {
     const radio = element("input", { type: "radio", name: id, value: place, checked: place === value });
-    return element("label", {}, radio, element("span", {}, option));
+    return element("label", {}, radio, element("span", {}, ...wholeWords(option)));
   });
   const reminder = element("span", { className: "reminder problem" }, " Choose an option.");
   const className = `options ${optionsLayout(options)}`;
   return element("fieldset", {}, element("legend", {}, text, reminder), element("div", { className }, ...choices));
+}
+
+/** Each word in a box of its own, so that no line ends at a word's hyphen. */
+function wholeWords(text) {
+  return text.split(/( +)/).map((part) => (part.trim() ? element("span", { className: "word" }, part) : part));
 }
 
 /** The layout in page.css that fits the options without breaking a word. */

@@ -1,33 +1,30 @@
 """Serving one study from this machine: the Streamlit app, its clips, and the route for its pages."""
 
-import asyncio
 import json
 import logging
 import os
 import re
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 
 import streamlit as st
 import uvicorn
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.routing import Route
 
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike
 from vrena_survey.database import chosen_database
 from vrena_survey.hosting.app import show_app
-from vrena_survey.hosting.interview import respond
+from vrena_survey.hosting.files import AppFileCache, send_clip
 from vrena_survey.hosting.launcher import STREAMLIT_SETTINGS
 from vrena_survey.hosting.listener import authority, listen
+from vrena_survey.hosting.message_queue import MessageQueue
 from vrena_survey.hosting.secret import read_secret
 from vrena_survey.lock import serving
 from vrena_survey.respondents import open_store
-from vrena_survey.store import Store
 from vrena_survey.study import ELSEWHERE_FILE, VIDEO_FOLDER, Study, load_study
 
 PAGE_ROUTE = "app/page"
@@ -57,7 +54,7 @@ def serve_study(
         serving(served.folder),
         listen(host, port) as listener,
         open_store(served, database) as store,
-        ThreadPoolExecutor(store.connections) as database_threads,
+        closing(MessageQueue(served, store)) as messages,
     ):
         if chosen_database(database):
             with suppress(OSError):  # The folder may be read-only.
@@ -65,13 +62,11 @@ def serve_study(
         _configure_streamlit()
         routes = [
             # Clips stream from the disk, at the address that Streamlit's own static serving would give them.
-            Mount(f"/app/{VIDEO_FOLDER}", StaticFiles(directory=served.folder / VIDEO_FOLDER)),
-            Route(
-                f"/{PAGE_ROUTE}", partial(_answer_message, served, store, database_threads), methods=["POST"]
-            ),
+            Route(f"/app/{VIDEO_FOLDER}/{{clip}}.mp4", partial(send_clip, served)),
+            Route(f"/{PAGE_ROUTE}", partial(_answer_message, messages), methods=["POST"]),
         ]
         settings = uvicorn.Config(
-            st.App(partial(show_app, served, store, PAGE_ROUTE), routes=routes),
+            AppFileCache(st.App(partial(show_app, served, store, PAGE_ROUTE), routes=routes)),
             # Uvicorn's access log, and its lines below a warning, would hold each respondent's IP address.
             access_log=False,
             log_level="warning",
@@ -84,10 +79,7 @@ def serve_study(
             uvicorn.Server(settings).run([listener])
 
 
-async def _answer_message(
-    study: Study, store: Store, threads: ThreadPoolExecutor, request: Request
-) -> Response:
-    """Messages queue for one of a fixed number of threads, so a rush makes them wait and nothing more."""
+async def _answer_message(messages: MessageQueue, request: Request) -> Response:
     body = bytearray()
     try:
         async for chunk in request.stream():
@@ -97,8 +89,7 @@ async def _answer_message(
         message = json.loads(body)
     except (ValueError, RecursionError, ClientDisconnect):
         message = None  # `respond` tells the sender that it cannot be read.
-    task = threads.submit(respond, study, store, dict(request.query_params), message)
-    return JSONResponse(await asyncio.wrap_future(task))
+    return JSONResponse(await messages.respond(dict(request.query_params), message))
 
 
 def _configure_streamlit() -> None:
