@@ -151,6 +151,16 @@ def test_a_channel_that_is_drawn_on_one_side_only_is_warned_of(people, bots, war
 
 
 @pytest.mark.parametrize(
+    ("bots", "warning"),
+    [(HANDS, None), ({"head_rotation": [0, 0, 0, 1]}, "The gaze could tell"), (ROPES, "Ropes could tell")],
+)
+def test_walkers_are_compared_on_the_channels_that_their_figure_uses(bots, warning):
+    recordings = runs(3, "human") + with_channels(runs(3, "policy", "lookup"), **bots)
+    found = leaks(selection_of(recordings=recordings).rated, longest_s=30, arena="atrium")
+    assert [warning in each for each in found] == [True] * bool(warning)
+
+
+@pytest.mark.parametrize(
     ("people", "bots", "warning"),
     [
         ("blue blue red red", "blue red red blue", None),
@@ -178,7 +188,7 @@ def test_a_team_colour_that_follows_the_condition_is_warned_of(people, bots, war
 
 def test_the_instructions_speak_of_hooks_only_if_the_players_travel_by_them(make_study):
     hooks = load_arena("testmap")
-    walking = replace(hooks, physics=type(hooks.physics)(travel="walk"))
+    walking = load_arena("atrium")
     on_ropes = with_channels(runs(1, "human"), **ROPES)
     assert "grappling hook" in default_instructions(on_ropes, hooks)
     assert default_instructions(runs(1, "human"), hooks).startswith("Players move through")

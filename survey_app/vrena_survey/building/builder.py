@@ -17,8 +17,9 @@ from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike, check_folder, writing_folder
 from vrena_env.storage.progress import Progress, silent
 from vrena_evaluation.filming.excerpts import highlight
+from vrena_evaluation.filming.figures import shows_ropes
 from vrena_survey.building.candidates import Footage
-from vrena_survey.building.leaks import find_leaks, shows_ropes
+from vrena_survey.building.leaks import find_leaks
 from vrena_survey.building.selection import select_clips
 from vrena_survey.building.settings import StudySettings, StudySources, read_settings
 from vrena_survey.building.videos import encode_again, probe

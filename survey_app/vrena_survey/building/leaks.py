@@ -1,6 +1,5 @@
 """Warnings about leaks: differences between conditions, other than the play, that respondents could learn."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -10,8 +9,10 @@ from statistics import median
 import numpy as np
 
 from vrena_env.arena.arena import Arena
+from vrena_env.arena.physics import Travel
 from vrena_env.recording.recording import Recording
 from vrena_evaluation.filming.excerpts import highlight
+from vrena_evaluation.filming.figures import shown_team, shows_ropes
 from vrena_survey.building.candidates import Footage, is_stopped
 from vrena_survey.building.selection import SelectedClip
 from vrena_survey.study import reference_truth
@@ -85,7 +86,10 @@ def _avatar_differences(
     team = partial(shown_team, arena=arena)
     if how := _differing_values(list(map(team, first)), list(map(team, second))):
         yield "Team colour", f"{how}. Show both conditions from the same teams' spawns"
-    for what, is_drawn in _DRAWN_CHANNELS.items():
+    how = _differing_values(list(map(_tracked_parts, first)), list(map(_tracked_parts, second)))
+    if how and arena.physics.travel == "hooks":  # A walker's figure does not use recorded poses.
+        yield "What the input device tracks", how
+    for what, is_drawn in _DRAWN_CHANNELS[arena.physics.travel].items():
         sides = [[drawn for drawn in map(is_drawn, side) if drawn is not None] for side in (first, second)]
         if not all(sides):
             continue
@@ -131,19 +135,6 @@ def _sorting_accuracy(first: Counter, second: Counter) -> float:
     return sum(shares) / 2
 
 
-def shows_ropes(run: Recording) -> bool:
-    return run.anchor is not None and bool((run.anchor if run.hooked is None else run.hooked).any())
-
-
-def shown_team(run: Recording, arena: Arena) -> str:
-    """The colour that the player is drawn in: its team's, or else that of the nearest spawn."""
-    if run.match_mode:
-        life = run.need_match()
-        return life.match.team(life.slot) or "blue"
-    nearest = min(arena.spawns, key=lambda spawn: math.dist(run.position[0], spawn.position), default=None)
-    return (nearest and nearest.team) or "blue"
-
-
 def _rate_hz(footage: Footage) -> float:
     if not isinstance(footage, Recording):
         return footage.fps
@@ -155,11 +146,9 @@ def _device(footage: Footage) -> str | None:
     return footage.info.device if isinstance(footage, Recording) else None
 
 
-def _tracked_parts(footage: Footage) -> str | None:
+def _tracked_parts(run: Recording) -> str:
     """Which of the head and the hands the player moved itself. The body model poses the others."""
-    if not isinstance(footage, Recording):
-        return None
-    tracked = [part for part in ("head", "hands") if _is_tracked(footage, part)]
+    tracked = [part for part in ("head", "hands") if _is_tracked(run, part)]
     return f"own {' and '.join(tracked)}" if tracked else "a modelled body"
 
 
@@ -194,15 +183,18 @@ def _shows_head_position(run: Recording) -> bool | None:
 
 _PROPERTIES: dict[str, Callable[[Footage], str | None]] = {
     "The input device": _device,
-    "What the input device tracks": _tracked_parts,
     "The game": _game,
     "The picture": _picture,
 }
 
-# Each says whether a clip shows the channel, or None where another check covers that clip.
-_DRAWN_CHANNELS: dict[str, Callable[[Recording], bool | None]] = {
-    "Ropes": shows_ropes,
-    "Aiming hands": _shows_aim,
-    "Tracked hand rotations": _shows_hand_rotation,
-    "Tracked head positions": _shows_head_position,
+# For each way of travel, the channels that its figure is drawn from. Each function says whether a clip shows
+# the channel, or gives None where another check covers that clip.
+_DRAWN_CHANNELS: dict[Travel, dict[str, Callable[[Recording], bool | None]]] = {
+    "hooks": {
+        "Ropes": shows_ropes,
+        "Aiming hands": _shows_aim,
+        "Tracked hand rotations": _shows_hand_rotation,
+        "Tracked head positions": _shows_head_position,
+    },
+    "walk": {"Ropes": shows_ropes, "The gaze": lambda run: run.head_rotation is not None},
 }
