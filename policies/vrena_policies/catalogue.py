@@ -44,7 +44,10 @@ FIGHTER_KINDS = {
     "falcon": "fighters.falcon:Falcon",
 }
 """The kinds that only play matches."""
-WALKING_KINDS: dict[str, str] = {}
+WALKING_KINDS = {
+    "planner-walker": "navigators.walking.planner:WalkingPlanner",
+    "ppo-walker": "navigators.ppo:PPOWalker",
+}
 """What each navigator's name, with the ending `-walker`, stands for in an arena where players walk."""
 ALL_KINDS = (
     KINDS | WALKING_KINDS | FIGHTER_KINDS | {"casebased-fighter": "fighters.casebased:CaseBasedFighter"}
@@ -52,7 +55,7 @@ ALL_KINDS = (
 MATCH_FORMS = {"casebased": "casebased-fighter"}
 """What a navigator's name stands for in a match, and when it is trained on matches."""
 
-_SCRIPTED_WALKERS = {"random": SCRIPTED["random"]}
+_SCRIPTED_WALKERS = SCRIPTED | {"pilot": "navigators.pilot.walker:WalkingPilot"}
 _NAVIGATORS = SCRIPTED | KINDS | WALKING_KINDS
 _FIGHTERS = (
     {"random": "fighters.random_fighter:RandomFighter", "duellist": "fighters.duellist:Duellist"}

@@ -27,7 +27,7 @@ def write_learning_curve(rows: np.ndarray, title: str, folder: Path) -> None:
     upper, lower = figure.subplots(2, sharex=True)
     upper.plot(steps, success_rates)
     upper.set_title(title, parse_math=False)
-    upper.set(ylabel="Reached the flag", ylim=(-0.03, 1.03))
+    upper.set(ylabel="Reached the goal", ylim=(-0.03, 1.03))
     upper.yaxis.set_major_formatter(PercentFormatter(1))
     lower.plot(steps, mean_returns)
     lower.set(xlabel="Steps", ylabel="Mean return")

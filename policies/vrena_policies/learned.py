@@ -2,7 +2,7 @@
 
 import logging
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
@@ -18,11 +18,13 @@ from vrena_env.storage.progress import Progress, silent
 from vrena_policies import stored
 from vrena_policies.bot import Bot, is_made_for, read_bot_folder, with_sources
 from vrena_policies.navigators.pilot.pilot import Pilot
+from vrena_policies.navigators.pilot.walker import WalkingPilot
 from vrena_policies.policy import Policy
 from vrena_policies.rollout import episode_seeds, play
 from vrena_policies.travel import check_arena, travel_of
 
 DEFAULT_RECORDINGS = 100
+_ROAMING_S = 20.0
 _OUTSIDE_M = 30.0
 SHIPPED = Path(__file__).parent / "shipped"
 
@@ -104,5 +106,15 @@ def is_shipped(kind: str, arena: Arena) -> bool:
 
 @lru_cache(maxsize=2)
 def default_recordings(arena: Arena) -> tuple[Recording, ...]:
-    """Play the synthetic runs that default bots learn from, on seeds that nothing else uses."""
-    return tuple(play(Pilot(arena), episode_seeds(0, DEFAULT_RECORDINGS, "default bots")))
+    """Play the synthetic runs that default bots learn from, on seeds that nothing else uses.
+
+    Walkers roam, so that their runs cover the arena and serve every task.
+    """
+    return synthetic_runs(arena, episode_seeds(0, DEFAULT_RECORDINGS, "default bots"))
+
+
+def synthetic_runs(arena: Arena, seeds: Sequence[int]) -> tuple[Recording, ...]:
+    """Play a pilot's run for each seed: to the flag by hooks, or roaming on foot."""
+    if arena.physics.travel == "walk":
+        return tuple(play(WalkingPilot(arena), seeds, task="roam", time_limit_s=_ROAMING_S))
+    return tuple(play(Pilot(arena), seeds))

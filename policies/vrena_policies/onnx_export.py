@@ -7,13 +7,15 @@ import numpy as np
 from vrena_env.arena.loading import ArenaLike
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.fan import RAYS
-from vrena_env.games.flag_run.observation import OBSERVATION_SLICES, SIZE, scales_of
+from vrena_env.locomotion.hooks.observation import OBSERVATION_SLICES
 from vrena_env.locomotion.player import POSE_RANGE_M
+from vrena_env.locomotion.scales import scales_of
+from vrena_env.locomotion.walking.observation import WALKER_OBSERVATION_SLICES
 from vrena_env.storage.errors import InputError, require_extra
 from vrena_env.storage.files import PathLike, check_file, writing_file
 from vrena_policies.bot import Bot
 from vrena_policies.catalogue import KINDS, kind_of, load_policy
-from vrena_policies.learning.network import NeuralPolicy
+from vrena_policies.learning.network import OBSERVATION_SIZES, NeuralPolicy
 from vrena_policies.specs import split_options
 
 VERSION = 1
@@ -23,6 +25,7 @@ ACTION_NAMES = {
     "aim": _HOOKS,
     "body": _HOOKS + [f"{part}_{value}" for part in ("left_hand", "right_hand", "head") for value in _POSE],
 }
+_WALKER_ACTION_NAMES = ["move_right", "move_ahead", "jump", "turn_left", "pitch"]
 
 
 def export_onnx(
@@ -46,9 +49,9 @@ def export_onnx(
 
     policy = _neural_policy(bot, arena)
     graph = Graph()
-    observations = graph.input("observations", SIZE)
+    observations = graph.input("observations", OBSERVATION_SIZES[policy.arena.physics.travel])
     size = policy.noise_size
-    columns = len(ACTION_NAMES[policy.actions])
+    columns = len(_action_names(policy))
     if policy.temperature:
         actions, noise = policy.respond(observations, graph.input("draws", size), graph.input("noise", size))
         outputs = {"actions": (actions, columns), "next_noise": (noise, size)}
@@ -70,19 +73,26 @@ def _neural_policy(bot: Bot | PathLike, arena: ArenaLike | None) -> NeuralPolicy
     return policy
 
 
+def _action_names(policy: NeuralPolicy) -> list[str]:
+    return _WALKER_ACTION_NAMES if policy.arena.physics.travel == "walk" else ACTION_NAMES[policy.actions]
+
+
 def _description(policy: NeuralPolicy) -> dict[str, object]:
     """Collect the metadata that an engine needs to build the observations and to apply the actions."""
+    walks = policy.arena.physics.travel == "walk"
+    slices = WALKER_OBSERVATION_SLICES if walks else OBSERVATION_SLICES
     return {
         "format_version": VERSION,
         "kind": policy.bot.manifest.kind,
         "arena": policy.arena.name,
+        "travel": policy.arena.physics.travel,
         "learned_from": policy.learned_from,
         "frame": "metres, right-handed, +Y up, looking along -Z, quaternions xyzw",
         "step_s": policy.ticks_per_step * TICK_S,
         "action_mode": policy.actions,
-        "action_names": ACTION_NAMES[policy.actions],
+        "action_names": _action_names(policy),
         "action_offset_scale_m": POSE_RANGE_M,
-        "observation_slices": {name: [part.start, part.stop] for name, part in OBSERVATION_SLICES.items()},
+        "observation_slices": {name: [part.start, part.stop] for name, part in slices.items()},
         "observation_scales": scales_of(policy.arena)._asdict(),
         "ray_directions": RAYS.round(6).tolist(),
         "physics": policy.arena.physics.model_dump(),

@@ -16,7 +16,7 @@ from hypothesis.extra import numpy as arrays
 from vrena_env import load_arena
 from vrena_policies import Bot, load_bot, load_fighter, load_policy, npz, play, train
 from vrena_policies.bot import Manifest, amended, home_arena, new_bot
-from vrena_policies.catalogue import ALL_KINDS, KINDS, kind_of
+from vrena_policies.catalogue import ALL_KINDS, KINDS, WALKING_KINDS, kind_of
 from vrena_policies.rollout import episode_seeds
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -32,7 +32,7 @@ def folder(tmp_path):
 
 
 def loaded(bot):
-    return (load_policy if bot.manifest.kind in KINDS else load_fighter)(bot)
+    return (load_policy if bot.manifest.kind in KINDS | WALKING_KINDS else load_fighter)(bot)
 
 
 def with_arrays(bot, **changes):
@@ -147,7 +147,7 @@ def test_the_settings_that_a_bot_plays_by_are_checked(kind, refused):
     bot = load_bot(STORED / f"bot-{kind}-v1")
     for name in kind_of(kind).Settings.model_fields:
         with refused(f"in its settings, at {name}"):
-            loaded(amended(bot, settings=bot.manifest.settings | {name: -1}))
+            loaded(amended(bot, settings=bot.manifest.settings | {name: -1000}))
 
 
 NAMES = st.from_regex(r"[a-z]{1,3}_[0-9]", fullmatch=True)

@@ -28,7 +28,8 @@ def command(
             "KIND",
             "From recordings: casebased, lookup, bc, neuralgas or irl. "
             "From matches: casebased, orion or irl-fighter. "
-            "Without: planner, ppo, qlearning, sarsa or falcon.",
+            "Without: planner, ppo, qlearning, sarsa or falcon. "
+            "Where players walk, a name stands for its walking form.",
         ),
     ],
     out: Annotated[Path, flags.option("BOT", "The folder for the bot.")],
@@ -36,6 +37,10 @@ def command(
     player: Annotated[str | None, flags.option("NAME", "Learn from this player's recordings alone.")] = None,
     arena: Annotated[
         str | None, flags.arena("the recordings' own, else contrast, or foundry for falcon")
+    ] = None,
+    task: Annotated[
+        str | None,
+        flags.option("TASK", "What ppo practises: flag, goal or roam. It is short for --set task=."),
     ] = None,
     settings: Annotated[
         list[str] | None,
@@ -61,6 +66,8 @@ def command(
     from vrena_policies.training import train_into
 
     chosen = _parsed(settings or [])
+    if task:
+        chosen["task"] = task
     with console.progress_bar("Training") as progress:
         bot = train_into(
             out,

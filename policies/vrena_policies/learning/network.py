@@ -7,11 +7,14 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from vrena_env.games.flag_run import observation
+from vrena_env.locomotion.hooks import observation as hook_observation
+from vrena_env.locomotion.walking import observation as walker_observation
 from vrena_policies import stored
 from vrena_policies.bot import Bot
 from vrena_policies.learned import LearnedPolicy
+from vrena_policies.travel import travel_of
 
+OBSERVATION_SIZES = {"hooks": hook_observation.SIZE, "walk": walker_observation.SIZE}
 INPUT_LIMIT = 10.0
 Temperature = Annotated[float, Field(ge=0, le=100)]
 
@@ -27,8 +30,9 @@ class Network:
 
     @classmethod
     def read(cls, bot: Bot, name: str, outputs: int) -> "Network":
-        mean, scale = (stored.numbers(bot, each, observation.SIZE) for each in ("input_mean", "input_scale"))
-        return cls(mean, scale, read_layers(bot, name, observation.SIZE, outputs))
+        inputs = OBSERVATION_SIZES[travel_of(bot.manifest.kind)]
+        mean, scale = (stored.numbers(bot, each, inputs) for each in ("input_mean", "input_scale"))
+        return cls(mean, scale, read_layers(bot, name, inputs, outputs))
 
     def arrays(self, name: str) -> dict[str, np.ndarray]:
         arrays = {"input_mean": self.input_mean, "input_scale": self.input_scale}

@@ -1,17 +1,22 @@
 """The settings of PPO. They are apart from its training, so that reading them needs no torch."""
 
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from vrena_env.storage.documents import Schema
+from vrena_env.recording.recording import Task
+from vrena_env.storage.documents import ANY_CASE
+from vrena_policies.learning.reward_settings import RewardSettings
 
 MOST_ROLLOUT = 1 << 22
 LOG_SPREADS = -50, 50
 """The range of a stored log standard deviation."""
 
 
-class PPOSettings(Schema):
+class PPOSettings(RewardSettings):
+    task: Annotated[Task, ANY_CASE] | None = Field(
+        default=None, description="flag, goal or roam. By default flag if the arena has one, else goal."
+    )
     steps: int = Field(
         default=1_000_000, ge=1, le=10**11, description="Steps in all, those before a resume too."
     )

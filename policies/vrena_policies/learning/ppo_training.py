@@ -13,25 +13,29 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
 
 from vrena_env.arena.arena import Arena
-from vrena_env.games.flag_run.observation import OBSERVATION_SLICES, SIZE
-from vrena_env.games.flag_run.vector import FlagRunVectorEnv
+from vrena_env.games.roam.env import RoamVectorEnv
+from vrena_env.locomotion.hooks.observation import OBSERVATION_SLICES
+from vrena_env.locomotion.walking.observation import WALKER_OBSERVATION_SLICES
+from vrena_env.locomotion.walking.walker import TURN
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.progress import Progress
 from vrena_policies import stored
 from vrena_policies.bot import Bot, damaged, new_bot
 from vrena_policies.learning.learning_curve import LearningCurve, steps_trained
-from vrena_policies.learning.network import INPUT_LIMIT, Network
+from vrena_policies.learning.network import INPUT_LIMIT, OBSERVATION_SIZES, Network
 from vrena_policies.learning.ppo_settings import LOG_SPREADS, PPOSettings
 from vrena_policies.learning.practice import practice_arena
 from vrena_policies.learning.vec_env import SB3VecEnv
 from vrena_policies.rollout import episode_seeds
 
+_VIEW_LOG_SPREAD = -2.5  # A turn of 1 is half a circle, so the usual spread would spin a walker round.
 _SQUARES = 0, 1e12
 _MOMENTS = {"exp_avg": stored.USUAL, "exp_avg_sq": _SQUARES, "step": stored.COUNTS}
 """Adam's state for each parameter, with the range of each part."""
 
 
 def train_ppo(
+    kind: str,
     arena: Arena,
     settings: PPOSettings,
     seed: int,
@@ -50,7 +54,7 @@ def train_ppo(
     try:
         with closing(_training_env(arena, settings, seed)) as env:
             curve = LearningCurve(env.num_envs, earlier)
-            trainer = _PPOTrainer(arena, settings, env, curve, seed)
+            trainer = _PPOTrainer(kind, arena, settings, env, curve, seed)
             if earlier:
                 trainer.restore(earlier)
             while curve.steps < settings.steps:
@@ -65,13 +69,15 @@ def train_ppo(
         torch.set_num_threads(threads)
 
 
-def _observation_mask(settings: PPOSettings) -> np.ndarray:
+def _observation_mask(arena: Arena, settings: PPOSettings) -> np.ndarray:
     """Return 1 for each value of the observation that the network gets, and 0 for the others.
 
-    With practice arenas the position is hidden, since a network that knows it would memorise a map.
+    On foot and with practice arenas the position is hidden, since a network would memorise a map by it.
     """
-    mask = np.ones(SIZE, np.float32)
-    if settings.practice_arenas:
+    mask = np.ones(OBSERVATION_SIZES[arena.physics.travel], np.float32)
+    if arena.physics.travel == "walk":
+        mask[WALKER_OBSERVATION_SLICES["position"]] = mask[WALKER_OBSERVATION_SLICES["heading"]] = 0
+    elif settings.practice_arenas:
         mask[OBSERVATION_SLICES["position"]] = mask[OBSERVATION_SLICES["sector"]] = 0
     return mask
 
@@ -79,10 +85,14 @@ def _observation_mask(settings: PPOSettings) -> np.ndarray:
 def _training_env(arena: Arena, settings: PPOSettings, seed: int) -> VecNormalize:
     """Share the worlds among the arena and the practice arenas, and normalise observations and rewards."""
     rng = np.random.default_rng(seed)
-    mask = _observation_mask(settings)
+    mask = _observation_mask(arena, settings)
     arenas = [arena, *(practice_arena(rng) for _ in range(settings.practice_arenas))]
     worlds = max(1, settings.worlds // len(arenas))
-    batches = [FlagRunVectorEnv(worlds, each, time_limit_s=settings.time_limit_s) for each in arenas]
+    task = settings.task or ("flag" if arena.flags else "goal")
+    batches = [
+        RoamVectorEnv(worlds, each, task, time_limit_s=settings.time_limit_s, rewards=settings.rewards)
+        for each in arenas
+    ]
     env = SB3VecEnv(*(TransformObservation(batch, lambda values: values * mask) for batch in batches))
     return VecNormalize(VecMonitor(env), clip_obs=INPUT_LIMIT, gamma=settings.discount, epsilon=1e-3)
 
@@ -91,8 +101,15 @@ class _PPOTrainer:
     """Holds Stable-Baselines3's model, and converts its state to and from a bot's arrays."""
 
     def __init__(
-        self, arena: Arena, settings: PPOSettings, env: VecNormalize, curve: LearningCurve, seed: int
+        self,
+        kind: str,
+        arena: Arena,
+        settings: PPOSettings,
+        env: VecNormalize,
+        curve: LearningCurve,
+        seed: int,
     ) -> None:
+        self.kind = kind
         self.arena = arena
         self.settings = settings
         self.env = env
@@ -113,6 +130,8 @@ class _PPOTrainer:
         )
         self.model.set_logger(Logger(None, []))
         policy = self.model.policy
+        if arena.physics.travel == "walk":
+            policy.log_std.data[TURN:] = _VIEW_LOG_SPREAD
         self.networks = {
             "actor": [*policy.mlp_extractor.policy_net[::2], policy.action_net],
             "critic": [*policy.mlp_extractor.value_net[::2], policy.value_net],
@@ -141,7 +160,7 @@ class _PPOTrainer:
         """Return the bot so far. A checkpoint also holds Adam's state."""
         inputs = self.env.obs_rms
         returns = self.env.ret_rms
-        scale = _observation_mask(self.settings) / np.sqrt(inputs.var + self.env.epsilon)
+        scale = _observation_mask(self.arena, self.settings) / np.sqrt(inputs.var + self.env.epsilon)
         arrays = self.curve.arrays() | {
             "log_spread": _array(self.model.policy.log_std),
             "input_variance": inputs.var.copy(),
@@ -154,7 +173,7 @@ class _PPOTrainer:
             for number, state in self.model.policy.optimizer.state_dict()["state"].items():
                 arrays |= {f"adam_{moment}_{number}": _array(state[moment]) for moment in _MOMENTS}
         summary = self.curve.summary() | {name: round(value, 1) for name, value in self.seconds.items()}
-        return new_bot("ppo", self.arena, arrays, self.settings, summary)
+        return new_bot(self.kind, self.arena, arrays, self.settings, summary)
 
     def restore(self, bot: Bot) -> None:
         """Load a bot's weights, its normalisation and, if it has it, Adam's state."""
@@ -176,8 +195,8 @@ class _PPOTrainer:
         policy.log_std.data[:] = torch.tensor(
             stored.numbers(bot, "log_spread", len(policy.log_std), within=LOG_SPREADS)
         )
-        inputs.mean = stored.numbers(bot, "input_mean", SIZE)
-        inputs.var = stored.numbers(bot, "input_variance", SIZE, within=_SQUARES)
+        inputs.mean = stored.numbers(bot, "input_mean", len(inputs.mean))
+        inputs.var = stored.numbers(bot, "input_variance", len(inputs.var), within=_SQUARES)
         returns.mean, returns.var = stored.numbers(bot, "return_moments", 2)
         if returns.var < 0:
             raise damaged(bot, "the array return_moments is out of range")

@@ -15,6 +15,7 @@ from vrena_env.locomotion.hooks.motion import travel
 from vrena_env.locomotion.player import PLAYER
 
 _SURE_OF_FLAG_M = 0.7 * FLAG_RADIUS_M
+_NOWHERE = 1e9, 1e9, 1e9
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,12 @@ def foresee(
     press_s: ArrayLike,
     release_s: ArrayLike,
     horizon_s: ArrayLike = 5.0,
+    to_flag: bool = True,
 ) -> Prediction:
     """Simulate trials, in which each hand holds its anchor from `press_s` until `release_s`.
 
     `anchors` is `(..., 2, 3)` and the two times are `(..., 2)`. With equal times, a hand only waits.
-    All arguments broadcast over the leading axes.
+    All arguments broadcast over the leading axes. Without `to_flag`, no trial ends at the flag.
     """
     hands = np.broadcast_shapes(np.shape(anchors)[:-1], np.shape(press_s), np.shape(release_s))
     shape = np.broadcast_shapes(
@@ -59,7 +61,7 @@ def foresee(
     times[..., 4] = horizon_s
     ticks = np.rint(times / TICK_S).astype(np.int64).reshape(-1, 5)
     results = np.empty((players.size, 2))
-    goal = tuple(arena.goal.tolist())
+    goal = tuple(arena.goal.tolist()) if to_flag else _NOWHERE
     lowest_m = float(arena.bounds[0, 1] - FALL_M)
     arguments = arena.physics.constants(), goal, lowest_m, players.reshape(-1), ticks, results
     NumbaEngine(arena).run(_simulate, players.size, *arguments)

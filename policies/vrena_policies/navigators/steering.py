@@ -63,10 +63,11 @@ _STEERING_STATE = np.dtype(
 
 
 class Steering:
-    """Steers a batch of worlds that step every 0.1 s."""
+    """Steers a batch of worlds that step every 0.1 s. With `to_flag`, it takes any chance at the flag."""
 
-    def __init__(self, arena: Arena, worlds: int) -> None:
+    def __init__(self, arena: Arena, worlds: int, to_flag: bool = True) -> None:
         self.arena = arena
+        self._to_flag = to_flag
         self.playing = np.ones(worlds, bool)
         """Which worlds are steered. The others release their hooks."""
         self._state = np.zeros(worlds, _STEERING_STATE)
@@ -173,7 +174,7 @@ class Steering:
         elapsed_s = 0.0
         for leg_s in LEGS_S:
             times_s = trials.press_s - elapsed_s, trials.release_s - elapsed_s
-            future = foresee(self.arena, position, velocity, trials.anchors, *times_s, leg_s)
+            future = foresee(self.arena, position, velocity, trials.anchors, *times_s, leg_s, self._to_flag)
             position = future.position
             velocity = future.velocity
             elapsed_s = elapsed_s + leg_s
@@ -209,7 +210,7 @@ class SteeredPolicy(LearnedPolicy):
     """A policy that only chooses where to go, and leaves the hooks to its `steering`."""
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
-        self.steering = Steering(self.arena, worlds)
+        self.steering = Steering(self.arena, worlds, to_flag=self.task == "flag")
 
     def retire(self, over: np.ndarray) -> None:
         self.steering.playing[over] = False

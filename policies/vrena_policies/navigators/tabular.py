@@ -14,13 +14,13 @@ from vrena_env.games.flag_run.observation import OBSERVATION_SLICES, scales_of
 from vrena_env.games.flag_run.vector import FlagRunVectorEnv
 from vrena_env.locomotion.hooks.actions import DISCRETE_AIMS
 from vrena_env.recording.recording import Recording
-from vrena_env.storage.documents import Schema
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.progress import Progress, silent
 from vrena_policies import stored
 from vrena_policies.bot import Bot, new_bot
 from vrena_policies.learned import LearnedPolicy, shipped_bot
 from vrena_policies.learning.learning_curve import LearningCurve
+from vrena_policies.learning.reward_settings import RewardSettings
 from vrena_policies.rollout import episode_seeds
 
 ACTIONS = len(DISCRETE_AIMS)
@@ -30,7 +30,7 @@ _DEFAULT_SECTORS = 50_000
 _QUICK_STEPS = 150_000
 
 
-class TabularSettings(Schema):
+class TabularSettings(RewardSettings):
     steps: int = Field(default=1_000_000, ge=1, le=10**11, description="Steps in all.")
     worlds: int = Field(default=256, ge=1, le=65_536, description="Runs played side by side, on one table.")
     unit_m: float | None = Field(
@@ -102,6 +102,7 @@ class QLearning(LearnedPolicy):
             ticks_per_step=settings.ticks_per_step,
             time_limit_s=settings.time_limit_s,
             autoreset_mode=AutoresetMode.DISABLED,
+            rewards=settings.rewards,
         )
         with closing(env):
             observations, _ = env.reset(seed=episode_seeds(seed, settings.worlds, "tabular"))

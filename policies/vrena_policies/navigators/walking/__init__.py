@@ -1,0 +1,1 @@
+"""The navigators' forms for arenas in which players walk."""
