@@ -18,7 +18,7 @@ from vrena_evaluation.comparing.statistics import (
     wilcoxon_p,
     wilson_interval,
 )
-from vrena_evaluation.measuring.metrics import METRICS, route, route_spreads_m, stuck_share
+from vrena_evaluation.measuring.metrics import metrics_for, route, route_spreads_m, stuck_share
 
 
 def walk(time, x, z=0.0):
@@ -76,16 +76,18 @@ def test_a_bootstrap_stays_within_its_data_and_gains_nothing_from_repeats_in_a_g
 
 
 def test_pairs_give_the_same_tests_in_parts_as_all_at_once(monkeypatch):
-    rng, columns = np.random.default_rng(0), [metric.name for metric in METRICS]
+    rng = np.random.default_rng(0)
+    metrics = metrics_for("flag", "hooks")
+    columns = [metric.name for metric in metrics.all]
     episodes = {
         (name, "plain"): pd.DataFrame(rng.integers(2, size=(9, len(columns))), columns=columns).assign(
-            outcome="flag"
+            success=True
         )
         for name in "abc"
     }
-    at_once = list(tables.paired_tests(episodes, 0))
+    at_once = list(tables.paired_tests(episodes, metrics, 0))
     monkeypatch.setattr(tables, "_MOST_GAPS", 18)
-    assert list(tables.paired_tests(episodes, 0)) == at_once and len(at_once) == 3 * len(METRICS)
+    assert list(tables.paired_tests(episodes, metrics, 0)) == at_once and len(at_once) == 3 * len(columns)
 
 
 def test_a_short_rest_is_not_being_stuck_and_a_long_one_is():

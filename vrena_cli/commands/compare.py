@@ -36,6 +36,7 @@ def command(
         bool, flags.switch("--no-clips", "Leave the policies' clips out of the report.")
     ] = False,
     arena: flags.Arena = "contrast",
+    task: flags.Task = None,
     engine: flags.Engine = "numba",
     time_limit: flags.TimeLimit = 60.0,
     timeout: entrants.Timeout = 30.0,
@@ -66,6 +67,7 @@ def command(
             robustness=robustness,
             clips=not no_clips,
             arena=arena,
+            task=task,
             engine=engine,
             time_limit_s=time_limit,
             timeout_s=timeout,
@@ -89,24 +91,28 @@ def command(
 def _leaderboard(comparison: "Comparison") -> "Table":
     from rich.table import Column, Table
 
+    from vrena_evaluation.measuring.metrics import metrics_for
     from vrena_evaluation.results import auc_of
 
-    headings = ["Reaches the flag", "Time (s)"]
+    task = str(comparison.settings["task"])
+    skill = metrics_for(task, str(comparison.settings["travel"])).skill
+    metrics = skill[:3] if task == "roam" else skill[:2]
+    headings = [metric.label for metric in metrics]
     if comparison.reference:
         headings.append("Judge's AUC")
     table = Table(Column("Policy", overflow="fold"), *headings, box=None, caption="With 95% intervals")
     for name, result in comparison.policies.items():
-        cells = [
-            "failed" if result.error else _cell(result.metrics.get("success"), ".0%"),
-            _cell(result.metrics.get("time_s"), ".1f"),
-            _cell(auc_of(result), ".2f"),
-        ]
-        table.add_row(name, *cells[: len(headings)])
+        cells = [_cell(result.metrics.get(metric.name), metric.shown) for metric in metrics]
+        if comparison.reference:
+            cells.append(_cell(auc_of(result), "{:.2f}"))
+        table.add_row(name, *(["failed"] if result.error else cells))
     return table
 
 
-def _cell(estimate: "IntervalEstimate | None", style: str) -> str:
+def _cell(estimate: "IntervalEstimate | None", shown: str) -> str:
     if estimate is None:
         return ""
-    ends = estimate.interval
-    return f"{estimate.value:{style}}" + (f" ({ends.low:{style}}–{ends.high:{style}})" if ends else "")
+    if estimate.interval is None:
+        return shown.format(estimate.value)
+    low, high = estimate.interval
+    return f"{shown.format(estimate.value)} ({shown.format(low)}–{shown.format(high)})"

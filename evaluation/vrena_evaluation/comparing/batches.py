@@ -10,7 +10,7 @@ import pandas as pd
 
 from vrena_env.arena.physics import TICK_S
 from vrena_env.recording.parquet import save_recording
-from vrena_env.recording.recording import Recording
+from vrena_env.recording.recording import Recording, Task
 from vrena_evaluation.comparing.disturbances import DISTURBANCES, PLAIN
 from vrena_evaluation.measuring.metrics import measure, route
 from vrena_evaluation.running.batch_job import BatchJob, Measurements
@@ -33,6 +33,7 @@ class EpisodeBatch(BatchJob):
     """The number of its first episode."""
     engine: str
     time_limit_s: float
+    task: Task = "flag"
 
     @property
     def name(self) -> str:
@@ -47,7 +48,12 @@ class EpisodeBatch(BatchJob):
     def play(self, policies: Sequence[Policy]) -> list[Recording]:
         perturb = None if self.condition == PLAIN else DISTURBANCES[self.condition](self.seeds)
         return play_batch(
-            policies[0], self.seeds, engine=self.engine, time_limit_s=self.time_limit_s, perturb=perturb
+            policies[0],
+            self.seeds,
+            engine=self.engine,
+            time_limit_s=self.time_limit_s,
+            perturb=perturb,
+            task=self.task,
         )
 
     def measure(
@@ -55,7 +61,8 @@ class EpisodeBatch(BatchJob):
     ) -> Measurements:
         (policy,) = policies
         rows = [
-            {"condition": self.condition, "episode": episode, "seed": seed} | measure(run, policy.arena)
+            {"condition": self.condition, "episode": episode, "seed": seed}
+            | measure(run, policy.arena, self.task)
             for episode, (seed, run) in enumerate(zip(self.seeds, runs, strict=True), self.first)
         ]
         # The slowest few calls load or compile kernels, which a running game would have done before.

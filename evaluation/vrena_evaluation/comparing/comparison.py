@@ -12,6 +12,7 @@ from typing import Any
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.loading import ArenaLike, load_arena
 from vrena_env.games.flag_run.batch import TIME_LIMIT_S
+from vrena_env.games.flag_run.goals import task_in
 from vrena_env.recording.loading import RecordingsLike, arena_of, load_recording, load_recordings
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError
@@ -61,6 +62,7 @@ def compare(
     cluster: str | None = None,
     force: bool = False,
     progress: Progress = silent,
+    task: str | None = None,
 ) -> Comparison:
     """Play policies on the same seeds, and write the episodes, the statistics and a report into `out`.
 
@@ -85,20 +87,32 @@ def compare(
         cluster: The address of a Dask scheduler to use in their place.
         force: Replace an earlier comparison in `out`.
         progress: Called with the work done, and its total.
+        task: `flag` to run to the arena's flag, `goal` to run to a drawn goal, or `roam` to travel until time
+            is up. By default it is `flag` where the arena has one, and otherwise `roam`.
     """
     policies = listed(policies)
     sweep = listed_values(sweep or {})
     with claim_folder(Path(out), marker=RESULTS_FILE, force=force) as cache:
         with logged_warnings() as input_warnings:
             arena = load_arena(arena or own_arena(policies) or "contrast")
-            plan = ComparisonPlan(arena, episodes, engine, time_limit_s, timeout_s, robustness, clips, seed)
+            plan = ComparisonPlan(
+                arena,
+                task_in(arena, task),
+                episodes,
+                engine,
+                time_limit_s,
+                timeout_s,
+                robustness,
+                clips,
+                seed,
+            )
             variants = variants_of(policies, sweep)
             reference_runs = [] if reference is None else load_reference(reference)
             training_runs = [] if train is None else _training_runs(train, arena)
         recording_paths = [run.path for run in reference_runs + training_runs]
         check_kept([arena.file, *(each.file for each in variants), *recording_paths], out)
         window_s = _window_s(reference_runs) if reference_runs else None
-        reference_summary = tables.describe_reference(reference_runs, arena, seed) if reference_runs else None
+        reference_summary = tables.describe_reference(reference_runs, plan) if reference_runs else None
 
         # Each policy is loaded, plays its batches and is reviewed. The last step writes the results.
         total = len(variants) * (plan.batches_per_policy + 2) + 1
@@ -136,8 +150,8 @@ def compare(
             settings=plan.settings(),
             policies=ranked(results),
             reference=reference_summary,
-            tests=tuple(tables.paired_tests(episode_tables, seed)),
-            robustness_tests=tuple(tables.robustness_tests(episode_tables, seed)),
+            tests=tuple(tables.paired_tests(episode_tables, plan.metrics, seed)),
+            robustness_tests=tuple(tables.robustness_tests(episode_tables, plan.metrics, seed)),
         )
         with cache.writing_results() as draft:
             tables.write_episodes(episode_tables, {each.name: each.varied for each in entrants}, draft)
@@ -156,7 +170,7 @@ def _training_runs(train: RecordingsLike, arena: Arena) -> list[Recording]:
     arena_of(runs, arena)
     for run in runs:
         if run.match_mode:
-            raise InputError(f"{run.name} is from a match. Train on runs to the flag, or use `vrena match`.")
+            raise InputError(f"{run.name} is from a match. Train on lone runs, or use `vrena match`.")
     return runs
 
 
@@ -198,7 +212,8 @@ def _review_jobs(
 def _episode_tables(played: _Played, plan: ComparisonPlan) -> tables.Episodes:
     return {
         (name, condition): tables.episodes_table(
-            [measurements for batch, measurements in batches.items() if batch.condition == condition]
+            [measurements for batch, measurements in batches.items() if batch.condition == condition],
+            plan.metrics,
         )
         for name, batches in played.items()
         for condition in plan.conditions
@@ -208,11 +223,12 @@ def _episode_tables(played: _Played, plan: ComparisonPlan) -> tables.Episodes:
 def _estimates(name: str, episode_tables: tables.Episodes, plan: ComparisonPlan) -> dict[str, Any]:
     """The fields of a policy's result that follow from its episodes."""
     by_condition = {
-        condition: tables.estimates(episode_tables[name, condition], plan.seed)
+        condition: tables.estimates(episode_tables[name, condition], plan.metrics, plan.seed)
         for condition in plan.conditions
     }
     undisturbed = by_condition.pop(PLAIN)
-    return {"success_rate": undisturbed["success"].value, "metrics": undisturbed, "robustness": by_condition}
+    success_rate = undisturbed["success"].value if "success" in undisturbed else None
+    return {"success_rate": success_rate, "metrics": undisturbed, "robustness": by_condition}
 
 
 def _folder_names(names: Iterable[str]) -> dict[str, str]:

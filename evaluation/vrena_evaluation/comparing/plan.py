@@ -12,14 +12,16 @@ from pydantic import JsonValue
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.interface import make_engine
 from vrena_env.games.flag_run.batch import TIME_LIMIT_S
+from vrena_env.games.flag_run.goals import spawns_for, task_in
 from vrena_env.games.options import check_count
 from vrena_env.recording.loading import RecordingsLike
+from vrena_env.recording.recording import Task
 from vrena_env.storage.errors import InputError
 from vrena_evaluation.comparing.batches import BATCH_SIZE, EpisodeBatch
 from vrena_evaluation.comparing.disturbances import DISTURBANCES, PLAIN
 from vrena_evaluation.comparing.sweeps import Sweep
 from vrena_evaluation.jobs.pickling import arena_digest
-from vrena_evaluation.measuring.metrics import METRICS
+from vrena_evaluation.measuring.metrics import MetricSet, metrics_for
 from vrena_evaluation.running.entrants import Entrant
 from vrena_policies.catalogue import PolicyLike
 from vrena_policies.rollout import episode_seeds
@@ -33,6 +35,7 @@ class ComparisonPlan:
     """The settings of a comparison. Making one checks them."""
 
     arena: Arena
+    task: Task
     episodes: int
     engine: str
     time_limit_s: float
@@ -48,9 +51,15 @@ class ComparisonPlan:
             raise InputError(
                 "The time limit and the timeout must be above zero, and the limit at most 3600 s."
             )
-        # Otherwise a wrong engine, or an arena with no flag or spawn, would show as every policy failing.
+        # Otherwise a wrong engine, or an arena with no spawn or goal, would show as every policy failing.
         make_engine(self.engine, self.arena).close()
-        _ = self.arena.goal, self.arena.starts
+        if self.task == "flag" and not self.arena.flags:
+            raise InputError(f"{self.arena.label} has no flag. Add one, or give --task goal or --task roam.")
+        _ = self.arena.starts, spawns_for(self.arena, self.task)
+
+    @property
+    def metrics(self) -> MetricSet:
+        return metrics_for(self.task, self.arena.physics.travel)
 
     @property
     def conditions(self) -> list[str]:
@@ -63,7 +72,7 @@ class ComparisonPlan:
     def batches(self, entrants: Sequence[Entrant]) -> list[EpisodeBatch]:
         """Every batch of every entrant. They take turns, so that one which hangs holds up few workers."""
         seeds = episode_seeds(self.seed, self.episodes, "compare")
-        cache_key = (METRICS, arena_digest(self.arena), *self.settings().values())
+        cache_key = (self.metrics, arena_digest(self.arena), *self.settings().values())
         return [
             EpisodeBatch(
                 entrants=(entrant,),
@@ -73,6 +82,7 @@ class ComparisonPlan:
                 first=first,
                 engine=self.engine,
                 time_limit_s=self.time_limit_s,
+                task=self.task,
             )
             for condition in self.conditions
             for first in range(0, self.episodes, BATCH_SIZE)
@@ -88,6 +98,8 @@ class ComparisonPlan:
             "episodes": int(self.episodes),
             "time_limit_s": float(self.time_limit_s),
             "seed": int(self.seed),
+            "task": self.task,
+            "travel": self.arena.physics.travel,
         }
 
     def command(
@@ -108,6 +120,8 @@ class ComparisonPlan:
             words += ["--sweep", f"{name}={','.join(map(str, values))}"]
         if self.time_limit_s != TIME_LIMIT_S:
             words += ["--time-limit", f"{self.time_limit_s:.12g}"]
+        if self.task != task_in(self.arena):
+            words += ["--task", self.task]
         if self.robustness:
             words.append("--robustness")
         if not self.clips:

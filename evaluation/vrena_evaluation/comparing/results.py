@@ -13,6 +13,8 @@ VERSION: Final = 1
 RESULTS_FILE = "comparison.json"
 WORKING_SUCCESS_RATE = 0.9
 """A policy below this ranks behind all others, however believable it is."""
+WORKING_STUCK_SHARE = 0.1
+"""So does a roamer that is stuck for more of the time than this, or that falls off in more of its runs."""
 
 
 class PolicyResult(EntrantResult):
@@ -21,6 +23,7 @@ class PolicyResult(EntrantResult):
     varied: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
     """Its values in the sweep."""
     success_rate: float | None = None
+    """The share of its runs that reached the flag or their goal. Roaming has none."""
     metrics: dict[str, IntervalEstimate] = {}  # noqa: RUF012
     robustness: dict[str, dict[str, IntervalEstimate]] = {}  # noqa: RUF012
     """The same measures, by condition."""
@@ -91,20 +94,33 @@ def load_comparison(path: PathLike) -> Comparison:
     return read_results(Comparison, path, RESULTS_FILE, VERSION, "vrena compare")
 
 
+def works(result: PolicyResult) -> bool:
+    """Whether a policy does its task well enough to be ranked by its believability."""
+    if result.status != "ok":
+        return False
+    if result.success_rate is not None:
+        return result.success_rate >= WORKING_SUCCESS_RATE
+    return max(_mean(result, "stuck_share"), _mean(result, "fell")) <= WORKING_STUCK_SHARE
+
+
 def ranked(results: dict[str, PolicyResult]) -> dict[str, PolicyResult]:
     """Put policies in the leaderboard's order.
 
-    Those that reach the flag come first: the most believable if they were judged, and otherwise the most
-    successful and then the fastest. Those that failed come last.
+    Those that work come first, with the most believable first if they were judged. Otherwise the order is
+    by success and then by time, or for roamers by coverage. Those that failed come last.
     """
 
     def place(name: str) -> tuple[object, ...]:
         result = results[name]
-        success = result.success_rate or 0
-        works = success >= WORKING_SUCCESS_RATE
-        auc = round(result.judge_auc, 2) if works and result.judge_auc is not None else math.inf
-        distance = result.mean_distance if works and result.mean_distance is not None else math.inf
-        time_s = result.metrics["time_s"].value if "time_s" in result.metrics else 0
-        return result.status != "ok", not works, auc, distance, -success, time_s
+        believability = math.inf, math.inf
+        if works(result) and result.judge_auc is not None and result.mean_distance is not None:
+            believability = round(result.judge_auc, 2), result.mean_distance
+        skill = -_mean(result, "success"), _mean(result, "time_s"), -_mean(result, "coverage_share")
+        return result.status != "ok", not works(result), believability, skill
 
     return {name: results[name] for name in sorted(results, key=place)}
+
+
+def _mean(result: PolicyResult, metric: str) -> float:
+    """A measure's mean, or 0 if the policy does not have it."""
+    return result.metrics[metric].value if metric in result.metrics else 0.0

@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from vrena_env.arena.arena import Arena
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.spreadsheet import write_csv
 from vrena_evaluation.comparing.disturbances import PLAIN
+from vrena_evaluation.comparing.plan import ComparisonPlan
 from vrena_evaluation.comparing.results import VERSION, PairedTest, Reference, RobustnessTest
 from vrena_evaluation.comparing.statistics import (
     bootstrap_means,
@@ -24,9 +24,9 @@ from vrena_evaluation.comparing.statistics import (
 )
 from vrena_evaluation.judging.groups import LEAST_PLAYERS
 from vrena_evaluation.measuring.metrics import (
-    METRICS,
-    SKILL,
     Metric,
+    MetricSet,
+    coverage_in_spans,
     measure,
     played_in,
     route,
@@ -42,10 +42,10 @@ Episodes = Mapping[TableKey, pd.DataFrame]
 _MOST_GAPS = 2_000_000
 
 
-def episodes_table(batches: Sequence[Measurements]) -> pd.DataFrame:
+def episodes_table(batches: Sequence[Measurements], metrics: MetricSet) -> pd.DataFrame:
     """Join the batches of one policy in one condition."""
     rows = pd.concat([pd.DataFrame(batch["rows"]) for batch in batches], ignore_index=True)
-    return _with_spreads(rows, np.concatenate([batch["routes"] for batch in batches]))
+    return _with_spreads(rows, np.concatenate([batch["routes"] for batch in batches]), metrics)
 
 
 def write_episodes(episodes: Episodes, varied: Mapping[str, Mapping[str, str]], folder: Path) -> None:
@@ -65,41 +65,52 @@ def write_episodes(episodes: Episodes, varied: Mapping[str, Mapping[str, str]], 
     write_csv(folder / "episodes.csv", itertools.chain([stored.column_names], lines))
 
 
-def estimates(rows: pd.DataFrame, seed: int, groups: np.ndarray | None = None) -> dict[str, IntervalEstimate]:
+def estimates(
+    rows: pd.DataFrame, metrics: MetricSet, seed: int, groups: np.ndarray | None = None
+) -> dict[str, IntervalEstimate]:
     """The mean and interval of each measure that any episode has. With `groups`, those are resampled."""
-    values = np.column_stack([_values(rows, metric) for metric in METRICS])
-    weights = np.column_stack([rows[m.weight] if m.weight else np.ones(len(rows)) for m in METRICS])
-    found = bootstrap_means(values, weights, np.random.default_rng(seed), groups)
-    successes = values[:, 0]
-    if known := np.count_nonzero(~np.isnan(successes)):
-        found[0, 1:] = wilson_interval(int(np.nansum(successes)), int(known))
-    return {m.name: _estimate(*row) for m, row in zip(METRICS, found, strict=True) if not np.isnan(row[0])}
+    values = np.column_stack([_values(rows, metric) for metric in metrics.all])
+    weights = np.column_stack(
+        [rows[each.weight] if each.weight else np.ones(len(rows)) for each in metrics.all]
+    )
+    means = bootstrap_means(values, weights, np.random.default_rng(seed), groups)
+    found = {}
+    for metric, column, (mean, low, high) in zip(metrics.all, values.T, means, strict=True):
+        if np.isnan(mean):
+            continue
+        if metric.is_yes_or_no:
+            known = column[~np.isnan(column)]
+            low, high = wilson_interval(int(known.sum()), len(known))
+        found[metric.name] = _estimate(mean, low, high)
+    return found
 
 
-def describe_reference(runs: Sequence[Recording], arena: Arena, seed: int) -> Reference:
+def describe_reference(runs: Sequence[Recording], plan: ComparisonPlan) -> Reference:
     """Count the reference, and measure it like a policy if it was played in this arena."""
     players, player = np.unique([run.info.player for run in runs], return_inverse=True)
     metrics = {}
-    if played_in(runs, arena):
-        rows = pd.DataFrame([measure(run, arena) for run in runs])
-        rows = _with_spreads(rows, np.array([route(run) for run in runs]))
-        metrics = estimates(rows, seed, player if len(players) >= LEAST_PLAYERS else None)
+    if played_in(runs, plan.arena):
+        rows = pd.DataFrame([measure(run, plan.arena, plan.task) for run in runs])
+        rows = _with_spreads(rows, np.array([route(run) for run in runs]), plan.metrics)
+        if "coverage_share" in rows:  # It grows with time, so it is taken over spans as long as an episode.
+            rows["coverage_share"] = [coverage_in_spans(run, plan.arena, plan.time_limit_s) for run in runs]
+        metrics = estimates(rows, plan.metrics, plan.seed, player if len(players) >= LEAST_PLAYERS else None)
     sources = tuple(sorted({run.info.source for run in runs}))
     return Reference(sources=sources, recordings=len(runs), players=len(players), metrics=metrics)
 
 
-def paired_tests(episodes: Episodes, seed: int) -> Iterator[PairedTest]:
+def paired_tests(episodes: Episodes, metrics: MetricSet, seed: int) -> Iterator[PairedTest]:
     """Test every two policies on every measure. Holm's correction is over the pairs of one measure."""
     pairs = list(itertools.combinations([key for key in episodes if key[1] == PLAIN], 2))
-    for metric in METRICS:
+    for metric in metrics.all:
         for (first, second), found in _tested(episodes, pairs, metric, seed):
             yield PairedTest(first=first[0], second=second[0], **found)
 
 
-def robustness_tests(episodes: Episodes, seed: int) -> Iterator[RobustnessTest]:
-    """Test each policy against its undisturbed self, in success and in time."""
+def robustness_tests(episodes: Episodes, metrics: MetricSet, seed: int) -> Iterator[RobustnessTest]:
+    """Test each policy against its undisturbed self, on the two main measures."""
     pairs = [((name, condition), (name, PLAIN)) for name, condition in episodes if condition != PLAIN]
-    for metric in SKILL[:2]:
+    for metric in metrics.skill[:2]:
         for ((name, condition), _), found in _tested(episodes, pairs, metric, seed):
             yield RobustnessTest(policy=name, condition=condition, **found)
 
@@ -109,7 +120,7 @@ def _tested(
 ) -> Iterator[tuple[tuple[TableKey, TableKey], dict[str, Any]]]:
     """Test one measure for each pair of tables that share a seed with a value, and yield a test's fields."""
     values = {key: _values(rows, metric) for key, rows in episodes.items()}
-    test = mcnemar_p if metric.name == "success" else wilcoxon_p
+    test = mcnemar_p if metric.is_yes_or_no else wilcoxon_p
     pairs = [pair for pair in pairs if not np.isnan(values[pair[0]] - values[pair[1]]).all()]
     if not pairs:
         return
@@ -129,15 +140,17 @@ def _tested(
         yield pair, each | {"metric": metric.name, "p_holm": p_holm}
 
 
-def _with_spreads(rows: pd.DataFrame, routes: np.ndarray) -> pd.DataFrame:
-    """Add the column `route_spread_m`, which needs the routes of all the episodes."""
+def _with_spreads(rows: pd.DataFrame, routes: np.ndarray, metrics: MetricSet) -> pd.DataFrame:
+    """Add the column `route_spread_m`, if it is measured. It needs the routes of all the episodes."""
+    if not any(metric.name == "route_spread_m" for metric in metrics.skill):
+        return rows
     spreads = route_spreads_m(routes, _succeeded(rows))
     rows.insert(rows.columns.get_loc("stuck_share") + 1, "route_spread_m", spreads)
     return rows
 
 
 def _succeeded(rows: pd.DataFrame) -> np.ndarray:
-    return (rows["outcome"] == "flag").to_numpy(bool)
+    return rows["success"].to_numpy(float) == 1
 
 
 def _values(rows: pd.DataFrame, metric: Metric) -> np.ndarray:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from vrena_evaluation.comparing.results import PolicyResult
+from vrena_evaluation.measuring.metrics import MetricSet
 from vrena_evaluation.results import IntervalEstimate, auc_of
 
 _STYLE: Any = {
@@ -54,25 +55,28 @@ def colour(number: int) -> str:
 
 
 @mpl.rc_context(_STYLE)
-def skill_against_believability(results: Mapping[str, PolicyResult]) -> bytes:
-    """Success against the AUC, and time against feature distance. Points carry their leaderboard places."""
+def skill_against_believability(results: Mapping[str, PolicyResult], metrics: MetricSet) -> bytes:
+    """The first measure against the AUC, and the second against feature distance. Points show places."""
     figure = Figure(figsize=(11, 4.3), layout="constrained")
     panels = figure.subplots(1, 2)
-    for axes, metric in zip(panels, ("success", "time_s"), strict=True):
-        for number, (name, result) in enumerate(results.items()):
-            across = result.metrics.get(metric)
-            up = auc_of(result)
-            if metric == "time_s" and result.mean_distance is not None:
-                up = IntervalEstimate(value=result.mean_distance)
-            if across and up:
-                _draw_point(axes, number, name if metric == "success" else None, across, up)
+    first, second = metrics.skill[:2]
+    for number, (name, result) in enumerate(results.items()):
+        auc = auc_of(result)
+        if auc is None or result.mean_distance is None:
+            continue
+        _draw_point(panels[0], number, name, result.metrics[first.name], auc)
+        if second.name in result.metrics:
+            distance = IntervalEstimate(value=result.mean_distance)
+            _draw_point(panels[1], number, None, result.metrics[second.name], distance)
     _auc_axis(panels[0], [each.judge_auc or 1 for each in results.values()])
-    panels[0].set(xlim=(-0.05, 1.05), xlabel="Reaches the flag →")
+    panels[0].set(xlim=(-0.05, 1.05), xlabel=f"{first.label} →")
     panels[0].xaxis.set_major_formatter(PercentFormatter(1))
-    panels[1].set_xlabel("Time to the flag in seconds (faster →)")
+    panels[1].set_xlabel(f"{second.label} (faster →)")
     panels[1].set_ylabel("Feature distance (more like the reference →)")
     panels[1].margins(0.08)
-    panels[1].set(xlim=panels[1].get_xlim()[::-1], ylim=(panels[1].get_ylim()[1], 0))
+    panels[1].set_ylim(panels[1].get_ylim()[1], 0)
+    if second.name == "time_s":
+        panels[1].invert_xaxis()
     if len(results) <= _MOST_NAMED:
         figure.legend(loc="outside right center", frameon=False, markerscale=0.7, handletextpad=0.2)
     return _svg(figure)
@@ -96,9 +100,11 @@ def rating_against_believability(
 
 
 @mpl.rc_context(_STYLE)
-def sweep_chart(swept: str, values: Sequence[str], series: Sequence[Series]) -> bytes:
+def sweep_chart(swept: str, values: Sequence[str], series: Sequence[Series], metrics: MetricSet) -> bytes:
     """Measures along one swept name, with a line for each combination of the others."""
-    measures = {"success": "Reaches the flag", "time_s": "Time (s)", "blind_shot_share": "Shots out of sight"}
+    by_name = {metric.name: metric for metric in metrics.all}
+    charted = [*metrics.skill[:2], by_name.get("blind_shot_share", by_name["stuck_share"])]
+    measures = {metric.name: metric.label for metric in charted}
     if any(point.judge_auc is not None for line in series for point in line.points.values()):
         measures["auc"] = "Judge's AUC"
     figure = Figure(figsize=(11, 3.1 + 0.22 * (len(series) // 4)), layout="constrained")
@@ -109,7 +115,7 @@ def sweep_chart(swept: str, values: Sequence[str], series: Sequence[Series]) -> 
         axes.set_xticks(range(len(values)), values)
         axes.set_xlabel(swept)
         axes.set_title(title, loc="left", fontsize=10)
-        if metric in ("success", "blind_shot_share"):
+        if metric in by_name and "%" in by_name[metric].shown:
             axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     handles, labels = figure.axes[0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)

@@ -5,8 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from vrena_evaluation.comparing import disturbances
-from vrena_evaluation.comparing.results import WORKING_SUCCESS_RATE, Comparison, PolicyResult
-from vrena_evaluation.measuring import metrics
+from vrena_evaluation.comparing.results import (
+    WORKING_STUCK_SHARE,
+    WORKING_SUCCESS_RATE,
+    Comparison,
+    PolicyResult,
+    works,
+)
+from vrena_evaluation.measuring.metrics import PATCH_M, MetricSet, metrics_for
 from vrena_evaluation.reporting import charts, reviews
 from vrena_evaluation.reporting.pages import histograms_of, template
 from vrena_evaluation.reporting.reviews import Review
@@ -26,9 +32,10 @@ def comparison_html(
     `review_of` has each policy's review, and the reference's under None. `order` is that in which the
     policies were named, which is also that of a sweep's values. `warnings` are about the inputs as a whole.
     """
+    metrics = metrics_for(str(comparison.settings["task"]), str(comparison.settings["travel"]))
     finished = {name: each for name, each in comparison.policies.items() if each.status == "ok"}
     judged = {name: each for name, each in finished.items() if each.judge_auc is not None}
-    working = [name for name, each in finished.items() if (each.success_rate or 0) >= WORKING_SUCCESS_RATE]
+    working = [name for name, each in finished.items() if works(each)]
     working_bots = [name for name in working if finished[name].source == "policy"]
     return template("comparison.html.jinja").render(
         comparison=comparison,
@@ -39,12 +46,14 @@ def comparison_html(
         warnings=warnings,
         review_of=review_of,
         reference_review=review_of.get(None),
-        scatter=charts.skill_against_believability(finished) if judged else None,
-        sweeps=dict(_sweeps({name: finished[name] for name in order if name in finished})),
+        scatter=charts.skill_against_believability(finished, metrics) if judged else None,
+        sweeps=dict(_sweeps({name: finished[name] for name in order if name in finished}, metrics)),
         tests=_difference_cells(comparison),
         drops={(each.policy, each.condition, each.metric): each for each in comparison.robustness_tests},
         histograms={name: histograms_of(each) for name, each in review_of.items()},
         working_rate=WORKING_SUCCESS_RATE,
+        working_stuck_share=WORKING_STUCK_SHARE,
+        patch_m=PATCH_M,
         most_in_matrix=MOST_IN_MATRIX,
         auc_of=auc_of,
         charts=charts,
@@ -54,7 +63,7 @@ def comparison_html(
     )
 
 
-def _sweeps(results: Mapping[str, PolicyResult]) -> Iterator[tuple[str, bytes]]:
+def _sweeps(results: Mapping[str, PolicyResult], metrics: MetricSet) -> Iterator[tuple[str, bytes]]:
     """A chart for each swept name that has several values."""
     for swept in dict.fromkeys(key for each in results.values() for key in each.varied):
         lines: dict[str, dict[str, PolicyResult]] = {}
@@ -65,7 +74,8 @@ def _sweeps(results: Mapping[str, PolicyResult]) -> Iterator[tuple[str, bytes]]:
                 lines.setdefault(label, {})[value] = result
         values = list(dict.fromkeys(value for points in lines.values() for value in points))
         if len(values) > 1:
-            yield swept, charts.sweep_chart(swept, values, [charts.Series(*line) for line in lines.items()])
+            series = [charts.Series(*line) for line in lines.items()]
+            yield swept, charts.sweep_chart(swept, values, series, metrics)
 
 
 def _difference_cells(comparison: Comparison) -> dict[tuple[str, str, str], dict[str, Any]]:

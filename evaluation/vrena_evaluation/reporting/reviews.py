@@ -13,7 +13,8 @@ from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError
 from vrena_evaluation.filming.excerpts import highlight
 from vrena_evaluation.judging.verdict import Verdict, judge
-from vrena_evaluation.measuring.metrics import played_in
+from vrena_evaluation.judging.windows import stretches
+from vrena_evaluation.measuring.metrics import played_in, task_of
 
 DRAWN_ROUTES = 50
 CLIP_S = 8.0
@@ -79,18 +80,27 @@ def _routes(runs: Sequence[Recording], arena: Arena) -> bytes:
     figure, views = arena_figure(arena, width_in=7.5)
     figure.set_figheight(figure.get_figheight() - 1.2)  # The room for titles and scales, which are left out.
     drawn = runs[:DRAWN_ROUTES]
-    missed = [run for run in drawn if run.info.outcome in ("fell", "timeout")]
-    colours = [MISSED if run in missed else REACHED for run in drawn]
+    missed = list(filter(_ended_badly, drawn))
+    paths = []
+    colours = []
+    for run in drawn:
+        for rows in stretches(run):  # No line is drawn across a teleport.
+            paths.append(run.position[rows][:: max(len(run) // 300, 1)])
+            colours.append(MISSED if _ended_badly(run) else REACHED)
     for view in views:
         view.axes.set_autoscale_on(False)  # A fall off the map must not shrink it.
         view.axes.set_title("", loc="left")
         view.axes.set_axis_off()
-        paths = [run.position[:: max(len(run) // 300, 1)] for run in drawn]
         view.lines(paths, colors=colours, linewidths=0.8, alpha=max(0.3, len(drawn) ** -0.4), zorder=3)
         view.dots([run.position[-1] for run in missed], s=14, marker="x", color=MISSED, linewidths=1.2)
     buffer = io.BytesIO()
     figure.savefig(buffer, format="webp", dpi=120, bbox_inches="tight", pil_kwargs={"quality": 85})
     return buffer.getvalue()
+
+
+def _ended_badly(run: Recording) -> bool:
+    """Whether a run fell, or ran out of time before its end. A roamer is meant to run out of time."""
+    return run.info.outcome == "fell" or (run.info.outcome == "timeout" and task_of(run) != "roam")
 
 
 def _clip(runs: Sequence[Recording], arena: Arena) -> tuple[bytes, bytes]:
