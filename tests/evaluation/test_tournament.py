@@ -12,7 +12,7 @@ from vrena_env.recording.loading import load_recordings
 from vrena_env.recording.match_parquet import load_match
 from vrena_env.storage.errors import InputError
 from vrena_evaluation import load_tournament
-from vrena_evaluation.filming.clip import Pane, Settings
+from vrena_evaluation.filming.clip import Pane, ClipSettings
 from vrena_evaluation.tournaments.ratings import rate
 from vrena_evaluation.tournaments.tournament import run_tournament
 from vrena_policies.fighters.duellist import Duellist
@@ -252,7 +252,7 @@ def test_a_clip_shows_shots_enemies_and_weapons(stored, channel):
     changed = match[channel].copy()
     changed[:, int(channel == "alive")] = 3 if channel == "weapon" else 0
     with_it, without = (
-        Pane(each.follow(0), load_arena("foundry"), Settings("first-person", fps=50)).picture(
+        Pane(each.follow(0), load_arena("foundry"), ClipSettings("first-person", fps=50)).picture(
             tick, (320, 180)
         )
         for each in (match, type(match)(match.info, {**match.channels, channel: changed}))

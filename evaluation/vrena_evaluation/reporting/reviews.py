@@ -105,10 +105,10 @@ def _ended_badly(run: Recording) -> bool:
 
 def _clip(runs: Sequence[Recording], arena: Arena) -> tuple[bytes, bytes]:
     """A video of the run of median length, which is neither the best nor the worst, and a still from it."""
-    from vrena_evaluation.filming.clip import Clip, Settings
+    from vrena_evaluation.filming.clip import ClipSettings, VideoClip
 
     run = sorted(runs, key=lambda run: run.duration_s)[len(runs) // 2]
-    clip = Clip([(highlight(run, CLIP_S), arena)], Settings("chase", CLIP_SIZE, CLIP_FPS))
+    clip = VideoClip([(highlight(run, CLIP_S), arena)], ClipSettings("chase", CLIP_SIZE, CLIP_FPS))
     still = io.BytesIO()
     Image.fromarray(clip.picture(len(clip) // 2)).save(still, "webp")
     return clip.encoded(".mp4"), still.getvalue()
