@@ -109,11 +109,12 @@ def test_route_variety_is_about_where_and_not_when():
 def test_shoves_come_in_flight_and_follow_from_the_seed():
     with closing(FlagRunVectorEnv(3)) as env:
         env.reset(seed=0)
-        env.batch.worlds["ticks"], env.batch.players["grounded"][:, 0] = 250, (False, False, True)
+        env.batch.worlds["ticks"] = 250
+        env.batch.players["grounded"] = False, False, True
         shoves = Shoves([5, 5, 5])
         for _ in range(2):
             shoves(env, np.zeros((3, 8)))
-        first, second, standing = env.batch.players["velocity"][:, 0]
+        first, second, standing = env.batch.player_states()["velocity"]
     assert np.linalg.norm(first) == pytest.approx(SHOVE_MPS)
     assert (first == second).all()
     assert not standing.any()

@@ -53,6 +53,12 @@ def test_a_stored_tournament_opens(stored):
     assert tuple(matches) == MatchRow._fields
 
 
+def test_a_stored_tournament_with_a_failed_fighter_opens(stored):
+    *rated, failed = load_tournament(stored / "tournament-v2").policies.values()
+    assert [each.status for each in rated] == ["ok", "ok"] and rated[0].rating >= rated[1].rating
+    assert (failed.status, failed.rating, failed.wins) == ("failed", None, 0) and "pickled" in failed.error
+
+
 @pytest.mark.parametrize("kind", READERS)
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_damaged_results_are_refused(stored, tmp_path, refused, kind, damage):
