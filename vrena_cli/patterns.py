@@ -27,6 +27,6 @@ def repeat_recording_flags(vrena: Any, words: list[str]) -> list[str]:
 
 def _holds_recordings(word: str) -> bool:
     from vrena_env.recording.loading import holds_recordings
-    from vrena_policies.catalogue import ALL_KINDS, SCRIPTED
+    from vrena_policies.catalogue import is_builtin
 
-    return word.lower() not in {*SCRIPTED, *ALL_KINDS, "duellist"} and holds_recordings(word)
+    return not is_builtin(word) and holds_recordings(word)

@@ -239,8 +239,9 @@ def test_an_interrupted_comparison_resumes_and_a_cluster_agrees_with_it(users_fo
 
 def test_a_sweep_trains_what_it_must_and_leaves_other_policies_alone(pilot_runs):
     sweep = parse_sweep(["Unit-Size=5, 20", "recordings=3;9", "difficulty=7..10"])
-    variants = variants_of(["random", "lookup"], sweep)
-    trainer = Trainer(load_arena("contrast"), pilot_runs, seed=0)
+    arena = load_arena("contrast")
+    variants = variants_of(["random", "lookup"], sweep, arena)
+    trainer = Trainer(arena, pilot_runs, seed=0)
     dice, *bots = map(trainer.policy, variants)
     assert (dice.name, bots[1].name) == ("random", "lookup@unit_m=5,recordings=9,difficulty=7..10")
     assert [(bot.table.grid.unit_m, len(bot.trained_on)) for bot in bots] == [
@@ -252,7 +253,7 @@ def test_a_sweep_trains_what_it_must_and_leaves_other_policies_alone(pilot_runs)
     assert set(bots[0].trained_on) < set(bots[1].trained_on)
     assert bots[0].difficulty == (7, 10)
     with pytest.raises(InputError, match="from 1 to 30"):
-        trainer.policy(variants_of(["lookup"], {"recordings": [31]})[0])
+        trainer.policy(variants_of(["lookup"], {"recordings": [31]}, arena)[0])
 
 
 @pytest.mark.parametrize(
@@ -262,6 +263,7 @@ def test_a_sweep_trains_what_it_must_and_leaves_other_policies_alone(pilot_runs)
         (["lookup", "--sweep", "size=3"], "They can sweep: difficulty, recordings, unit_m"),
         (["lookup", "--sweep", "unit_m"], "give a name and its values"),
         (["lookup", "--sweep", f"unit_m={','.join(map(str, range(1, 70)))}"], "from 1 to 64"),
+        (["pilot", "--task", "goal"], "cannot play the task goal"),
         (["random", "--engine", "havok"], "There is no engine"),
         (["random", "--reference", "nowhere"], "nowhere: no such file"),
     ],

@@ -12,7 +12,7 @@ from vrena_env.recording.loading import load_recordings
 from vrena_env.recording.match_parquet import load_match
 from vrena_env.storage.errors import InputError
 from vrena_evaluation import load_tournament
-from vrena_evaluation.filming.clip import Pane, ClipSettings
+from vrena_evaluation.filming.clip import ClipSettings, Pane
 from vrena_evaluation.tournaments.ratings import rate
 from vrena_evaluation.tournaments.tournament import run_tournament
 from vrena_policies.fighters.duellist import Duellist

@@ -38,6 +38,8 @@ from vrena_evaluation.running.logged_warnings import logged_warnings
 from vrena_evaluation.running.resume_cache import ResumeCache, claim_folder
 from vrena_evaluation.running.runner import Runner
 from vrena_policies.catalogue import PolicyLike, load_policy
+from vrena_policies.policy import Policy
+from vrena_policies.rollout import task_for
 
 _Played = Mapping[str, Mapping[EpisodeBatch, Measurements]]
 """The batches of each policy that finished, by its name."""
@@ -106,7 +108,7 @@ def compare(
                 clips,
                 seed,
             )
-            variants = variants_of(policies, sweep)
+            variants = variants_of(policies, sweep, arena)
             reference_runs = [] if reference is None else load_reference(reference)
             training_runs = [] if train is None else _training_runs(train, arena)
         recording_paths = [run.path for run in reference_runs + training_runs]
@@ -124,7 +126,7 @@ def compare(
         with Workers(jobs, cluster) as workers:
             progress(0, total)
             trainer = Trainer(arena, training_runs, seed)
-            loaders = [_loader(variant, trainer, arena) for variant in variants]
+            loaders = [_loader(variant, trainer, plan) for variant in variants]
             entrants = load_entrants(loaders, arena, timeout_s, done)
             runner = Runner(entrants, workers, timeout_s)
             measured = runner.play(plan.batches(entrants), cache, done)
@@ -184,11 +186,20 @@ def _window_s(reference: Sequence[Recording]) -> float:
     return max(common_sampling([Corpus(reference).outlines]).window_s, SHORTEST_WINDOW_S)
 
 
-def _loader(variant: Variant, trainer: Trainer, arena: Arena) -> PolicyLoader:
+def _loader(variant: Variant, trainer: Trainer, plan: ComparisonPlan) -> PolicyLoader:
     spec = variant.swept_spec
     if spec and is_users_code(spec):  # It is loaded in another process, which has no need of the trainer.
-        return PolicyLoader(partial(load_policy, spec, arena), spec, varied=variant.varied)
-    return PolicyLoader(partial(trainer.policy, variant), spec, bool(variant.builtin), variant.varied)
+        load = partial(load_policy, spec, plan.arena)
+    else:
+        load = partial(trainer.policy, variant)
+    return PolicyLoader(partial(_load_for_task, load, plan.task), spec, bool(variant.builtin), variant.varied)
+
+
+def _load_for_task(load: Callable[[], Policy], task: str) -> Policy:
+    """Load a policy, and refuse it before any play if it does not know the task."""
+    policy = load()
+    task_for(policy, task)
+    return policy
 
 
 def _review_jobs(

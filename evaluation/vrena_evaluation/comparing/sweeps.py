@@ -5,12 +5,20 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from vrena_env.arena.arena import Arena
 from vrena_env.storage.documents import fold
 from vrena_env.storage.errors import InputError
 from vrena_evaluation.running.entrants import spec_of
 from vrena_policies.bot import load_bot
-from vrena_policies.catalogue import KINDS, SCRIPTED, PolicyLike, kind_of
-from vrena_policies.navigators.pilot.pilot import Pilot
+from vrena_policies.catalogue import (
+    KINDS,
+    WALKING_KINDS,
+    PolicyLike,
+    form_in,
+    is_builtin,
+    kind_of,
+    load_policy,
+)
 from vrena_policies.specs import options_of, split_options
 
 MOST_VARIANTS = 64
@@ -35,7 +43,7 @@ class Variant:
     def builtin(self) -> str | None:
         """Its built-in name without the options, if it has one."""
         name = split_options(self.policy)[0].lower() if isinstance(self.policy, str) else None
-        return name if name in KINDS or name in SCRIPTED else None
+        return name if name and is_builtin(name) else None
 
     @property
     def is_users_code(self) -> bool:
@@ -75,7 +83,7 @@ def listed_values(sweep: Sweep) -> Sweep:
     }
 
 
-def variants_of(policies: Sequence[PolicyLike], sweep: Sweep) -> list[Variant]:
+def variants_of(policies: Sequence[PolicyLike], sweep: Sweep, arena: Arena) -> list[Variant]:
     """Each policy in every combination of the swept values that it takes. One that takes none plays once."""
     if not policies:
         raise InputError("Name at least one policy, such as: vrena compare lookup planner --out results")
@@ -87,7 +95,7 @@ def variants_of(policies: Sequence[PolicyLike], sweep: Sweep) -> list[Variant]:
     variants = []
     unused = set(wanted)
     for base in map(Variant, policies):
-        known = _sweepable(base)
+        known = _sweepable(base, arena) if sweep else {}
         names = {key: known[key] for key in wanted if key in known}
         unused -= names.keys()
         distinct_values = [dict.fromkeys(map(str, sweep[wanted[key]])) for key in names]
@@ -95,7 +103,9 @@ def variants_of(policies: Sequence[PolicyLike], sweep: Sweep) -> list[Variant]:
         for values in itertools.islice(grid, MOST_VARIANTS + 1):
             variants.append(replace(base, varied=dict(zip(names.values(), values, strict=True))))
     if unused:
-        offered = sorted({name for base in map(Variant, policies) for name in _sweepable(base).values()})
+        offered = sorted(
+            {name for base in map(Variant, policies) for name in _sweepable(base, arena).values()}
+        )
         raise InputError(
             f"--sweep {wanted[min(unused)]}: none of these policies has that. They can sweep: "
             f"{', '.join(offered) or 'nothing'}. To sweep training, name a kind, such as lookup. "
@@ -106,16 +116,17 @@ def variants_of(policies: Sequence[PolicyLike], sweep: Sweep) -> list[Variant]:
     return variants
 
 
-def _sweepable(variant: Variant) -> dict[str, str]:
+def _sweepable(variant: Variant, arena: Arena) -> dict[str, str]:
     """The names that a policy takes, by their folded form."""
     if variant.is_users_code:  # It is not run to find out. It takes the options that it is written with.
         return {fold(name): name for name in split_options(str(variant.spec))[1]}
-    if variant.spec is None or variant.builtin == "random":
+    if variant.spec is None:
         return {}
-    if variant.builtin == "pilot":
-        return _options(Pilot, skip=1)
+    if variant.builtin in KINDS or variant.builtin in WALKING_KINDS:
+        kind = form_in(variant.builtin, arena)
+        return training_names(kind) | _options(kind_of(kind), skip=2)
     if variant.builtin:
-        return training_names(variant.builtin) | _options(kind_of(variant.builtin), skip=2)
+        return _options(type(load_policy(variant.builtin, arena)), skip=1)
     bot = load_bot(split_options(variant.spec)[0])
     return _options(kind_of(bot.manifest.kind, bot.label), skip=2)
 

@@ -11,7 +11,7 @@ from vrena_env.storage.documents import fold
 from vrena_env.storage.errors import InputError
 from vrena_evaluation.comparing.sweeps import RECORDINGS, Variant, training_names
 from vrena_policies.bot import Bot
-from vrena_policies.catalogue import KINDS, kind_of, load_policy
+from vrena_policies.catalogue import KINDS, WALKING_KINDS, form_in, kind_of, load_policy
 from vrena_policies.learned import DEFAULT_RECORDINGS, default_recordings
 from vrena_policies.policy import Policy
 from vrena_policies.rollout import episode_seeds, play
@@ -35,9 +35,9 @@ class Trainer:
         spec = variant.swept_spec
         if spec is None:
             return load_policy(variant.policy, self._arena)
-        kind = variant.builtin
-        if kind is None or kind not in KINDS:
+        if variant.builtin is None or variant.builtin not in KINDS | WALKING_KINDS:
             return load_policy(spec if variant.varied else variant.policy, self._arena)
+        kind = form_in(variant.builtin, self._arena)
         settings = training_names(kind)
         _, options = split_options(spec)
         training = {settings[fold(name)]: value for name, value in options.items() if fold(name) in settings}

@@ -101,6 +101,7 @@ def metrics_for(task: str, travel: str) -> MetricSet:
 
 def measure(run: Recording, arena: Arena, task: Task = "flag") -> dict[str, Any]:
     """One row of the table of episodes. What the recording cannot show is NaN."""
+    counts = count_giveaways(run, arena)  # It comes first, since it refuses a recording with a wild clock.
     travel = arena.physics.travel
     row: dict[str, Any] = {"outcome": run.info.outcome}
     # A person's restart, or a log that does not say how it ended, is neither a success nor a failure.
@@ -120,7 +121,6 @@ def measure(run: Recording, arena: Arena, task: Task = "flag") -> dict[str, Any]
         row["path_m_per_min"] = _per_min(row["path_m"], run)
         row["coverage_share"] = coverage_share(run.position, arena)
 
-    counts = count_giveaways(run, arena)
     giveaways = _GIVEAWAYS_BY_TRAVEL[travel]
     row |= {metric.name: counts[metric.name].rate for metric in giveaways}
     for metric in giveaways:
