@@ -89,6 +89,17 @@ with Workers(1) as workers:
     assert (run.stdout, run.stderr) == ("started\n{'answer': 42}\n", "")
 
 
+def test_a_job_that_keeps_much_memory_disturbs_no_other(recwarn):
+    def grow():
+        sys.kept = b"x" * 350_000_000
+        time.sleep(1.2)  # The memory is checked once a second.
+        return 4
+
+    with Workers(1) as workers:
+        results = dict(workers.run(enumerate([partial(square, 1), grow, partial(square, 3)])))
+    assert results == {0: 1, 1: 4, 2: 9} and not recwarn
+
+
 def test_leaving_early_ends_the_processes():
     with Workers(1) as workers:
         process_id = next(workers.run([(0, os.getpid), (1, partial(time.sleep, 600))]))[1]

@@ -82,7 +82,7 @@ class JobProcess:
             env=environment,
         )
         # loky replaces a worker that has grown by 300 MB, which does no harm.
-        warnings.filterwarnings("ignore", "A worker stopped while", module="loky")
+        warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while", module="loky")
         self.alive = True
 
     def run(self, job: bytes, timeout_s: float) -> bytes | Failure | FullDisk:
