@@ -12,9 +12,9 @@ from vrena_env.storage.errors import InputError
 from vrena_evaluation.comparing.sweeps import RECORDINGS, Variant, training_names
 from vrena_policies.bot import Bot
 from vrena_policies.catalogue import KINDS, WALKING_KINDS, form_in, kind_of, load_policy
-from vrena_policies.learned import DEFAULT_RECORDINGS, default_recordings
+from vrena_policies.learned import DEFAULT_RECORDINGS, default_recordings, synthetic_runs
 from vrena_policies.policy import Policy
-from vrena_policies.rollout import episode_seeds, play
+from vrena_policies.rollout import episode_seeds
 from vrena_policies.specs import call_with_options, split_options
 from vrena_policies.training import train
 
@@ -72,4 +72,4 @@ class Trainer:
 
     def _play_pilots(self, start: int) -> list[Recording]:
         seeds = episode_seeds(0, start + DEFAULT_RECORDINGS, "default bots")[start:]
-        return list(play(load_policy("pilot", self._arena), seeds))
+        return list(synthetic_runs(self._arena, seeds))
