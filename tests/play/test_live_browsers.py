@@ -150,6 +150,7 @@ def test_a_turing_match_and_its_ballot_survive_esc_a_drop_and_a_reload(
     page.click("#skip-ballot")
     visit(page, server.url)
     assert page.locator("#ballot [type=text]").first.input_value() == "It stood still."
+    shows(page, "#ballot-progress", "7 of 7 rated")
     page.click("#send-ballot")
     shows(page, "#notice", "Your ratings are saved")
 

@@ -62,6 +62,17 @@ def test_practice_false_starts_and_idling_are_not_saved(serve, join, tmp_path):
     assert not list((tmp_path / "runs").iterdir())
 
 
+def test_an_arena_with_hooks_and_no_flag_is_roamed(serve, join, fetch, room, runs_in, tmp_path):
+    flagless = tmp_path / "flagless.toml"
+    flagless.write_text(room.read_text().replace("flag = ", "# flag = "))
+    url = serve(arena=flagless, time_limit_s=1.2).url
+    assert join(url).run_to_flag()["outcome"] == "timeout"
+    (run,) = runs_in(tmp_path / "runs")
+    assert run.info.notes["task"] == "roam" and replay(run).max_error_m == 0
+    for policy in json.loads(fetch(url, "api/library").body)["policies"]:
+        assert fetch(url, f"api/policies/{policy['id']}/run", "POST").status == 200, policy
+
+
 def test_a_ghosts_seed_gives_its_spawn(serve, join):
     player = join(serve().url)
     first, other, again = (player.start(seed=seed)["avatars"] for seed in (5, 6, 5))

@@ -19,11 +19,10 @@ from vrena_play.settings import PlaySettings
 from vrena_policies.bot import MANIFEST
 from vrena_policies.catalogue import load_policy
 from vrena_policies.policy import Policy
-from vrena_policies.rollout import play_batch
+from vrena_policies.rollout import play_batch, task_for
 from vrena_policies.training import train
 
 REFINED_BOT = "refined-bot"
-_ALWAYS_LISTED = "pilot", "lookup", "random"
 
 
 class Unavailable(InputError):
@@ -89,7 +88,7 @@ class RunLibrary:
 
     def _policy_specs(self) -> list[str]:
         """Those of the settings come first."""
-        specs = list(dict.fromkeys([*self._settings.policies, *_ALWAYS_LISTED]))
+        specs = list(dict.fromkeys([*self._settings.policies, *_built_in_policies(self._arena)]))
         refined = self._folder / REFINED_BOT
         return [*specs, str(refined)] if (refined / MANIFEST).is_file() else specs
 
@@ -99,8 +98,10 @@ class RunLibrary:
             raise Unavailable("There is no such policy.")
         spec = specs[place]
         if spec not in self._policies:
-            self._policies[spec] = load_policy(spec, self._arena)
-            self._policies[spec].name = Path(spec).name
+            policy = load_policy(spec, self._arena)
+            policy.name = Path(spec).name
+            task_for(policy)  # This refuses one that cannot play the arena's task.
+            self._policies[spec] = policy
         return self._policies[spec]
 
     @cached_property
@@ -139,6 +140,13 @@ class RunLibrary:
         except InputError:  # A log without hooks can still be watched.
             sections = []
         return _ListedRun(path, _list_entry(run), sections)
+
+
+def _built_in_policies(arena: Arena) -> tuple[str, ...]:
+    """On hooks, the pilot knows only the way to a flag, and the built-in `lookup` learns from the pilot."""
+    if arena.physics.travel == "hooks" and not arena.flags:
+        return "planner", "random"
+    return "pilot", "lookup", "random"
 
 
 def _list_entry(run: Recording) -> dict[str, Any]:

@@ -29,7 +29,10 @@ export function showBallot(ballot, match, closed) {
     if (form.elements[name]) form.elements[name].value = value;
   }
 
-  const remember = () => tabStore.set("ballot", { ...ballot, answers: [...new FormData(form)] });
+  const remember = () => {
+    tabStore.set("ballot", { ...ballot, answers: [...new FormData(form)] });
+    setText("ballot-progress", `${form.querySelectorAll(":checked").length} of ${rows.size} rated`);
+  };
   const close = () => {
     tabStore.remove("ballot");
     closed();
