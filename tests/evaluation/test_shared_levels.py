@@ -17,13 +17,13 @@ def test_a_real_level_is_checked_planned_refined_and_filmed(vrena, shared_data, 
     arena, bot, video = tmp_path / "level.toml", tmp_path / "bot", tmp_path / "run.mp4"
     found = vrena("arena", "check", shared_data / "levels" / name, "--write-toml", arena, "--json").json
     assert [problem["kind"] for problem in found["problems"]] == problems
-    assert vrena("arena", "check", arena, "--json").json["problems"] == []
+    assert vrena("arena", "check", arena, "--no-planner", "--json").json["problems"] == []
 
     def flags_reached(policy, out):
         arguments = "--arena", arena, "--episodes", 8, "--time-limit", 20, "--out", tmp_path / out, "--json"
         return vrena("record", policy, *arguments).json["reached_flag"]
 
-    assert flags_reached("planner", "planned") >= 4
+    assert flags_reached("planner", "planned") >= 6
     assert vrena("refine", tmp_path / "planned", "--out", bot, "--json").json["sections_kept"] > 0
     assert flags_reached(bot, "played") >= 2
 

@@ -16,11 +16,18 @@ def check(
     write_toml: Annotated[
         Path | None, flags.option("FILE", "Write a TOML file to start from, with proposed markers and scale.")
     ] = None,
+    scale: Annotated[
+        float | None,
+        flags.option("METRES", "Metres for each of the level's units.", "the TOML file's, or 1"),
+    ] = None,
+    no_planner: Annotated[
+        bool, flags.switch("--no-planner", "Check only the geometry, without letting the planner play.")
+    ] = False,
     strict: Annotated[bool, flags.switch("--strict", "Exit with 1 if there is a problem.")] = False,
     force: flags.Force = False,
     as_json: flags.Json = False,
 ) -> None:
-    """Draw a level, and list its problems, each with a mend.
+    """Draw a level, let the planner try it, and list its problems, each with a mend.
 
     Example: vrena arena check my_level.glb --out my_level.png --write-toml my_level.toml
     """
@@ -35,8 +42,14 @@ def check(
     if write_toml:
         check_starter_path(write_toml, force=force)
     source = find_source(level)
-    found = check_source(source)
-    arena, problems = found.arena, found.problems
+    if scale is not None:
+        source = source.with_frame(scale=scale)
+    found = check_source(source, try_planner=not no_planner)
+
+    arena = found.arena
+    problems = found.problems
+    runs = len(found.planner_runs)
+    reached = sum(run.succeeded for run in found.planner_runs)
     size_m = (arena.bounds[1] - arena.bounds[0]).round(3).tolist()
     counts = {kind: len(getattr(arena, kind)) for kind in ("spawns", "flags", "pickups", "zones")}
     sides = " × ".join(f"{side:.4g}" for side in size_m)
@@ -48,12 +61,15 @@ def check(
         *(f"{number}. {each.message}\n   {each.mend}" for number, each in enumerate(problems, 1)),
     ]
     if not problems:
-        text.append("No problems.")
+        verdict = f"No problems. The planner reached the flag in {reached} of {runs} runs."
+        text.append(verdict if runs else "No problems in the geometry. The planner was not tried.")
     if out:
         draw_check(found, out, force=force)
         text.append(f"Saved the drawing as {out}.")
     if write_toml:
-        write_starter(source, found, write_toml, force=force)
+        write_starter(
+            source, found, write_toml, force=force, keep_scale=scale is not None, try_planner=not no_planner
+        )
         text.append(f"Wrote {write_toml}. Check it next, then give it as the arena.")
     elif any(problem.proposed for problem in problems):
         text.append("To get a TOML file with the proposed markers, add --write-toml FILE.toml.")
@@ -64,6 +80,7 @@ def check(
         **counts,
         "problems": [asdict(problem) for problem in problems],
         "notes": found.notes,
+        "planner": {"runs": runs, "reached_flag": reached} if runs else None,
         "drawing": out,
         "toml": write_toml,
     }

@@ -59,6 +59,7 @@ class ArenaSource:
         """The same files with the level read again, at another `scale` or with another `up` axis."""
         if self.level is None:
             raise InputError(f"{self.path}: there is no level to scale. Give all its lengths in metres.")
+        validate(ArenaFile, changes, self.path)
         return _with_level(self.path, self.toml, self.spec.model_copy(update=changes), self.level.path)
 
     def _surfaces(self) -> tuple[np.ndarray, np.ndarray]:

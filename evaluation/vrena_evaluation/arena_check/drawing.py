@@ -16,46 +16,31 @@ from vrena_evaluation.drawing.pictures import check_picture_path, save_picture
 if TYPE_CHECKING:
     from vrena_evaluation.drawing.maps import MapView
 
-_GREEN, _ORANGE, _VIOLET = "#1d8a4c", "#d96b00", "#7a4fc2"
-_FLOORS = "#eef0f2", "#bcd3e0", "#e3cf94", "#b08a63"
-_SHADES = ".:=#"
-_COLUMNS, _ROWS = 72, 18
+_GREEN = "#1d8a4c"
+_ORANGE = "#d96b00"
+_VIOLET = "#7a4fc2"
+_BLUE = "#2a7fb8"
+_FLOOR_COLOURS = "#eef0f2", "#bcd3e0", "#e3cf94", "#b08a63"
 _MOST_LISTED = 8
+
+_SHADES = ".:=#"
+_COLUMNS = 72
+_ROWS = 18
+_RAYS_ACROSS = 3  # For each character, so that a thin pillar shows.
 
 
 def draw_check(check: ArenaCheck, out: PathLike, *, force: bool = False) -> None:
-    """The arena from above and from the side, with its markers, paths and numbered problems."""
+    """Save the arena from above and from the side, with its markers, paths and numbered problems."""
     from vrena_evaluation.drawing.maps import arena_figure
 
     check_picture_path(out, force=force)
-    arena = check.arena
-    figure, views = arena_figure(arena)
-    _shade_floors(views[0], arena)
+    figure, views = arena_figure(check.arena)
+    _shade_floors(views[0], check.arena)
     for view in views:
-        for path in check.paths:
-            view.line(path, color=_GREEN, linewidth=1.2, label="shortest path", zorder=3)
-        for zone in arena.zones:
-            (left, bottom), (right, top) = view.flatten([zone.low, zone.high])
-            outline = [left, right, right, left, left], [bottom, bottom, top, top, bottom]
-            view.axes.plot(*outline, color=_VIOLET, linewidth=0.6, linestyle=":")
-            view.dots(zone.camera, marker="s", s=14, color=_VIOLET, label="camera and zone")
-        for pickup in arena.pickups:
-            view.dots(pickup.position, marker="P", s=45, color=_GREEN, label="pickup")
-        for number, problem in enumerate(check.problems, 1):
-            marks = (
-                (problem.position, "x", _ORANGE, "problem"),
-                (problem.proposed, "D", _GREEN, "proposed place"),
-            )
-            for place, marker, colour, label in marks:
-                if place:
-                    view.dots(place, marker=marker, s=60, color=colour, label=label, zorder=7)
-                    text: dict[str, Any] = {
-                        "color": colour,
-                        "weight": "bold",
-                        "textcoords": "offset points",
-                        "zorder": 7,
-                    }
-                    view.axes.annotate(str(number), tuple(view.flatten(place)), (7, 7), **text)
+        _draw_paths(view, check)
+        _draw_markers(view, check.arena)
+        _draw_problems(view, check)
+
     axes = views[0].axes
     axes.scatter([], [], s=45, facecolors="none", edgecolors="#555555", label="spawn")
     axes.scatter([], [], s=120, marker="*", color="#555555", label="flag")
@@ -63,10 +48,7 @@ def draw_check(check: ArenaCheck, out: PathLike, *, force: bool = False) -> None
     keys = dict(zip(labels, handles, strict=True))
     figure.legend(keys.values(), keys, loc="outside lower center", ncols=len(keys), frameon=False)
 
-    lines = [f"{arena.name}: {len(arena.triangles):,} triangles{'' if check.problems else ', no problems'}"]
-    for number, problem in enumerate(check.problems[:_MOST_LISTED], 1):
-        lines += textwrap.wrap(f"{number}. {problem.message} {problem.mend}", 150, subsequent_indent="    ")
-    lines += [f"And {len(check.problems) - _MOST_LISTED} more."] * (len(check.problems) > _MOST_LISTED)
+    lines = _title_lines(check)
     figure.suptitle("\n".join(lines), x=0.01, ha="left", fontsize=10, parse_math=False)
     figure.set_figheight(figure.get_figheight() + 0.18 * len(lines) + 0.3)
     save_picture(figure, out, force=force)
@@ -84,24 +66,69 @@ def _shade_floors(view: "MapView", arena: Arena) -> None:
         shades = PolyCollection(
             list(view.flatten(floors)), array=heights, edgecolors="face", linewidths=0.3, rasterized=True
         )
-        shades.set(cmap=LinearSegmentedColormap.from_list("floors", _FLOORS), zorder=1.5)
+        shades.set(cmap=LinearSegmentedColormap.from_list("floors", _FLOOR_COLOURS), zorder=1.5)
         view.axes.add_collection(shades)
         bar = view.axes.inset_axes((1.02, 0.0, 0.02, 1.0))
         view.axes.figure.colorbar(shades, cax=bar, label="floor height (m)")
 
 
+def _draw_paths(view: "MapView", check: ArenaCheck) -> None:
+    for run in check.planner_runs:
+        colour, label = (_BLUE, "planner's run") if run.succeeded else (_ORANGE, "failed run")
+        view.line(run.position, color=colour, linewidth=0.6, alpha=0.7, label=label, zorder=2.5)
+    for path in check.paths:
+        view.line(path, color=_GREEN, linewidth=1.2, label="shortest path", zorder=3)
+
+
+def _draw_markers(view: "MapView", arena: Arena) -> None:
+    """Draw zones and pickups. Every map has the spawns and flags already."""
+    for zone in arena.zones:
+        (left, bottom), (right, top) = view.flatten([zone.low, zone.high])
+        outline = [left, right, right, left, left], [bottom, bottom, top, top, bottom]
+        view.axes.plot(*outline, color=_VIOLET, linewidth=0.6, linestyle=":")
+        view.dots(zone.camera, marker="s", s=14, color=_VIOLET, label="camera and zone")
+    for pickup in arena.pickups:
+        view.dots(pickup.position, marker="P", s=45, color=_GREEN, label="pickup")
+
+
+def _draw_problems(view: "MapView", check: ArenaCheck) -> None:
+    text_style: dict[str, Any] = {"weight": "bold", "textcoords": "offset points", "zorder": 7}
+    for number, problem in enumerate(check.problems, 1):
+        marks = (problem.position, "x", _ORANGE, "problem"), (problem.proposed, "D", _GREEN, "proposed place")
+        for place, marker, colour, label in marks:
+            if place:
+                view.dots(place, marker=marker, s=60, color=colour, label=label, zorder=7)
+                view.axes.annotate(
+                    str(number), tuple(view.flatten(place)), (7, 7), color=colour, **text_style
+                )
+
+
+def _title_lines(check: ArenaCheck) -> list[str]:
+    verdict = "" if check.problems else ", no problems"
+    lines = [f"{check.arena.name}: {len(check.arena.triangles):,} triangles{verdict}"]
+    for number, problem in enumerate(check.problems[:_MOST_LISTED], 1):
+        lines += textwrap.wrap(f"{number}. {problem.message} {problem.mend}", 150, subsequent_indent="    ")
+    if len(check.problems) > _MOST_LISTED:
+        lines.append(f"And {len(check.problems) - _MOST_LISTED} more.")
+    return lines
+
+
 def text_map(check: ArenaCheck) -> str:
     """The arena from above, shaded by height, with its longer axis across the page as in the picture."""
-    arena, (low, high) = check.arena, check.arena.bounds
+    arena = check.arena
+    low, high = arena.bounds
     size = np.maximum(high - low, 1e-6)
     across, down = (2, 0) if size[2] >= size[0] else (0, 2)
+    shown = [down, across]
     cell_m = max(size[across] / _COLUMNS, size[down] / (2 * _ROWS))  # A character is twice as tall as wide.
     shape = np.maximum(np.rint([size[down] / (2 * cell_m), size[across] / cell_m]), 1).astype(int)
-    # Several rays for each character, so that a thin pillar shows.
-    shares = (np.moveaxis(np.indices(3 * shape), 0, -1) + 0.5) / (3 * shape)
-    origins = np.full((*shares.shape[:2], 3), high[1] + 1)
-    origins[..., [down, across]] = low[[down, across]] + shares * size[[down, across]]
-    heights = (size[1] + 1 - cast_rays(arena, origins, -UP)[0]).reshape(shape[0], 3, -1, 3).max(axis=(1, 3))
+
+    ray_shape = _RAYS_ACROSS * shape
+    shares = (np.moveaxis(np.indices(ray_shape), 0, -1) + 0.5) / ray_shape
+    origins = np.full((*ray_shape, 3), high[1] + 1)
+    origins[..., shown] = low[shown] + shares * size[shown]
+    drops_m, _ = cast_rays(arena, origins, -UP)
+    heights = (size[1] + 1 - drops_m).reshape(shape[0], _RAYS_ACROSS, -1, _RAYS_ACROSS).max(axis=(1, 3))
     shades = np.clip(heights / size[1] * len(_SHADES), 0, len(_SHADES) - 1).astype(int)
     letters = np.where(np.isfinite(heights), np.array(list(_SHADES))[shades], " ")
 
@@ -110,8 +137,9 @@ def text_map(check: ArenaCheck) -> str:
         marks += [(marker.position, letter) for marker in markers]
     marks += [(problem.position, "!") for problem in check.problems if problem.position]
     for point, letter in marks:
-        row, column = np.clip(((point - low) / size)[[down, across]] * shape, 0, shape - 1).astype(int)
+        row, column = np.clip(((point - low) / size)[shown] * shape, 0, shape - 1).astype(int)
         letters[row, column] = letter
+
     rows = ["".join(row).rstrip() for row in (letters[::-1] if down == 0 else letters)]
     axes = "+z right, +x up" if down == 0 else "+x right, +z down"
     key = f"From above, {axes}. {' '.join(_SHADES)} low to high, S spawn, F flag, P pickup, * path, ! problem"

@@ -14,12 +14,18 @@ from vrena_env.engine.queries import can_see, cast_rays, clearance
 from vrena_env.locomotion.hooks.navigation import free_space
 
 UP = np.array([0.0, 1.0, 0.0])
-_SAMPLES, _HOLDS = 3000, 1000
+_FLOOR_SAMPLES = 3000
 _FLAT_COS = 0.94
-_TURNS = np.arange(24) * np.pi * (3 - np.sqrt(5))
-_RISES = np.linspace(0, 0.98, len(_TURNS))
-_SKY = np.column_stack([np.cos(_TURNS), _RISES / np.sqrt(1 - _RISES**2), np.sin(_TURNS)])
-"""Directions spread evenly from the horizon up."""
+
+
+def _spiral(count: int) -> np.ndarray:
+    """Directions spread evenly from the horizon up, by turns of the golden angle."""
+    turns = np.arange(count) * np.pi * (3 - np.sqrt(5))
+    sines = np.linspace(0, 0.98, count)
+    return np.column_stack([np.cos(turns), sines / np.sqrt(1 - sines**2), np.sin(turns)])
+
+
+_SKY = _spiral(24)
 _RING = np.array([(np.cos(turn), 0, np.sin(turn)) for turn in np.arange(8) * np.pi / 4])
 
 
@@ -27,7 +33,8 @@ def has_room(arena: Arena, feet: ArrayLike, share: float) -> np.ndarray:
     """Whether bodies fit at a `share` of their width. They are lifted a little, clear of the floor."""
     body = arena.physics.constants()
     centres = arena.standing_at(np.asarray(feet)) + UP * body.radius_m / 4
-    return np.isinf(clearance(arena, centres, share * body.radius_m, 0.75 * body.half_axis_m)[0])
+    gaps_m, _ = clearance(arena, centres, share * body.radius_m, 0.75 * body.half_axis_m)
+    return np.isinf(gaps_m)
 
 
 def look_around(arena: Arena, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -43,8 +50,11 @@ def is_enclosed(arena: Arena, centres: np.ndarray) -> np.ndarray:
 
 
 class Places:
+    """The places in an arena that suit a spawn or a flag, and the open space that joins them."""
+
     def __init__(self, arena: Arena) -> None:
-        self.arena, self.space = arena, free_space(arena)
+        self.arena = arena
+        self.space = free_space(arena)
         self.regions = connected_components(self.space.links, directed=False)[1]
         """For each lattice point, the number of the connected space that it is in."""
 
@@ -60,27 +70,34 @@ class Places:
         best = np.where(usable, distances, np.inf).argmin(axis=1)
         return np.where(usable.any(axis=1), near[np.arange(len(near)), best], -1)
 
+    def regions_at(self, feet: ArrayLike) -> np.ndarray:
+        """The connected space that a body at each of these feet is in, or −1."""
+        points = self.lattice_points(self.arena.standing_at(np.reshape(feet, (-1, 3))))
+        return np.where(points >= 0, self.regions[points], -1)
+
     @cached_property
     def feet(self) -> np.ndarray:
-        """Places to stand in the arena's main space: on flat floor, and away from edges where some are."""
-        arena, feet = self.arena, self._floor_samples()
-        points = self.lattice_points(arena.standing_at(feet))
-        feet, regions = feet[points >= 0], self.regions[points[points >= 0]]
+        """Places on flat floor in the arena's main space.
+
+        Each preference narrows them down, if it leaves its share of them. So they are near the buildings
+        on a wide plain, and inside a building rather than on its roof.
+        """
+        feet = self._in_main_space(self._floor_samples())
         if not len(feet):
             return feet
-        # A level's roof and the inside of its floor slab are as wide as its floor, but nothing faces them.
-        distances, from_behind = look_around(arena, arena.standing_at(feet))
-        in_reach = distances < arena.physics.reach_m
-        is_tall = distances[:, -1] > 2 * arena.physics.height_m
-        worth = (
-            0.05 + (in_reach & ~from_behind).mean(axis=1) + 0.2 * is_tall * (in_reach & from_behind).mean(1)
-        )
-        worth = np.where(is_enclosed(arena, arena.standing_at(feet)) & ~is_tall, 0.001, worth)
-        main = regions == np.bincount(regions, worth).argmax()
-        feet, chosen = feet[main], np.ones(main.sum(), bool)
-        for wish in self._is_roomy(feet, 1), self._has_hold(feet), self._is_roomy(feet, 2):
-            if (chosen & wish).sum() >= max(2, chosen.sum() / 10):
-                chosen &= wish
+        is_walled = self._is_walled(feet)
+        has_ceiling = np.isfinite(cast_rays(self.arena, self.arena.standing_at(feet), UP)[0])
+        preferences = [
+            (self._has_hold(feet), 0.01),
+            (is_walled, 0.2),
+            (is_walled & has_ceiling, 0.4),
+            (self._is_roomy(feet, heights=1), 0.1),
+            (self._is_roomy(feet, heights=2), 0.1),
+        ]
+        chosen = np.ones(len(feet), bool)
+        for is_preferred, least_share in preferences:
+            if (chosen & is_preferred).sum() >= max(2, least_share * chosen.sum()):
+                chosen &= is_preferred
         return feet[chosen]
 
     def nearest(self, position: ArrayLike, avoid: Sequence[Point] = (), apart_m: float = 0.0) -> Point | None:
@@ -88,47 +105,85 @@ class Places:
         feet = self.feet[(cdist(self.feet, np.reshape(avoid, (-1, 3))) >= apart_m).all(axis=1)]
         return _point(feet[np.linalg.norm(feet - position, axis=1).argmin()]) if len(feet) else None
 
-    def farthest(self, position: ArrayLike | None = None) -> Point | None:
-        """The place with the longest path from a position, or from the middle."""
-        if not len(self.feet):
-            return None
-        start = self.nearest(self.feet.mean(axis=0) if position is None else position)
-        first, *others = self.lattice_points(self.arena.standing_at(np.vstack([np.array(start), self.feet])))
-        return _point(self.feet[dijkstra(self.space.links, indices=first)[others].argmax()])
+    def away_from(self, position: ArrayLike, shares: Sequence[float] = (1,)) -> list[Point]:
+        """Places whose paths from a position are these shares of the longest one, if there are places."""
+        origin = self.nearest(position)
+        if origin is None:
+            return []
+        first, *others = self.lattice_points(self.arena.standing_at(np.vstack([origin, self.feet])))
+        lengths_m = dijkstra(self.space.links, indices=first)[others]
+        chosen = [np.abs(lengths_m - share * lengths_m.max()).argmin() for share in shares]
+        return [_point(self.feet[index]) for index in dict.fromkeys(chosen)]
 
     def _floor_samples(self) -> np.ndarray:
+        """Points spread evenly over flat surfaces, where a body has room to stand."""
         arena = self.arena
         floors = arena.triangles[np.abs(arena.normals[:, 1]) > _FLAT_COS]
         if not len(floors):
             return np.empty((0, 3))
-        rng = np.random.default_rng(0)  # A fixed pattern: one level always gets the same proposal.
+        rng = np.random.default_rng(0)  # One level always gets the same proposal.
         areas = np.linalg.norm(np.cross(floors[:, 1] - floors[:, 0], floors[:, 2] - floors[:, 0]), axis=1)
-        chosen = floors[rng.choice(len(floors), _SAMPLES, p=areas / areas.sum())]
-        # Dropping from the body's centre finds the top of a slab whose underside was drawn.
-        above = arena.standing_at(
-            np.einsum("pc,pcx->px", rng.dirichlet([1, 1, 1], _SAMPLES), chosen).round(1)
-        )
-        drops = cast_rays(arena, above, -UP, arena.physics.height_m / 2 + 0.15)[0]
-        feet = (above[np.isfinite(drops)] - drops[np.isfinite(drops), None] * UP).round(2)
+        chosen = floors[rng.choice(len(floors), _FLOOR_SAMPLES, p=areas / areas.sum())]
+        corner_weights = rng.dirichlet([1, 1, 1], _FLOOR_SAMPLES)
+        points = np.einsum("pc,pcx->px", corner_weights, chosen).round(1)
+
+        # Dropping from the body's centre finds the top of a slab whose underside was sampled.
+        centres = arena.standing_at(points)
+        drops_m, _ = cast_rays(arena, centres, -UP, arena.physics.height_m / 2 + 0.15)
+        lands = np.isfinite(drops_m)
+        feet = (centres[lands] - drops_m[lands, None] * UP).round(2)
         return feet[has_room(arena, feet, 0.99)]
 
+    def _in_main_space(self, feet: np.ndarray) -> np.ndarray:
+        """Those feet that are in the connected space which is most likely meant for play.
+
+        A level's roof and the inside of its floor slab are as wide as its floor. So each place votes for its
+        space by how many surfaces face it. The backs of surfaces count a little where a room could be.
+        A space that has a spawn or a flag in the open counts for much more.
+        """
+        regions = self.regions_at(feet)
+        feet = feet[regions >= 0]
+        regions = regions[regions >= 0]
+        if not len(feet):
+            return feet
+        physics = self.arena.physics
+        centres = self.arena.standing_at(feet)
+        distances, from_behind = look_around(self.arena, centres)
+        in_reach = distances < physics.reach_m
+        fronts = (in_reach & ~from_behind).mean(axis=1)
+        backs = (in_reach & from_behind).mean(axis=1)
+        is_tall = distances[:, -1] > 2 * physics.height_m
+        votes = 0.05 + fronts + 0.2 * is_tall * backs
+        votes[is_enclosed(self.arena, centres) & ~is_tall] = 0.001
+        spawns = [spawn.position for spawn in self.arena.spawns]
+        markers = np.reshape(spawns + [flag.position for flag in self.arena.flags], (-1, 3))
+        in_the_open = markers[~is_enclosed(self.arena, self.arena.standing_at(markers))]
+        votes[np.isin(regions, self.regions_at(in_the_open))] *= 100
+        return feet[regions == np.bincount(regions, votes).argmax()]
+
+    def _is_walled(self, feet: np.ndarray) -> np.ndarray:
+        """Whether walls stand on most sides, as they do in a room or a yard, and not on a roof."""
+        heads = feet + UP * self.arena.physics.height_m * 0.9
+        distances, _ = cast_rays(self.arena, heads[:, None], _RING)
+        return np.asarray(np.isfinite(distances).mean(axis=1) >= 0.75)
+
     def _has_hold(self, feet: np.ndarray) -> np.ndarray:
-        """With something overhead to hook, well within reach."""
-        physics, space = self.arena.physics, self.space
-        holds = space.points[space.clearance_m < space.cell_m]
-        holds = holds[holds[:, 1] > feet[:, 1].min() + physics.height_m]
-        holds = holds[:: len(holds) // _HOLDS + 1]
-        is_above = holds[:, 1] > feet[:, 1:2] + physics.height_m
-        return np.asarray((is_above & (cdist(feet, holds) < 0.7 * physics.reach_m)).any(axis=1))
+        """Whether there is something overhead to hook, well within reach."""
+        physics = self.arena.physics
+        distances, _ = look_around(self.arena, self.arena.standing_at(feet))
+        in_reach = distances < 0.7 * physics.reach_m
+        rises_m = np.where(in_reach, distances, 0) * _SKY[:, 1] / np.linalg.norm(_SKY, axis=1)
+        return np.asarray((rises_m > physics.height_m / 2).any(axis=1))
 
     def _is_roomy(self, feet: np.ndarray, heights: float) -> np.ndarray:
-        """With open space and floor all around, for a number of body heights."""
-        height_m, centres = self.arena.physics.height_m, self.arena.standing_at(feet)[:, None]
+        """Whether there is open space and floor all around, for about a number of body heights."""
+        height_m = self.arena.physics.height_m
+        centres = self.arena.standing_at(feet)[:, None]
         ring = centres + _RING * heights * height_m * 0.75
         has_floor = np.isfinite(cast_rays(self.arena, ring, -UP, height_m)[0])
         return np.asarray((has_floor & can_see(self.arena, centres, ring)).all(axis=1))
 
 
 def _point(values: np.ndarray) -> Point:
-    x, y, z = (values + 0.0).tolist()
+    x, y, z = (values + 0.0).tolist()  # Adding zero turns −0.0 into 0.0.
     return x, y, z

@@ -8,7 +8,8 @@ import pytest
 from vrena_env import export_gltf
 from vrena_env.arena.loading import find_arena, load_arena, stored_arena
 from vrena_env.games.flag_run.recorder import record
-from vrena_env.recording.loading import arena_of
+from vrena_env.recording.loading import arena_of, load_recordings
+from vrena_env.recording.parquet import save_recording
 from vrena_env.storage.errors import InputError
 
 
@@ -75,6 +76,15 @@ def test_a_level_that_moved_together_with_a_recording_is_found(level, tmp_path, 
 
     (game / "art" / "level.toml").write_text("scale = 2")
     assert stored_arena(stored, game / recording) is None
+
+
+def test_a_folder_of_recordings_finds_its_level_after_both_have_moved(level, runs, tmp_path):
+    save_recording(runs[0], tmp_path / "runs" / "a.parquet")
+    moved = tmp_path / "moved"
+    moved.mkdir()
+    level.rename(moved / "level.glb")
+    (tmp_path / "runs").rename(moved / "runs")
+    assert arena_of(load_recordings(moved / "runs")).file == moved / "level.glb"
 
 
 def test_an_edited_level_serves_only_when_it_is_asked_for(level, runs, caplog):
