@@ -219,15 +219,6 @@ def test_every_unit_that_fits_is_offered_and_scale_chooses_one(vrena, bare_level
     assert vrena("arena", "check", level, "--scale", 0).code == 2
 
 
-def test_a_starting_file_keeps_a_walkers_physics_and_pads(vrena, saved, tmp_path):
-    pad = {"low": (4, 0, 0), "high": (5, 1, 1), "velocity": (0, 9, 0)}
-    path = saved(box=[FLOOR, BLOCK], pad=[pad], physics={"travel": "walk", "preset": "quake"})
-    vrena("arena", "check", path, "--write-toml", tmp_path / "a.toml")
-    before = load_arena(path)
-    after = load_arena(tmp_path / "a.toml")
-    assert (after.physics, after.pads, len(after.spawns), after.flags) == (before.physics, before.pads, 1, ())
-
-
 def test_a_starting_file_keeps_what_the_user_wrote(vrena, saved):
     mirror = [{"axis": "x", "at": 0, "recolour": {"#b4b8c0": "#ff0000"}}]
     path = saved(

@@ -61,8 +61,9 @@ def check(
         *(f"{number}. {each.message}\n   {each.mend}" for number, each in enumerate(problems, 1)),
     ]
     if not problems:
-        verdict = f"No problems. The planner reached the flag in {reached} of {runs} runs."
-        text.append(verdict if runs else "No problems in the geometry. The planner was not tried.")
+        text.append("No problems." if runs else "No problems in the geometry. The planner was not tried.")
+    if runs:
+        text.append(f"The planner reached its goal in {reached} of {runs} runs.")
     if out:
         draw_check(found, out, force=force)
         text.append(f"Saved the drawing as {out}.")

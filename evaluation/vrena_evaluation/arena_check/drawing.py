@@ -4,13 +4,15 @@ import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import GROUND_SLOPE_COS
 from vrena_env.engine.queries import cast_rays
+from vrena_env.locomotion.walking.graph import walk_graph
 from vrena_env.storage.files import PathLike
+from vrena_evaluation.arena_check.findings import ArenaCheck, positions
 from vrena_evaluation.arena_check.places import UP
-from vrena_evaluation.arena_check.problems import ArenaCheck
 from vrena_evaluation.drawing.pictures import check_picture_path, save_picture
 
 if TYPE_CHECKING:
@@ -21,6 +23,8 @@ _ORANGE = "#d96b00"
 _VIOLET = "#7a4fc2"
 _BLUE = "#2a7fb8"
 _FLOOR_COLOURS = "#eef0f2", "#bcd3e0", "#e3cf94", "#b08a63"
+_GROUND_COLOURS = "#9cc3dc", "#b5d6a8", "#e3cf94", "#b08a63"
+_PIT = "#f0a0a0"
 _MOST_LISTED = 8
 
 _SHADES = ".:=#"
@@ -35,7 +39,7 @@ def draw_check(check: ArenaCheck, out: PathLike, *, force: bool = False) -> None
 
     check_picture_path(out, force=force)
     figure, views = arena_figure(check.arena)
-    _shade_floors(views[0], check.arena)
+    _shade_floors(views[0], check)
     for view in views:
         _draw_paths(view, check)
         _draw_markers(view, check.arena)
@@ -44,9 +48,8 @@ def draw_check(check: ArenaCheck, out: PathLike, *, force: bool = False) -> None
     axes = views[0].axes
     axes.scatter([], [], s=45, facecolors="none", edgecolors="#555555", label="spawn")
     axes.scatter([], [], s=120, marker="*", color="#555555", label="flag")
-    handles, labels = axes.get_legend_handles_labels()
-    keys = dict(zip(labels, handles, strict=True))
-    figure.legend(keys.values(), keys, loc="outside lower center", ncols=len(keys), frameon=False)
+    keys = views[0].legend_handles()
+    figure.legend(handles=keys, loc="outside lower center", ncols=min(len(keys), 8), frameon=False)
 
     lines = _title_lines(check)
     figure.suptitle("\n".join(lines), x=0.01, ha="left", fontsize=10, parse_math=False)
@@ -54,22 +57,39 @@ def draw_check(check: ArenaCheck, out: PathLike, *, force: bool = False) -> None
     save_picture(figure, out, force=force)
 
 
-def _shade_floors(view: "MapView", arena: Arena) -> None:
-    """Colour what faces up by its height, so that storeys and ramps can be told apart."""
+def _shade_floors(view: "MapView", check: ArenaCheck) -> None:
+    """Colour the floors by their height, so that storeys and ramps can be told apart.
+
+    For walkers, only the ground that they can use is coloured, so that roofs do not hide it.
+    """
     from matplotlib.collections import PolyCollection
     from matplotlib.colors import LinearSegmentedColormap
 
-    floors = arena.triangles[arena.normals[:, 1] > GROUND_SLOPE_COS]
+    arena = check.arena
+    if check.ground is None:
+        floors = arena.triangles[arena.normals[:, 1] > GROUND_SLOPE_COS]
+    else:
+        floors = _tiles(arena, check.ground)
+    if check.pits is not None and len(check.pits):
+        pits = list(view.flatten(_tiles(arena, check.pits)))
+        view.axes.add_collection(PolyCollection(pits, color=_PIT, zorder=1.4, label="pit", rasterized=True))
     floors = floors[np.argsort(floors[..., 1].mean(axis=1))]
     heights = floors[..., 1].mean(axis=1)
-    if len(floors) and np.ptp(heights) > 0.1:
+    if len(floors) and (np.ptp(heights) > 0.1 or check.ground is not None):
         shades = PolyCollection(
             list(view.flatten(floors)), array=heights, edgecolors="face", linewidths=0.3, rasterized=True
         )
-        shades.set(cmap=LinearSegmentedColormap.from_list("floors", _FLOOR_COLOURS), zorder=1.5)
+        colours = _FLOOR_COLOURS if check.ground is None else _GROUND_COLOURS
+        shades.set(cmap=LinearSegmentedColormap.from_list("floors", colours), zorder=1.5)
         view.axes.add_collection(shades)
         bar = view.axes.inset_axes((1.02, 0.0, 0.02, 1.0))
         view.axes.figure.colorbar(shades, cax=bar, label="floor height (m)")
+
+
+def _tiles(arena: Arena, feet: np.ndarray) -> np.ndarray:
+    """A square of the walking graph's grid around each place."""
+    corners = np.array([(-1, 0, -1), (-1, 0, 1), (1, 0, 1), (1, 0, -1)])
+    return np.asarray(feet[:, None] + corners * walk_graph(arena).grid.cell_m / 2)
 
 
 def _draw_paths(view: "MapView", check: ArenaCheck) -> None:
@@ -123,24 +143,48 @@ def text_map(check: ArenaCheck) -> str:
     cell_m = max(size[across] / _COLUMNS, size[down] / (2 * _ROWS))  # A character is twice as tall as wide.
     shape = np.maximum(np.rint([size[down] / (2 * cell_m), size[across] / cell_m]), 1).astype(int)
 
-    ray_shape = _RAYS_ACROSS * shape
-    shares = (np.moveaxis(np.indices(ray_shape), 0, -1) + 0.5) / ray_shape
-    origins = np.full((*ray_shape, 3), high[1] + 1)
-    origins[..., shown] = low[shown] + shares * size[shown]
-    drops_m, _ = cast_rays(arena, origins, -UP)
-    heights = (size[1] + 1 - drops_m).reshape(shape[0], _RAYS_ACROSS, -1, _RAYS_ACROSS).max(axis=(1, 3))
+    def cells_of(points: ArrayLike) -> tuple[np.ndarray, ...]:
+        shares = ((np.reshape(points, (-1, 3)) - low) / size)[:, shown]
+        return tuple(np.clip(shares * shape, 0, shape - 1).astype(int).T)
+
+    if check.ground is None:
+        heights = _heights_from_above(arena, shown, shape)
+    else:
+        heights = np.full(shape, -np.inf)
+        np.maximum.at(heights, cells_of(check.ground), check.ground[:, 1] - low[1])
     shades = np.clip(heights / size[1] * len(_SHADES), 0, len(_SHADES) - 1).astype(int)
     letters = np.where(np.isfinite(heights), np.array(list(_SHADES))[shades], " ")
 
-    marks = [(point, "*") for path in check.paths for point in path]
-    for letter, markers in ("P", arena.pickups), ("S", arena.spawns), ("F", arena.flags):
-        marks += [(marker.position, letter) for marker in markers]
-    marks += [(problem.position, "!") for problem in check.problems if problem.position]
-    for point, letter in marks:
-        row, column = np.clip(((point - low) / size)[shown] * shape, 0, shape - 1).astype(int)
-        letters[row, column] = letter
+    # Each mark covers those before it.
+    marks: list[tuple[str, str, Any]] = [
+        ("o", "pit", [] if check.pits is None else check.pits),
+        ("*", "path", [point for path in check.paths for point in path]),
+        ("T", "teleporter", [teleporter.low for teleporter in arena.teleporters]),
+        ("J", "pad", [pad.low for pad in arena.pads]),
+        ("L", "lift", [lift.low for lift in arena.lifts]),
+        ("P", "pickup", positions(arena.pickups)),
+        ("S", "spawn", positions(arena.spawns)),
+        ("F", "flag", positions(arena.flags)),
+        ("!", "problem", [problem.position for problem in check.problems if problem.position]),
+    ]
+    keys = [f"{' '.join(_SHADES)} low to high"]
+    for letter, meaning, points in marks:
+        if len(points):
+            letters[cells_of(points)] = letter
+            keys.append(f"{letter} {meaning}")
 
     rows = ["".join(row).rstrip() for row in (letters[::-1] if down == 0 else letters)]
     axes = "+z right, +x up" if down == 0 else "+x right, +z down"
-    key = f"From above, {axes}. {' '.join(_SHADES)} low to high, S spawn, F flag, P pickup, * path, ! problem"
-    return "\n".join([*rows, key])
+    return "\n".join([*rows, f"From above, {axes}. {', '.join(keys)}"])
+
+
+def _heights_from_above(arena: Arena, shown: list[int], shape: np.ndarray) -> np.ndarray:
+    """For each character, the height of the highest surface above the arena's lowest point, or −inf."""
+    low, high = arena.bounds
+    ray_shape = _RAYS_ACROSS * shape
+    shares = (np.moveaxis(np.indices(ray_shape), 0, -1) + 0.5) / ray_shape
+    origins = np.full((*ray_shape, 3), high[1] + 1)
+    origins[..., shown] = low[shown] + shares * (high - low)[shown]
+    drops_m, _ = cast_rays(arena, origins, -UP)
+    heights = high[1] + 1 - drops_m - low[1]
+    return np.asarray(heights.reshape(shape[0], _RAYS_ACROSS, -1, _RAYS_ACROSS).max(axis=(1, 3)))

@@ -8,10 +8,13 @@ from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial.distance import cdist
 
-from vrena_env.arena.arena import Arena
+from vrena_env.arena.arena import Arena, Flag, Spawn
 from vrena_env.arena.sectors import Point
 from vrena_env.engine.queries import can_see, cast_rays, clearance
+from vrena_env.games.flag_run.rules import FLAG_RADIUS_M
 from vrena_env.locomotion.hooks.navigation import free_space
+from vrena_evaluation.arena_check.findings import Marker, positions
+from vrena_evaluation.arena_check.frame import span_m
 
 UP = np.array([0.0, 1.0, 0.0])
 _FLOOR_SAMPLES = 3000
@@ -49,8 +52,45 @@ def is_enclosed(arena: Arena, centres: np.ndarray) -> np.ndarray:
     return np.isfinite(distances).all(axis=-1) & (from_behind.mean(axis=-1) > 0.7)
 
 
+def is_in_solid(arena: Arena, centre: np.ndarray, play_is_outside: bool) -> bool:
+    """Whether a point is in a closed mesh. A wide one counts as a room, unless play is outside of it."""
+    if not is_enclosed(arena, centre):
+        return False
+    distances, _ = look_around(arena, centre)
+    return play_is_outside or bool(distances.max() < span_m(arena) / 3)
+
+
+def play_weights(arena: Arena, centres: np.ndarray) -> np.ndarray:
+    """How much each place looks like one that is meant for play, from near 0 to about 1.
+
+    A level's roof and the inside of its floor slab are as wide as its floor, but no surfaces face them.
+    The backs of surfaces count a little where they could be the walls of a room.
+    """
+    distances, from_behind = look_around(arena, centres)
+    in_reach = distances < arena.physics.reach_m
+    fronts = (in_reach & ~from_behind).mean(axis=1)
+    backs = (in_reach & from_behind).mean(axis=1)
+    is_tall = distances[:, -1] > 2 * arena.physics.height_m
+    return np.where(is_enclosed(arena, centres) & ~is_tall, 0.001, 0.05 + fronts + 0.2 * is_tall * backs)
+
+
+def nearest_place(
+    feet: np.ndarray, position: ArrayLike, avoid: ArrayLike = (), apart_m: float = 0.0
+) -> Point | None:
+    """The nearest of some places that is at least `apart_m` from each point to avoid."""
+    feet = feet[(cdist(feet, np.reshape(avoid, (-1, 3))) >= apart_m).all(axis=1)]
+    return as_point(feet[np.linalg.norm(feet - position, axis=1).argmin()]) if len(feet) else None
+
+
+def nearest_place_for(marker: Marker, arena: Arena, feet: np.ndarray) -> Point | None:
+    """The nearest of some places that a marker could move to. Spawns and flags are kept apart."""
+    others = {Spawn: arena.flags, Flag: arena.spawns}.get(type(marker), ())
+    apart_m = FLAG_RADIUS_M + max((spawn.spread_m for spawn in arena.spawns), default=0) + 1
+    return nearest_place(feet, marker.position, positions(others), apart_m)
+
+
 class Places:
-    """The places in an arena that suit a spawn or a flag, and the open space that joins them."""
+    """The places in an arena that suit a spawn or a flag, and the space that hooks travel through."""
 
     def __init__(self, arena: Arena) -> None:
         self.arena = arena
@@ -100,20 +140,15 @@ class Places:
                 chosen &= is_preferred
         return feet[chosen]
 
-    def nearest(self, position: ArrayLike, avoid: Sequence[Point] = (), apart_m: float = 0.0) -> Point | None:
-        """The nearest place that is at least `apart_m` from each point to avoid."""
-        feet = self.feet[(cdist(self.feet, np.reshape(avoid, (-1, 3))) >= apart_m).all(axis=1)]
-        return _point(feet[np.linalg.norm(feet - position, axis=1).argmin()]) if len(feet) else None
-
     def away_from(self, position: ArrayLike, shares: Sequence[float] = (1,)) -> list[Point]:
         """Places whose paths from a position are these shares of the longest one, if there are places."""
-        origin = self.nearest(position)
+        origin = nearest_place(self.feet, position)
         if origin is None:
             return []
         first, *others = self.lattice_points(self.arena.standing_at(np.vstack([origin, self.feet])))
         lengths_m = dijkstra(self.space.links, indices=first)[others]
         chosen = [np.abs(lengths_m - share * lengths_m.max()).argmin() for share in shares]
-        return [_point(self.feet[index]) for index in dict.fromkeys(chosen)]
+        return [as_point(self.feet[index]) for index in dict.fromkeys(chosen)]
 
     def _floor_samples(self) -> np.ndarray:
         """Points spread evenly over flat surfaces, where a body has room to stand."""
@@ -137,29 +172,19 @@ class Places:
     def _in_main_space(self, feet: np.ndarray) -> np.ndarray:
         """Those feet that are in the connected space which is most likely meant for play.
 
-        A level's roof and the inside of its floor slab are as wide as its floor. So each place votes for its
-        space by how many surfaces face it. The backs of surfaces count a little where a room could be.
         A space that has a spawn or a flag in the open counts for much more.
         """
+        arena = self.arena
         regions = self.regions_at(feet)
         feet = feet[regions >= 0]
         regions = regions[regions >= 0]
         if not len(feet):
             return feet
-        physics = self.arena.physics
-        centres = self.arena.standing_at(feet)
-        distances, from_behind = look_around(self.arena, centres)
-        in_reach = distances < physics.reach_m
-        fronts = (in_reach & ~from_behind).mean(axis=1)
-        backs = (in_reach & from_behind).mean(axis=1)
-        is_tall = distances[:, -1] > 2 * physics.height_m
-        votes = 0.05 + fronts + 0.2 * is_tall * backs
-        votes[is_enclosed(self.arena, centres) & ~is_tall] = 0.001
-        spawns = [spawn.position for spawn in self.arena.spawns]
-        markers = np.reshape(spawns + [flag.position for flag in self.arena.flags], (-1, 3))
-        in_the_open = markers[~is_enclosed(self.arena, self.arena.standing_at(markers))]
-        votes[np.isin(regions, self.regions_at(in_the_open))] *= 100
-        return feet[regions == np.bincount(regions, votes).argmax()]
+        weights = play_weights(arena, arena.standing_at(feet))
+        markers = positions([*arena.spawns, *arena.flags])
+        in_the_open = markers[~is_enclosed(arena, arena.standing_at(markers))]
+        weights[np.isin(regions, self.regions_at(in_the_open))] *= 100
+        return feet[regions == np.bincount(regions, weights).argmax()]
 
     def _is_walled(self, feet: np.ndarray) -> np.ndarray:
         """Whether walls stand on most sides, as they do in a room or a yard, and not on a roof."""
@@ -184,6 +209,6 @@ class Places:
         return np.asarray((has_floor & can_see(self.arena, centres, ring)).all(axis=1))
 
 
-def _point(values: np.ndarray) -> Point:
-    x, y, z = (values + 0.0).tolist()  # Adding zero turns −0.0 into 0.0.
+def as_point(values: np.ndarray) -> Point:
+    x, y, z = (values.round(2) + 0.0).tolist()  # Adding zero turns −0.0 into 0.0.
     return x, y, z

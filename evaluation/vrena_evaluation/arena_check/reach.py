@@ -1,4 +1,4 @@
-"""Whether a player can get from a spawn to the flag. Each test errs toward yes, so that a no is sure."""
+"""Whether hooks can get a player from a spawn to the flag. Each test errs toward yes, so a no is sure."""
 
 import heapq
 import math

@@ -12,9 +12,10 @@ from vrena_env.arena.arena_file import VERSION, ArenaFile
 from vrena_env.arena.source import ArenaSource
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.files import PathLike, check_file, writing_file
+from vrena_evaluation.arena_check.findings import ArenaCheck
 from vrena_evaluation.arena_check.frame import better_scales, span_m
-from vrena_evaluation.arena_check.places import Places
-from vrena_evaluation.arena_check.problems import ArenaCheck, check_source
+from vrena_evaluation.arena_check.places import Places, nearest_place
+from vrena_evaluation.arena_check.problems import check_source
 
 _SECTORS_ALONG = 15  # As in Contrast.
 _SECTOR_SIZES_M = 2, 3, 5, 10, 20, 50, 100
@@ -101,10 +102,10 @@ def _new_markers(check: ArenaCheck) -> dict[str, list[Any]]:
     if goal:
         new["flag"] = [Flag(position=goal, team="red")]
     if start and goal:
-        places = Places(check.arena)
+        feet = Places(check.arena).feet
         apart_m = 2 * check.arena.physics.height_m
-        red_start = places.nearest(goal, [start, goal], apart_m)
-        blue_goal = places.nearest(start, [start, goal], apart_m)
+        red_start = nearest_place(feet, goal, [start, goal], apart_m)
+        blue_goal = nearest_place(feet, start, [start, goal], apart_m)
         if red_start and blue_goal:
             new["spawn"].append(Spawn(position=red_start, team="red"))
             new["flag"].append(Flag(position=blue_goal, team="blue"))

@@ -13,6 +13,7 @@ from vrena_env.games.flag_run.batch import TIME_LIMIT_S
 from vrena_env.games.flag_run.rules import FLAG_RADIUS_M
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError
+from vrena_evaluation.arena_check.findings import goal_flag
 from vrena_evaluation.arena_check.places import Places
 from vrena_policies.catalogue import load_policy
 from vrena_policies.rollout import episode_seeds, play_batch
@@ -32,9 +33,10 @@ class Course(NamedTuple):
 
 
 def play_planner(arena: Arena, runs: int = RUNS, time_limit_s: float = TIME_LIMIT_S) -> list[Recording]:
-    """Runs of the built-in planner, with the same seeds each time."""
+    """Runs of the built-in planner to the flag, or else to drawn goals. The seeds are the same each time."""
     seeds = episode_seeds(0, runs, "arena check")
-    return play_batch(load_policy("planner", arena), seeds, time_limit_s=time_limit_s)
+    task = "flag" if arena.flags else "goal"
+    return play_batch(load_policy("planner", arena), seeds, time_limit_s=time_limit_s, task=task)
 
 
 def candidate_courses(places: Places) -> list[Course]:
@@ -73,11 +75,6 @@ def playable_course(arena: Arena, courses: list[Course]) -> Course | None:
         if any(math.dist(*course) >= math.dist(*courses[0]) / 2 for course in playable):
             break
     return max(playable, key=lambda course: math.dist(*course), default=None)
-
-
-def goal_flag(arena: Arena) -> Flag:
-    """The flag at which a run ends."""
-    return next(flag for flag in arena.flags if (arena.standing_at(flag.position) == arena.goal).all())
 
 
 def _playable_courses_to(arena: Arena, flag: Point, courses: list[Course]) -> list[Course]:

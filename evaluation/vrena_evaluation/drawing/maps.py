@@ -13,6 +13,7 @@ from vrena_env.arena.physics import GROUND_SLOPE_COS
 from vrena_env.arena.sectors import SectorGrid
 
 TEAM_COLOURS = {"blue": "#2563d4", "red": "#d8382c", None: "#555555"}
+_CARRIER_COLOURS = {"teleporter": "#b02fb0", "pad": "#b89400", "lift": "#008f96"}
 _LINE_COLOUR = "#3c4049"
 
 
@@ -32,6 +33,11 @@ class MapView:
 
     def lines(self, paths: Any, **style: Any) -> None:
         self.axes.add_collection(LineCollection([self.flatten(path) for path in paths], **style))
+
+    def legend_handles(self) -> list[Any]:
+        """One handle for each label that has been drawn."""
+        handles, labels = self.axes.get_legend_handles_labels()
+        return list(dict(zip(labels, handles, strict=True)).values())
 
     def dots(self, points: Any, **style: Any) -> None:
         style.setdefault("zorder", 4)
@@ -93,4 +99,22 @@ def _draw_arena(view: MapView, arena: Arena) -> None:
         view.dots(spawn.position, s=45, facecolors="none", edgecolors=TEAM_COLOURS[spawn.team])
     for flag in arena.flags:
         view.dots(flag.position, s=150, marker="*", color=TEAM_COLOURS[flag.team], zorder=6)
+    _draw_carriers(view, arena)
     view.axes.autoscale_view()
+
+
+def _draw_carriers(view: MapView, arena: Arena) -> None:
+    """Draw teleporters, pads and lifts as boxes, with a line from each teleporter to its exit."""
+    kinds = {"teleporter": arena.teleporters, "pad": arena.pads, "lift": arena.lifts}
+    for kind, carriers in kinds.items():
+        if carriers:
+            corners = view.flatten([(carrier.low, carrier.high) for carrier in carriers])
+            boxes = [[low, (high[0], low[1]), high, (low[0], high[1])] for low, high in corners]
+            colour = _CARRIER_COLOURS[kind]
+            style: dict[str, Any] = {"facecolors": colour + "66", "edgecolors": colour, "linewidths": 1.5}
+            view.axes.add_collection(PolyCollection(boxes, label=kind, zorder=3.5, **style))
+    for teleporter in arena.teleporters:
+        colour = _CARRIER_COLOURS["teleporter"]
+        entrance = np.add(teleporter.low, teleporter.high) / 2
+        view.line(np.array([entrance, teleporter.to]), color=colour, linewidth=0.8, linestyle="--")
+        view.dots(teleporter.to, s=30, marker="v", color=colour, label="teleporter's exit")

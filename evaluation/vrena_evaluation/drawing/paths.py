@@ -63,7 +63,9 @@ def draw_recordings(
     figure = _draw(drawn, arena, arena.sectors if unit_m is None else arena.sectors.with_unit(unit_m))
     noun = "runs" if counts["recordings"] > 1 else "run"
     runs = f"{counts['recordings']:,} {' and '.join(sorted(sources))} {noun}"
-    title = f"{arena.name}: {runs}, {counts['sections']:,} sections, {counts['presses']:,} presses"
+    title = f"{arena.name}: {runs}, {counts['sections']:,} sections"
+    if counts["presses"]:
+        title += f", {counts['presses']:,} presses"
     if stride > 1:
         title += f". {len(drawn):,} of the runs are drawn"
     figure.suptitle(title, parse_math=False)
@@ -107,8 +109,11 @@ def _draw(runs: Sequence[_RunLines], arena: Arena, sectors: SectorGrid) -> Figur
         view.dots(ropes[:, 1], color=_ANCHOR_COLOUR, **dot)
     keys = [
         Line2D([], [], color=_SECTION_COLOURS[0], label="path, in a new colour after each landing"),
-        Line2D([], [], color="black", marker="o", linestyle="", label="press"),
-        Line2D([], [], color=_ANCHOR_COLOUR, marker="o", linestyle="", label="anchor"),
+        *views[0].legend_handles(),
     ]
-    figure.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False)
+    if len(presses):
+        keys.append(Line2D([], [], color="black", marker="o", linestyle="", label="press"))
+    if len(ropes):
+        keys.append(Line2D([], [], color=_ANCHOR_COLOUR, marker="o", linestyle="", label="anchor"))
+    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
     return figure
