@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 import http.client
 import json
 import socket
@@ -111,9 +112,26 @@ def test_a_live_test_is_not_rebuilt_while_it_runs(make_study, tmp_path):
     make_study(force=True)
 
 
-def test_a_message_that_cannot_be_read_gets_a_problem_and_stores_nothing(make_study, serve):
+def test_files_come_whole_or_in_ranges_and_an_unreadable_message_stores_nothing(make_study, serve):
     study = make_study()
+    clip = next(iter(study.key.clips))
+    whole = bytes(range(256)) * 3000
+    study.video(clip).write_bytes(whole)
     server = serve(study)
+
+    def get(path, **headers):
+        with closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=120)) as connection:
+            connection.request("GET", path, headers=headers)
+            response = connection.getresponse()
+            return response.status, response.read()
+
+    address = f"/app/static/{clip}.mp4"
+    assert get(address) == (200, whole)
+    assert get(address, range="bytes=0-") == (206, whole)
+    assert get(address, range="bytes=5-9") == (206, whole[5:10])
+    assert get("/app/static/c0.mp4") == (404, b"")
+    assert gzip.decompress(get("/", **{"accept-encoding": "gzip"})[1]) == get("/")[1]
+
     for body in b"", b"\xff", b"[" * 100_000, b'{"token": 1}', b'{"reply": []}', b" " * (1 << 20) + b"{}":
         with closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=120)) as connection:
             connection.request("POST", "/app/page", body)

@@ -5,7 +5,9 @@ Starlette reads a file in small pieces, each through a thread. In a rush, that i
 
 import asyncio
 import gzip
-from typing import NamedTuple
+import io
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
@@ -25,9 +27,27 @@ async def send_clip(study: Study, request: Request) -> Response:
     clip = request.path_params["clip"]
     if clip not in study.form.durations_s or not study.video(clip).is_file():
         return Response(status_code=404)
-    response = FileResponse(study.video(clip), stat_result=study.video(clip).stat())
-    response.chunk_size = 2 * _CHUNK_BYTES
-    return response
+    # Browsers mostly ask for the range from the first byte to the end.
+    if request.method == "GET" and request.headers.get("range") in (None, "bytes=0-"):
+        return WholeClipResponse(study.video(clip), as_range="range" in request.headers)
+    return FileResponse(study.video(clip))
+
+
+class WholeClipResponse(Response):
+    """Streams a clip without threads. Reads hardly block, since the clips stay in the system's cache."""
+
+    def __init__(self, path: Path, *, as_range: bool) -> None:
+        size = path.stat().st_size
+        headers = {"content-length": str(size), "accept-ranges": "bytes"}
+        if as_range:
+            headers["content-range"] = f"bytes 0-{size - 1}/{size}"
+        super().__init__(status_code=206 if as_range else 200, headers=headers, media_type="video/mp4")
+        self._path = path
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        start = {"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers}
+        with self._path.open("rb") as file:
+            await _send_file(send, start, file)
 
 
 class CachedFile(NamedTuple):
@@ -55,11 +75,7 @@ class AppFileCache:
         except Exception:
             self._files.pop(path, None)  # The next request tries again.
             raise
-        await send(start)
-        for offset in range(0, len(body), _CHUNK_BYTES):
-            chunk = body[offset : offset + _CHUNK_BYTES]
-            await send({"type": "http.response.body", "body": chunk, "more_body": True})
-        await send({"type": "http.response.body"})
+        await _send_file(send, start, io.BytesIO(body))
 
     def _is_cacheable(self, scope: Scope) -> bool:
         if scope.get("method") != "GET" or "gzip" not in Headers(scope=scope).get("accept-encoding", ""):
@@ -87,3 +103,12 @@ class AppFileCache:
         )
         del headers["accept-ranges"]
         return CachedFile(start, body)
+
+
+async def _send_file(send: Send, start: Message, file: BinaryIO) -> None:
+    await send(start)
+    while chunk := file.read(_CHUNK_BYTES):
+        await send({"type": "http.response.body", "body": chunk, "more_body": True})
+        if len(chunk) == _CHUNK_BYTES:
+            await asyncio.sleep(0)  # Other requests get a turn during a long file.
+    await send({"type": "http.response.body"})

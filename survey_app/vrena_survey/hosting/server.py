@@ -21,6 +21,7 @@ from vrena_survey.hosting.app import show_app
 from vrena_survey.hosting.files import AppFileCache, send_clip
 from vrena_survey.hosting.launcher import STREAMLIT_SETTINGS
 from vrena_survey.hosting.listener import authority, listen
+from vrena_survey.hosting.memory import releasing_memory
 from vrena_survey.hosting.message_queue import MessageQueue
 from vrena_survey.hosting.secret import read_secret
 from vrena_survey.lock import serving
@@ -60,18 +61,21 @@ def serve_study(
             with suppress(OSError):  # The folder may be read-only.
                 (served.folder / ELSEWHERE_FILE).touch()
         _configure_streamlit()
+        _allow_many_connections()
         routes = [
             # Clips stream from the disk, at the address that Streamlit's own static serving would give them.
             Route(f"/app/{VIDEO_FOLDER}/{{clip}}.mp4", partial(send_clip, served)),
             Route(f"/{PAGE_ROUTE}", partial(_answer_message, messages), methods=["POST"]),
         ]
+        app = st.App(partial(show_app, served, store, PAGE_ROUTE), routes=routes, lifespan=releasing_memory)
         settings = uvicorn.Config(
-            AppFileCache(st.App(partial(show_app, served, store, PAGE_ROUTE), routes=routes)),
+            AppFileCache(app),
             # Uvicorn's access log, and its lines below a warning, would hold each respondent's IP address.
             access_log=False,
             log_level="warning",
             ws_max_size=_MOST_MESSAGE_BYTES,
             ws_per_message_deflate=False,  # It would hold compression buffers for each respondent.
+            ws_ping_timeout=120,  # A busy server must not drop its pages, which would all open again.
             timeout_graceful_shutdown=3,
         )
         on_ready(f"http://{authority(host, listener.getsockname()[1])}/")
@@ -90,6 +94,15 @@ async def _answer_message(messages: MessageQueue, request: Request) -> Response:
     except (ValueError, RecursionError, ClientDisconnect):
         message = None  # `respond` tells the sender that it cannot be read.
     return JSONResponse(await messages.respond(dict(request.query_params), message))
+
+
+def _allow_many_connections() -> None:
+    """Raise the limit on open files. The usual 1,024 is too few, since each browser holds several."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def _configure_streamlit() -> None:
