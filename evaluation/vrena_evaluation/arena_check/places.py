@@ -84,7 +84,8 @@ def nearest_place(
 
 def nearest_place_for(marker: Marker, arena: Arena, feet: np.ndarray) -> Point | None:
     """The nearest of some places that a marker could move to. Spawns and flags are kept apart."""
-    others = {Spawn: arena.flags, Flag: arena.spawns}.get(type(marker), ())
+    counterparts: dict[type, Sequence[Marker]] = {Spawn: arena.flags, Flag: arena.spawns}
+    others = counterparts.get(type(marker), ())
     apart_m = FLAG_RADIUS_M + max((spawn.spread_m for spawn in arena.spawns), default=0) + 1
     return nearest_place(feet, marker.position, positions(others), apart_m)
 

@@ -166,9 +166,11 @@ def _check_routes(check: ArenaCheck, ground: _Ground) -> None:
 def _teleporter_problems(ground: _Ground, teleporter: Teleporter) -> Iterator[Problem]:
     first_second = teleporter.to + np.linspace(0, 1, 11)[:, None] * teleporter.velocity
     if ground.is_in_wall(teleporter.to):
-        kind, fault = "teleporter_in_wall", "is inside a wall or a closed mesh"
+        kind = "teleporter_in_wall"
+        fault = "is inside a wall or a closed mesh"
     elif not ground.has_floor_under(first_second):
-        kind, fault = "teleporter_over_nothing", "has no floor under it"
+        kind = "teleporter_over_nothing"
+        fault = "has no floor under it"
     else:
         return
     place = nearest_place(ground.places, teleporter.to)
