@@ -139,7 +139,7 @@ def compare(
         folders = _folder_names(played)
         results = {}
         for entrant in entrants:
-            fields = runner.result_fields(entrant) | {"varied": entrant.varied}
+            fields: dict[str, Any] = runner.result_fields(entrant) | {"varied": entrant.varied}
             if entrant.name in played:
                 fields |= _estimates(entrant.name, episode_tables, plan)
                 fields |= decision_costs(list(played[entrant.name].values()))

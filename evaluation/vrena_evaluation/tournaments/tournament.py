@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -120,7 +121,7 @@ def run_tournament(
             check_kept([arena.file, *(run.path for run in reference_runs)], out)
             cache = stack.enter_context(claim_folder(Path(out), marker=RESULTS_FILE, force=force))
         rules = _checked_rules(mode, players, arena, engine, time_limit_s, score_limit)
-        settings = rules._asdict() | {
+        settings: dict[str, Any] = rules._asdict() | {
             "arena": arena.name,
             "arena_fingerprint": arena.fingerprint,
             "matches": int(matches),
@@ -252,7 +253,7 @@ def _fighter_results(
             totals[name].update(counts)
     results = {}
     for entrant in entrants:
-        fields = runner.result_fields(entrant) | dict(totals[entrant.name])
+        fields: dict[str, Any] = runner.result_fields(entrant) | dict(totals[entrant.name])
         fields["rating"], fields["rating_interval"] = ratings.get(entrant.name, (None, None))
         if not rows and entrant.name not in runner.failures:
             fields["warnings"] += ("All of its opponents failed, so it has no matches and no rating.",)
