@@ -106,8 +106,13 @@ def test_a_planted_tell_is_found_and_named():
 
 
 def with_turned_hands(runs, axis, degrees):
-    turn = Rotation.from_euler(axis, degrees, degrees=True)
-    turned = [Rotation.from_quat(run.hand_rotation.reshape(-1, 4).copy()) * turn for run in runs]
+    """The right hand turns by `degrees` about its own axis, and the left one as its mirror image."""
+    both = [[degrees if axis == "x" else -degrees], [degrees]]
+    turned = [
+        Rotation.from_quat(run.hand_rotation.reshape(-1, 4).copy())
+        * Rotation.from_euler(axis, both * len(run), degrees=True)
+        for run in runs
+    ]
     return [
         replace(run, hand_rotation=rotation.as_quat().reshape(-1, 2, 4))
         for run, rotation in zip(runs, turned, strict=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from vrena_env.recording.recording import Recording
+from vrena_env.recording.recording import LEFT, Recording
 
 LEAST_TILT_DEG = 15.0
 _MOST_DISAGREEMENT = 0.3
@@ -59,6 +59,8 @@ def tilt_warning(reference: HandAngles, candidate: HandAngles) -> str | None:
         if reference_deg is None or candidate_deg is None:
             continue
         shifts_deg = (candidate_deg - reference_deg + 180) % 360 - 180
+        if axis != "pitch":  # The left controller is the mirror image of the right one.
+            shifts_deg[LEFT] *= -1
         tilt_deg = float(shifts_deg.mean())
         is_constant = abs(shifts_deg - tilt_deg).max() <= _MOST_DISAGREEMENT * abs(tilt_deg)
         if is_constant and abs(tilt_deg) >= LEAST_TILT_DEG:
@@ -76,8 +78,8 @@ def _circular_quartiles_deg(counts: np.ndarray) -> np.ndarray:
 def _in_words(axis: str, tilt_deg: int) -> str:
     positive, negative, offset = {
         "pitch": ("upward", "downward", "{}"),
-        "roll": ("around their length, to the left", "around their length, to the right", "0,0,{}"),
-        "yaw": ("to the left", "to the right", "{},0,0"),
+        "roll": ("inward around their length", "outward around their length", "0,0,{}"),
+        "yaw": ("inward", "outward", "{},0,0"),
     }[axis]
     direction = positive if tilt_deg > 0 else negative
     return (
