@@ -16,6 +16,7 @@ from vrena_env.storage.files import PathLike, check_file, writing_file
 from vrena_policies.bot import Bot
 from vrena_policies.catalogue import KINDS, kind_of, load_policy
 from vrena_policies.learning.network import OBSERVATION_SIZES, NeuralPolicy
+from vrena_policies.navigators.directions import from_angles
 from vrena_policies.specs import split_options
 
 VERSION = 1
@@ -77,6 +78,15 @@ def _action_names(policy: NeuralPolicy) -> list[str]:
     return _WALKER_ACTION_NAMES if policy.arena.physics.travel == "walk" else ACTION_NAMES[policy.actions]
 
 
+def _walker_rays() -> np.ndarray:
+    """Return a walker's rays, in the order of its observation, while it faces −Z."""
+    rings = [
+        from_angles(np.column_stack([-2 * np.pi * np.arange(count) / count, np.full(count, pitch)]))
+        for count, pitch in ((8, 0.0), (4, np.pi / 4), (4, -np.pi / 4))
+    ]
+    return np.vstack([(0, 1, 0), (0, -1, 0), *rings])
+
+
 def _description(policy: NeuralPolicy) -> dict[str, object]:
     """Collect the metadata that an engine needs to build the observations and to apply the actions."""
     walks = policy.arena.physics.travel == "walk"
@@ -94,6 +104,6 @@ def _description(policy: NeuralPolicy) -> dict[str, object]:
         "action_offset_scale_m": POSE_RANGE_M,
         "observation_slices": {name: [part.start, part.stop] for name, part in slices.items()},
         "observation_scales": scales_of(policy.arena)._asdict(),
-        "ray_directions": RAYS.round(6).tolist(),
+        "ray_directions": (_walker_rays() if walks else RAYS).round(6).tolist(),
         "physics": policy.arena.physics.model_dump(),
     }
