@@ -56,7 +56,7 @@ def test_a_default_of_none_can_be_typed_as_the_help_shows_it(vrena, stored, tmp_
         (["dqn"], "The kinds are"),
         (["bc"], "learns from recordings"),
         (["planner", "runs"], "does not learn from recordings"),
-        (["sarsa", "--set", "speed=3"], "Its settings are: steps"),
+        (["sarsa", "--set", "speed=3"], "Its settings are: reward_progress, reward_time"),
         (["sarsa", "--set", "steps"], "NAME=VALUE"),
         (["sarsa", "--set", "steps=many"], "at steps"),
         (["sarsa", "--set", "unit_m=0.1"], "larger unit_m"),
