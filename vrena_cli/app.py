@@ -82,6 +82,11 @@ def _lay_out_help(command: Any) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the `vrena` command, and exit with its code.
+
+    Args:
+        arguments: The words after `vrena`. By default, they are those of this process.
+    """
     console.set_up()
     with short_endings(), signals_as_interrupts():
         build()(arguments, prog_name="vrena")

@@ -11,29 +11,30 @@ from typing import Any
 from rich.console import Console, RenderableType
 
 
-class _Console(Console):
+class _RaisingConsole(Console):
+    """Raises an error when its pipe is closed. Rich's own console would exit with the code of a failure."""
+
     def on_broken_pipe(self) -> None:
-        """Rich would exit on its own, with the code of a failure."""
         raise BrokenPipeError
 
 
 # Markup is off, because file names and users' text pass through these.
-stdout = _Console(markup=False, emoji=False, highlight=False)
-stderr = _Console(markup=False, emoji=False, highlight=False, stderr=True)
+stdout = _RaisingConsole(markup=False, emoji=False, highlight=False)
+stderr = _RaisingConsole(markup=False, emoji=False, highlight=False, stderr=True)
 
 
-class _AboveTheBar(logging.Handler):
-    """Logging's own handler would write into the middle of a progress bar."""
+class _ConsoleLogHandler(logging.Handler):
+    """Prints log lines above a progress bar. Logging's own handler would write into the middle of it."""
 
     def emit(self, record: logging.LogRecord) -> None:
         stderr.print(self.format(record), soft_wrap=True)
 
 
 def set_up() -> None:
-    logging.basicConfig(format="%(message)s", handlers=[_AboveTheBar()])
+    """Send Vrena's log to stderr, and let stdout escape the characters that its encoding lacks."""
+    logging.basicConfig(format="%(message)s", handlers=[_ConsoleLogHandler()])
     logging.getLogger("vrena").setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # Finished work must not end in an error, over a sign or a file name that the encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
 
 

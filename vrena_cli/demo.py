@@ -22,10 +22,18 @@ _FILMED = "pilot", "lookup", "casebased"
 def run_demo(
     out: Path, episodes: int, seed: int, force: bool, stage: Callable[[str], AbstractContextManager[Progress]]
 ) -> dict[str, Any]:
-    """Each stage replaces only its own result, so whatever else is in `out` stays."""
-    recordings, reference = out / "recordings", out / "reference"
-    results, study, coverage = out / "comparison", out / "study", out / "coverage.png"
-    report, videos = results / "report.html", [out / "videos" / f"{name}.mp4" for name in _FILMED]
+    """Run every stage, and return the paths of the main results.
+
+    Each stage replaces only its own result, so whatever else is in `out` stays. `stage` takes a stage's
+    title, and gives the callback for its progress.
+    """
+    recordings = out / "recordings"
+    reference = out / "reference"
+    coverage = out / "coverage.png"
+    results = out / "comparison"
+    report = results / "report.html"
+    videos = [out / "videos" / f"{name}.mp4" for name in _FILMED]
+    study = out / "study"
     check_folder(out, force=force, marker=recordings.name)
     refuse_to_lose_answers(study)
 

@@ -10,15 +10,18 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import NoReturn
 
-FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+FAILED = 1
+BAD_INPUT = 2
+INTERRUPTED = 130
+PIPE_CLOSED = 141
 
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _FORBIDDEN = errno.EACCES, errno.EPERM, errno.EROFS
 _BAD_PATH = errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG, errno.ELOOP
 
 
-class _Signalled(KeyboardInterrupt):
-    """Whatever cleans up after Ctrl+C then does so after this signal too."""
+class _SignalInterrupt(KeyboardInterrupt):
+    """A signal raised as an interrupt, so that the code which cleans up after Ctrl+C runs for it too."""
 
     def __init__(self, number: int) -> None:
         self.number = number
@@ -26,15 +29,15 @@ class _Signalled(KeyboardInterrupt):
 
 @contextmanager
 def signals_as_interrupts() -> Iterator[None]:
-    """By default, `kill` and a closed terminal would end Python without running any `finally` block."""
+    """Turn `kill` and a closed terminal into interrupts. By default, they skip every `finally` block."""
 
     def interrupt(number: int, frame: FrameType | None) -> NoReturn:
-        raise _Signalled(number)
+        raise _SignalInterrupt(number)
 
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    allowed = threading.current_thread() is threading.main_thread()
-    # One that is ignored, as under nohup, stays ignored.
-    taken = [number for number in numbers if allowed and signal.getsignal(number) == signal.SIG_DFL]
+    is_main = threading.current_thread() is threading.main_thread()  # No other thread may set a handler.
+    # A signal that is ignored, as under nohup, stays ignored.
+    taken = [number for number in numbers if is_main and signal.getsignal(number) == signal.SIG_DFL]
     for number in taken:
         signal.signal(number, interrupt)
     try:
@@ -60,9 +63,10 @@ def short_endings() -> Iterator[None]:
 
 
 def _ending(error: BaseException) -> tuple[int, str] | None:
+    """The exit code and the message for an error, or None if it is a bug."""
     if isinstance(error, SystemError) and error.__cause__:
         return _ending(error.__cause__)  # This is how an interrupt comes out of a compiled kernel.
-    if isinstance(error, _Signalled):
+    if isinstance(error, _SignalInterrupt):
         return 128 + error.number, f"Stopped by {signal.Signals(error.number).name}."
     if isinstance(error, KeyboardInterrupt):
         return INTERRUPTED, "Stopped."
@@ -82,7 +86,8 @@ def _ending(error: BaseException) -> tuple[int, str] | None:
 
 def _system_ending(error: OSError) -> tuple[int, str]:
     path = error.filename2 or error.filename
-    fault = f"Error: {f'{path}: ' if path else ''}{os.strerror(error.errno or 0)}."
+    place = f"{path}: " if path else ""
+    fault = f"Error: {place}{os.strerror(error.errno or 0)}."
     if error.errno in _NO_ROOM:
         return FAILED, f"{fault} Free some space, or write to another disk."
     if error.errno in _FORBIDDEN:
@@ -93,7 +98,7 @@ def _system_ending(error: OSError) -> tuple[int, str]:
 
 
 def _drop_unwritable_output() -> None:
-    """Python would try the write again as it exits, print that error, and change the exit code."""
+    """Discard output that cannot be written. Python would retry as it exits, and change the exit code."""
     for stream in sys.stdout, sys.stderr:
         try:
             stream.flush()

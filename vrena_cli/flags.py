@@ -12,20 +12,24 @@ POLICY = "a built-in name, a bot's folder, or module:factory"
 
 
 def option(metavar: str, text: str, default: str | None = None, **more: Any) -> Any:
-    """A flag with a value. `default` says in words what happens without it."""
+    """Declare a flag that takes a value. `default` says in words what happens without it."""
     return typer.Option(metavar=metavar, help=text, show_default=default or True, **more)
 
 
 def argument(metavar: str, text: str) -> Any:
+    """Declare a positional argument."""
     return typer.Argument(metavar=metavar, help=text, show_default=False)
 
 
 def switch(name: str, text: str) -> Any:
+    """Declare a flag that takes no value."""
     return typer.Option(name, help=text)
 
 
 def arena(default: str | None = None) -> Any:
-    return option("ARENA", "A built-in arena (contrast, testmap, foundry), or a level's file.", default)
+    return option(
+        "ARENA", "A built-in arena (contrast, testmap, foundry, atrium), or a level's file.", default
+    )
 
 
 def camera(default: str | None = None) -> Any:
@@ -85,5 +89,13 @@ ScoreLimit = Annotated[
     int | None, option("N", "The score that wins a match.", "3 in ctf, 10 in a deathmatch", min=1)
 ]
 Seed = Annotated[int, seed()]
+Task = Annotated[
+    str | None,
+    option(
+        "TASK",
+        "What a lone player does, or what ppo practises: flag, goal or roam.",
+        "flag if the arena has one, else roam, or goal for practice",
+    ),
+]
 TimeLimit = Annotated[float, option("SECONDS", "Cut off a run or a match here.", min=0.1, max=3600)]
 UnitSize = Annotated[float | None, option("METRES", "A sector's edge.", "the arena's own")]

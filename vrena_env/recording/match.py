@@ -19,6 +19,8 @@ FLAG_STATES = "home", "carried", "dropped"
 
 
 class MatchInfo(Schema):
+    """Who played a match, where, by which rules, and how it ended."""
+
     mode: Literal["ctf", "deathmatch"]
     slots: int = Field(ge=2, le=MOST_PLAYERS)
     seats: tuple[RecordingInfo, ...] = Field(fail_fast=True)
@@ -66,9 +68,14 @@ MATCH_CHANNELS = TRACKED_CHANNELS | {
 
 @dataclass(frozen=True, eq=False)
 class MatchRecording:
-    """`match["health"]` is a read-only channel with the leading axes `(ticks, slots)`.
+    """A whole match. `match["health"]` is a read-only channel with the leading axes `(ticks, slots)`.
 
     A row holds the state at its time, what the player saw and heard then, and what it did from then on.
+
+    Args:
+        info: Who played, where, by which rules, and how it ended.
+        channels: An array for each of the channels that docs/matches.md lists.
+        path: The file that it was read from, for messages.
     """
 
     info: MatchInfo
@@ -77,7 +84,7 @@ class MatchRecording:
 
     def __post_init__(self) -> None:
         checked: dict[str, np.ndarray] = {}
-        lead = (len(self.channels["time"]), self.info.slots)
+        rows = len(self.channels["time"])
         ranges = {
             "seat": (NOBODY, len(self.info.seats) - 1),
             "weapon": (0, len(WEAPON_NAMES) - 1),
@@ -87,14 +94,15 @@ class MatchRecording:
         }
         for name, (shape, dtype) in MATCH_CHANNELS.items():
             values = np.asarray(self.channels[name])
-            if values.shape != lead + shape or not len(values):
-                raise InputError(f"{self.name}: {name} has shape {values.shape}, and needs {lead + shape}.")
+            needed = rows, self.info.slots, *shape
+            if values.shape != needed or not len(values):
+                raise InputError(f"{self.name}: {name} has shape {values.shape}, and needs {needed}.")
             low, high = ranges.get(name, (-1e9, 1e9))
             self._refuse(~((values >= low) & (values <= high)), f"{name} is not from {low:g} to {high:g}")
             checked[name] = np.array(values, dtype=dtype, order="C")
             checked[name].setflags(write=False)
         ticks = (checked["time"] - checked["time"][0, 0]) / TICK_S
-        self._refuse(abs(ticks - np.arange(lead[0])[:, None]) > 1e-3, "time is not that of the next tick")
+        self._refuse(abs(ticks - np.arange(rows)[:, None]) > 1e-3, "time is not that of the next tick")
         self._refuse(checked["alive"] & (checked["seat"] == NOBODY), "a living player has no seat")
         object.__setattr__(self, "channels", checked)
 
@@ -119,7 +127,7 @@ class MatchRecording:
 
     @property
     def sides(self) -> np.ndarray:
-        """For each slot. Two slots are enemies when their sides differ."""
+        """The side of each slot. Two slots are enemies when their sides differ."""
         return np.arange(self.info.slots) % (2 if self.info.mode == "ctf" else self.info.slots)
 
     def team(self, slot: int) -> str | None:
@@ -134,16 +142,15 @@ class MatchRecording:
         """Each life as an ordinary recording, slot by slot. A life is cut where its slot changes hands."""
         lives = []
         for slot in range(self.info.slots):
-            held, deaths = (
-                np.where(self["alive"][:, slot], self["seat"][:, slot], NOBODY),
-                self["deaths"][:, slot],
-            )
-            for start, stop in pairwise([0, *(np.flatnonzero(np.diff(held)) + 1).tolist(), len(held)]):
+            living_seat = np.where(self["alive"][:, slot], self["seat"][:, slot], NOBODY)
+            deaths = self["deaths"][:, slot]
+            changes = (np.flatnonzero(np.diff(living_seat)) + 1).tolist()
+            for start, stop in pairwise([0, *changes, len(self)]):
+                seat = living_seat[start]
                 died = bool(stop < len(self) and deaths[stop] > deaths[start])
-                if held[start] != NOBODY and stop + died - start > 1:
-                    lives.append(
-                        self._run(slot, slice(start, stop + died), self.info.seats[held[start]], died=died)
-                    )
+                end = stop + died  # A life includes the row of its death.
+                if seat != NOBODY and end - start > 1:
+                    lives.append(self._run(slot, slice(start, end), self.info.seats[seat], died=died))
         return lives
 
     def follow(self, slot: int) -> "MatchRun":
@@ -166,7 +173,7 @@ class MatchRecording:
 
 @dataclass(frozen=True, eq=False)
 class MatchRun(Recording):
-    """Some of one slot's rows. It keeps the match's clock, and so does any part of it."""
+    """One slot's play as a recording, such as a life. Its times are the match's, also when it is sliced."""
 
     match: MatchRecording = field(kw_only=True, repr=False)
     slot: int = field(kw_only=True)

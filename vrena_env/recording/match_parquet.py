@@ -18,19 +18,26 @@ _WORDS = {"weapon": WEAPON_NAMES, "flag_state": FLAG_STATES}
 
 
 def column_names(channel: str, slots: int) -> list[str]:
-    """As in a run's file, and `sees_3`, `blue_flag_state`."""
+    """The names of a channel's columns, such as `position_x`, `sees_3` or `blue_flag_state`."""
     shape = MATCH_CHANNELS[channel].shape
     if shape == (MOST_PLAYERS,):
         return [f"{channel}_{slot}" for slot in range(slots)]
-    return named_columns(
-        channel, shape, ("blue_", "red_") if channel.startswith("flag") else ("left_", "right_")
-    )
+    prefixes = ("blue_", "red_") if channel.startswith("flag") else ("left_", "right_")
+    return named_columns(channel, shape, prefixes)
 
 
 def save_match(match: MatchRecording, path: PathLike, *, force: bool = False) -> None:
-    """Write one Parquet file, which `load_match` and `pandas.read_parquet` open."""
-    info, rows = match.info, len(match) * match.info.slots
-    slots, seats = np.arange(rows) % info.slots, match["seat"].ravel()
+    """Write a match as one Parquet file, which `load_match` and `pandas.read_parquet` open.
+
+    Args:
+        match: The match to save.
+        path: The file to write.
+        force: Whether to replace a file that is already there.
+    """
+    info = match.info
+    rows = len(match) * info.slots
+    slots = np.arange(rows) % info.slots
+    seats = match["seat"].ravel()
     columns = {
         "time": match["time"].ravel(),
         "slot": slots,
@@ -45,7 +52,11 @@ def save_match(match: MatchRecording, path: PathLike, *, force: bool = False) ->
 
 
 def load_match(path: PathLike) -> MatchRecording:
-    """A whole match. `load_recordings` gives its lives, as ordinary recordings."""
+    """Load a whole match. `load_recordings` gives its lives instead, as ordinary recordings.
+
+    Args:
+        path: The match's Parquet file.
+    """
     path = Path(path)
     with opened(path) as file:
         if MATCH_KEY not in file.metadata:
@@ -57,12 +68,12 @@ def load_match(path: PathLike) -> MatchRecording:
             f"{path}: there are {len(table):,} rows. It needs one for each of {info.slots} slots "
             "at each tick. Copy the file again."
         )
-    return MatchRecording(
-        info, {name: _channel(table, name, info.slots, path) for name in MATCH_CHANNELS}, path
-    )
+    channels = {name: _channel(table, name, info.slots, path) for name in MATCH_CHANNELS}
+    return MatchRecording(info, channels, path)
 
 
 def _words(codes: np.ndarray, words: list) -> pa.Array:
+    """A column of text, with the word for each code. A negative code gives a null."""
     return pa.array(words, pa.string()).take(pa.array(codes, mask=codes < 0))
 
 
@@ -72,12 +83,15 @@ def _channel(table: pa.Table, channel: str, slots: int, path: Path) -> np.ndarra
         _codes_in(table, name, _WORDS[channel], path) if channel in _WORDS else numbers_in(table, name, path)
         for name in column_names(channel, slots)
     ]
-    columns += [np.zeros(len(table), bool)] * (int(np.prod(shape)) - len(columns))
+    absent_slots = int(np.prod(shape)) - len(columns)  # `sees` and `hears` have room for the largest match.
+    columns += [np.zeros(len(table), bool)] * absent_slots
     return np.stack(columns, axis=1).reshape(-1, slots, *shape)
 
 
 def _codes_in(table: pa.Table, name: str, words: tuple[str, ...], path: Path) -> np.ndarray:
-    numbers, parts = {word: number for number, word in enumerate(words)}, []
+    """Read a column of text as indices into `words`, in any letter case."""
+    numbers = {word: number for number, word in enumerate(words)}
+    parts = []
     for part in column_in(table, name, path).chunks:
         coded = part.dictionary_encode() if pa.types.is_string(part.type) else part
         if pa.types.is_dictionary(coded.type) and not coded.null_count:

@@ -12,12 +12,14 @@ from vrena_env.storage.files import PathLike
 from vrena_env.storage.parquet import named_columns, numbers_in, opened, save_table
 
 VERSION = 2
-RUN_KEY, MATCH_KEY = b"vrena", b"vrena_match"
+RUN_KEY = b"vrena"
+MATCH_KEY = b"vrena_match"
 COLUMNS = {name: named_columns(name, channel.shape) for name, channel in CHANNELS.items()}
 COLUMNS["move"] = ["move_right", "move_ahead"]
 
 
 def to_columns(recording: Recording) -> dict[str, np.ndarray]:
+    """A recording's channels as flat columns, under their names in a file."""
     return {
         name: column
         for channel, values in recording.channels().items()
@@ -26,11 +28,18 @@ def to_columns(recording: Recording) -> dict[str, np.ndarray]:
 
 
 def save_recording(recording: Recording, path: PathLike, *, force: bool = False) -> None:
-    """Write one Parquet file, which `load_recording` and `pandas.read_parquet` open."""
+    """Write a run as one Parquet file, which `load_recording` and `pandas.read_parquet` open.
+
+    Args:
+        recording: The run to save.
+        path: The file to write.
+        force: Whether to replace a file that is already there.
+    """
     save_table(to_columns(recording), RUN_KEY, VERSION, recording.info, path, force=force)
 
 
 def read_parquet(path: Path) -> Recording:
+    """Load a run. A channel with some of its columns needs them all, and so do the time and the position."""
     with opened(path) as file:
         if MATCH_KEY in file.metadata:
             raise InputError(f"{path}: this is a match, not one run. `load_recordings` gives its lives.")

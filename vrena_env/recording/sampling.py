@@ -22,7 +22,7 @@ def step_s(time: np.ndarray) -> float:
 
 
 def every(time: np.ndarray, interval_s: float) -> np.ndarray:
-    """Even times, from the first row for as long as the rows go on."""
+    """Evenly spaced times, from the first row's to at most the last row's."""
     return time[0] + interval_s * np.arange(int((time[-1] - time[0]) / interval_s + 1e-6) + 1)
 
 
@@ -42,7 +42,7 @@ def held(time: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
 
 
 def nearest(time: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Like `held`, but on average neither early nor late, whatever the rate."""
+    """The value of the nearest row. Unlike `held`, it is on average neither early nor late."""
     return values[np.searchsorted((time[1:] + time[:-1]) / 2, times + _SAME_S)]
 
 
