@@ -18,7 +18,9 @@ from vrena_env.arena.loading import load_arena
 from vrena_env.formats.gltf_export import export_gltf
 
 TRIANGLES = 100_000
-WORLDS, STEPS, ROUNDS = 1024, 50, 5
+WORLDS = 1024
+STEPS = 50
+ROUNDS = 5
 
 
 def fine_contrast(triangles: int = TRIANGLES) -> Arena:
@@ -38,7 +40,10 @@ def boulder_field() -> Arena:
     rng = np.random.default_rng(0)
     x, z = np.meshgrid(*[np.linspace(-80, 80, 160)] * 2, indexing="ij")
     grid = np.dstack([x, np.sin(x / 9) * np.sin(z / 7), z])
-    a, b, c, d = grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]
+    a = grid[:-1, :-1]
+    b = grid[:-1, 1:]
+    c = grid[1:, 1:]
+    d = grid[1:, :-1]
     parts = [np.stack(corners, axis=2).reshape(-1, 3, 3) for corners in ((a, b, c), (a, c, d))]
     ball = trimesh.creation.icosphere(2).triangles
     parts += [ball * rng.uniform(1, 4, 3) + rng.uniform((-75, 0, -65), (75, 20, 65)) for _ in range(156)]
@@ -80,7 +85,8 @@ def main() -> None:
     step_s(contrast, actions)
     print(f"{'level':<20}{'triangles':>10}{'load (s)':>10}{'step time / Contrast':>23}")
     with tempfile.TemporaryDirectory() as folder:
-        fine, field = fine_contrast(), boulder_field()
+        fine = fine_contrast()
+        field = boulder_field()
         for arena, suffix in (fine, ".glb"), (field, ".glb"), (field, ".obj"):
             path = Path(folder, arena.name + suffix)
             (save_obj if suffix == ".obj" else export_gltf)(arena, path)

@@ -8,7 +8,8 @@ from plain_pybullet import plain_steps_per_s, steps_per_s
 from vrena_env.games.match.actions import ACTION_SIZES
 from vrena_env.games.match.batch import MatchBatch
 
-WORLDS, PLAYERS = 1024, 4
+WORLDS = 1024
+PLAYERS = 4
 
 
 def random_actions(*shape: int) -> np.ndarray:
@@ -17,7 +18,8 @@ def random_actions(*shape: int) -> np.ndarray:
 
 def batch_rate(mode: str) -> float:
     """Random actions, each held for three steps, with all players' observations and resets as matches end."""
-    batch, actions = MatchBatch(WORLDS, mode, PLAYERS), random_actions(WORLDS, PLAYERS)
+    batch = MatchBatch(WORLDS, mode, PLAYERS)
+    actions = random_actions(WORLDS, PLAYERS)
     batch.reset(True, range(WORLDS))
 
     def step(number: int) -> None:
@@ -30,14 +32,16 @@ def batch_rate(mode: str) -> float:
 
 def among_bots_rate(name: str) -> float:
     """One random learner and three duellists, whose thinking is timed too."""
-    envs, actions = gym.make_vec(name, num_envs=WORLDS, players=PLAYERS), random_actions(WORLDS)
+    envs = gym.make_vec(name, num_envs=WORLDS, players=PLAYERS)
+    actions = random_actions(WORLDS)
     envs.reset(seed=0)
     envs.step(actions[0])
     return steps_per_s(lambda number: envs.step(actions[number // 3 % 64]), 6.0, WORLDS * PLAYERS)
 
 
 def main() -> None:
-    plain, threads = plain_steps_per_s(), numba.config.NUMBA_NUM_THREADS
+    plain = plain_steps_per_s()
+    threads = numba.config.NUMBA_NUM_THREADS
     print(f"{'plain PyBullet loop':<50}{plain:>12,.0f} steps/s")
 
     def show(label: str, rate: float) -> None:

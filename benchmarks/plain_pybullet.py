@@ -21,11 +21,17 @@ def steps_per_s(step: Step, seconds: float = 2.0, worlds: int = 1) -> float:
     return worlds * float(np.median([_rate(step, numbers, seconds / 6) for _ in range(6)][1:]))
 
 
+def in_turns(step: Step, other: Step, rounds: int = 15, other_s: float = 0.1) -> np.ndarray:
+    """The rates of two steps in each round, timed in turns, since a shared machine's speed drifts."""
+    turns = (step, count(), 0.3), (other, count(), other_s)
+    _warm_up, *timings = [[_rate(*turn) for turn in turns] for _ in range(rounds + 1)]
+    return np.transpose(timings)
+
+
 def beside_the_baseline(step: Step, worlds: int = 1, rounds: int = 15) -> tuple[np.ndarray, np.ndarray]:
-    """The rates of `step` and of the plain loop, timed in turns, since a shared machine's speed drifts."""
+    """The rates of `step` and of the plain loop, timed in turns."""
     with plain_loop() as plain:
-        turns = (step, count(), 0.3), (plain, count(), 0.1)
-        own, plains = np.array([[_rate(*turn) for turn in turns] for _ in range(rounds + 1)][1:]).T
+        own, plains = in_turns(step, plain, rounds)
     return own * worlds, plains
 
 
@@ -35,7 +41,8 @@ def plain_steps_per_s(seconds: float = 3.0) -> float:
 
 
 def _rate(step: Step, numbers: Iterator[int], seconds: float) -> float:
-    steps, start = 0, time.perf_counter()
+    steps = 0
+    start = time.perf_counter()
     while (elapsed := time.perf_counter() - start) < seconds:
         step(next(numbers))
         steps += 1
@@ -45,7 +52,8 @@ def _rate(step: Step, numbers: Iterator[int], seconds: float) -> float:
 @contextmanager
 def plain_loop() -> Iterator[Step]:
     """One capsule in Contrast, pulled by one hook, with 5 ticks and 16 rays in a step."""
-    p, arena = import_pybullet(), load_arena("contrast")
+    p = import_pybullet()
+    arena = load_arena("contrast")
     client = {"physicsClientId": p.connect(p.DIRECT)}
     p.setGravity(0, -arena.physics.gravity_mps2, 0, **client)
     p.setTimeStep(TICK_S, **client)

@@ -36,9 +36,11 @@ def load(bot: Path | str) -> None:
 
 def write_runs(folders: list[Path]) -> None:
     """Shifted copies of the pilots' runs fill a bot as more play would, without the minutes of piloting."""
-    runs, rng = default_recordings(load_policy("random").arena), np.random.default_rng(0)
+    runs = default_recordings(load_policy("random").arena)
+    rng = np.random.default_rng(0)
     for number in range(max(SIZES)):
-        run, shift = runs[number % len(runs)], rng.normal(0, (0.4, 0, 0.4))
+        run = runs[number % len(runs)]
+        shift = rng.normal(0, (0.4, 0, 0.4))
         moved = {name: getattr(run, name) + shift for name in ("position", "head_position", "hand_position")}
         first, *others = (
             folder / "runs" / f"{number:05d}.parquet"

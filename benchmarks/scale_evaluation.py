@@ -14,7 +14,8 @@ from vrena_evaluation import compare, judge, show
 from vrena_policies import load_policy
 from vrena_policies.rollout import episode_seeds, play_batch
 
-USUAL, TENFOLD = 1_000, 10_000
+USUAL = 1_000
+TENFOLD = 10_000
 SECONDS = 5
 """Runs are cut off here, so that the whole script takes minutes."""
 
@@ -24,7 +25,8 @@ def record(folder, policy, count):
     rng = np.random.default_rng(0)
     runs = play_batch(load_policy(policy), episode_seeds(0, 250, policy), time_limit_s=SECONDS)
     for number in range(count):
-        run, shift = runs[number % len(runs)], rng.uniform(-0.5, 0.5, 3) * (1, 0, 1)
+        run = runs[number % len(runs)]
+        shift = rng.uniform(-0.5, 0.5, 3) * (1, 0, 1)
         moved = {name: run.need(name) + shift for name in ("position", "head_position", "hand_position")}
         save_recording(replace(run, **moved), folder / f"{number:05d}.parquet")
 

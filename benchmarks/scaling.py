@@ -33,7 +33,8 @@ def in_fresh_process(job, argument):
 
 def growth(name, job, usual, tenfold):
     """Print one row. `usual` and `tenfold` are the job's arguments: sizes, or inputs made beforehand."""
-    (small_s, small_mb), (large_s, large_mb) = in_fresh_process(job, usual), in_fresh_process(job, tenfold)
+    small_s, small_mb = in_fresh_process(job, usual)
+    large_s, large_mb = in_fresh_process(job, tenfold)
     print(
         f"{name:44} {small_s:6.1f} s to {large_s:6.1f} s ({large_s / small_s:4.1f} times)   "
         f"{small_mb:5.0f} MB to {large_mb:5.0f} MB ({large_mb / small_mb:3.1f} times)",

@@ -36,7 +36,9 @@ def our_frame_s(pane, frames):
 
 def bullets_frame_s(pane, frames):
     """The same arena, flags, figure and cameras, in one colour with no shadows. Only drawing is timed."""
-    bullet, arena, spent_s = import_pybullet(), pane.arena, 0.0
+    bullet = import_pybullet()
+    arena = pane.arena
+    spent_s = 0.0
     bullet.connect(bullet.DIRECT)
     for frame in frames:
         camera = pane.camera_at(frame)
@@ -66,7 +68,8 @@ def bullets_frame_s(pane, frames):
 
 
 def finely_cut(arena):
-    corners, faces = arena.triangles.reshape(-1, 3), np.arange(3 * len(arena.triangles)).reshape(-1, 3)
+    corners = arena.triangles.reshape(-1, 3)
+    faces = np.arange(3 * len(arena.triangles)).reshape(-1, 3)
     corners, faces, origins = trimesh.remesh.subdivide_to_size(corners, faces, 1.05, return_index=True)
     return replace(arena, triangles=corners[faces], colours=arena.colours[origins])
 
@@ -84,7 +87,8 @@ def main():
     (run,) = play_batch(load_policy("pilot", arena), episode_seeds(0, 1, "benchmark"))
     pane = Pane(run, arena, ClipSettings())
     frames = np.linspace(0, len(pane.animation) - 1, 12).astype(int).tolist()
-    ours_s, bullets_s = our_frame_s(pane, frames * 10), bullets_frame_s(pane, frames)
+    ours_s = our_frame_s(pane, frames * 10)
+    bullets_s = bullets_frame_s(pane, frames)
     print(f"720p frames: {1 / ours_s:.0f} a second, and PyBullet {1 / bullets_s:.1f}")
     print(f"  {bullets_s / ours_s:.0f} times as fast (target: 20)")
     fine = finely_cut(arena)
@@ -92,7 +96,8 @@ def main():
     print(f"  cut into {len(fine.triangles):,} triangles, a frame takes {fine_s / ours_s:.1f} times as long")
 
     with tempfile.TemporaryDirectory() as folder:
-        recording, out = Path(folder, "run.parquet"), Path(folder, "run.mp4")
+        recording = Path(folder, "run.parquet")
+        out = Path(folder, "run.mp4")
         save_recording(run, recording)
         start = time.perf_counter()
         plays_s = film(run, out)[out] / 30
@@ -102,7 +107,8 @@ def main():
         command = sys.executable, "-m", "vrena_cli", "video", recording, "--out", out, "--force"
         subprocess.run(command, check=True, capture_output=True)
         print(f"  {(time.perf_counter() - start) / plays_s:.2f} for the command, start-up included")
-        short_mb, long_mb = peak_mb(run[: len(run) // 10], out), peak_mb(run, out)
+        short_mb = peak_mb(run[: len(run) // 10], out)
+        long_mb = peak_mb(run, out)
         print(
             f"Python's and NumPy's peak memory, for a clip 10 times as long: {long_mb / short_mb:.2f} times"
         )
