@@ -16,6 +16,9 @@ LANGUAGES_NOT_RUN = {
     "text": "it is output or a diagram",
 }
 
+NEEDS_TORCH = r"train ppo|stable_baselines3|--to onnx"
+"""A page with such an example is skipped where torch is not installed."""
+
 PLACEHOLDERS = {"KIND": "qlearning", "ARENA": "testmap"}
 
 REWRITES = {

@@ -1,5 +1,6 @@
 """Runs the fenced blocks of every page. A new block runs unless `smaller.py` lists it."""
 
+import re
 import sys
 from contextlib import closing
 
@@ -7,6 +8,7 @@ import pytest
 
 from vrena_evaluation.jobs.pickling import pack, unpack
 
+from . import smaller
 from .pages import PAGES, ROOT, Block, blocks
 from .reader import Reader
 from .stand_ins import StandIns
@@ -48,7 +50,9 @@ def reader(vrena, stand_ins, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
-def test_the_examples_run(reader, page):
+def test_the_examples_run(reader, page, request):
+    if any(re.search(smaller.NEEDS_TORCH, block.text) for block in blocks(page)):
+        request.getfixturevalue("torch")
     failures = []
     for block in blocks(page):
         try:
