@@ -11,9 +11,9 @@ def command(
     force: flags.Force = False,
     as_json: flags.Json = False,
 ) -> None:
-    """Fit the hook model and the physics constants to recordings.
+    """Fit an arena's physics to recordings: the hook model and its constants, or those of walking.
 
-    The search starts from Contrast's constants, whatever the arena's own are.
+    The arena gives the surfaces, the way of travel and the body's size.
 
     Example: vrena calibrate logs --arena my_level.glb --out physics.toml
     """
@@ -32,7 +32,8 @@ def command(
         as_json,
         vars(found) | {"physics": found.physics.model_dump()},
         found.toml(),
-        f"Fitted: hook_model, {', '.join(found.fitted)}. The rest are the arena's own.",
+        f"Fitted: {', '.join(found.fitted)}.",
+        f"The recordings do not determine: {', '.join(found.undetermined)}.",
         f"Replays drift by a median of {found.median_error_m:.2f} m with these constants, "
         f"and by {found.arena_error_m:.2f} m with the arena's own.",
         "Put this table in the arena's TOML file." if better else "The arena's own constants can stay.",

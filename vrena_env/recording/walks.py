@@ -1,5 +1,8 @@
 """A walker's recording as commands on every tick, and how well those commands repeat its play."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from vrena_env.arena.arena import Arena
@@ -9,23 +12,50 @@ from vrena_env.engine.vectors import load, store
 from vrena_env.locomotion.walking.motion import travel
 from vrena_env.locomotion.walking.recovery import RecoveredWalk, place, recover_walk
 from vrena_env.locomotion.walking.walker import WALKER, WalkConstants, heading_of, view_angles, walk_constants
+from vrena_env.recording.footing import find_footing
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError
 
 WINDOW_TICKS = 50
 LONGEST_S = 6 * 3600
+_SIMULATED = "move", "jump", "velocity", "grounded", "head_rotation"
 
 
-def walk_of(recording: Recording, arena: Arena, physics: Physics | None = None) -> RecoveredWalk:
-    """The recording's own commands if the simulator made it, and otherwise recovered ones."""
+def check_duration(recording: Recording) -> None:
+    """Refuse a recording that is too long to simulate tick by tick."""
     if recording.duration_s > LONGEST_S:
         raise InputError(
             f"{recording.name} lasts over {LONGEST_S // 3600} hours. Check that its time is in seconds."
         )
-    needed = "move", "jump", "velocity", "grounded", "head_rotation"
-    if not (set(needed) <= recording.channels().keys() and np.allclose(np.diff(recording.time), TICK_S)):
+
+
+def has_commands(recording: Recording) -> bool:
+    """Whether a recording has a walker's state and commands on every tick, as the simulator's do."""
+    return set(_SIMULATED) <= recording.channels().keys() and np.allclose(np.diff(recording.time), TICK_S)
+
+
+def on_the_floor(runs: Sequence[Recording], arena: Arena) -> list[Recording]:
+    """The runs, with logs raised or lowered alike so that the arena's walker stands on its floors."""
+    for run in runs:
+        if run.travel == "hooks":
+            raise InputError(
+                f"{run.name} was played with hooks, and players walk in {arena.name}. "
+                'Give an arena with travel = "hooks".'
+            )
+    logged = [run.position for run in runs if not has_commands(run)]
+    rise_m = find_footing(arena, np.vstack(logged)).rise_m if logged else None
+    if not rise_m:
+        return list(runs)
+    rise = np.array([0, rise_m, 0])
+    return [run if has_commands(run) else replace(run, position=run.position + rise) for run in runs]
+
+
+def walk_of(recording: Recording, arena: Arena, physics: Physics | None = None) -> RecoveredWalk:
+    """The recording's own commands if the simulator made it, and otherwise recovered ones."""
+    check_duration(recording)
+    if not has_commands(recording):
         return recover_walk(arena, recording.time, recording.position, recording.head_rotation, physics)
-    move, jump, velocity, grounded, head_rotation = map(recording.need, needed)
+    move, jump, velocity, grounded, head_rotation = map(recording.need, _SIMULATED)
     yaw, pitch = view_angles(head_rotation)
     leaves_ground = grounded & ~np.append(grounded[1:], True)
     takes_off = jump & leaves_ground & (np.append(velocity[1:, 1], 0) > 0)
@@ -43,7 +73,7 @@ def calm_windows(walk: RecoveredWalk, every_ticks: int = WINDOW_TICKS) -> np.nda
 def simulate_windows(
     walk: RecoveredWalk, starts: np.ndarray, ticks: int, engine: Engine, physics: WalkConstants
 ) -> np.ndarray:
-    """(windows, ticks + 1, 3): where the commands alone take a walker from its logged state at each start."""
+    """Where the commands alone take a walker from its logged state at each start: (windows, ticks + 1, 3)."""
     commands = np.zeros(len(walk), WALKER)
     commands["move"] = walk.move
     commands["jump"] = walk.jump
@@ -76,6 +106,7 @@ def _obey_commands(
     start: int,
     stop: int,
 ) -> None:
+    """Fill `paths` with the positions of walkers who obey the commands from their own start on."""
     for window in range(start, stop):
         walker = walkers[window]
         place(scene, physics, walker, positions[window], velocities[window], grounded[window])

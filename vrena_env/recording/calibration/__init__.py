@@ -1,1 +1,1 @@
-"""Fitting an arena's hook model and physics constants to recordings."""
+"""Fitting an arena's physics constants to recordings."""

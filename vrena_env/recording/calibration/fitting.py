@@ -1,149 +1,29 @@
-"""The search for the constants under which simulated windows follow the recorded ones."""
+"""Fitting an arena's physics to recordings, under either way of travel."""
 
-from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import dataclass, replace
-
-import numpy as np
-import tomli_w
-from scipy.optimize import least_squares
+from dataclasses import replace
 
 from vrena_env.arena.loading import ArenaLike
-from vrena_env.arena.physics import Physics
-from vrena_env.engine.interface import Engine, make_engine
-from vrena_env.recording.calibration.windows import Windows, windows_of
+from vrena_env.recording.calibration.hooks import fit_hooks
+from vrena_env.recording.calibration.result import Calibration
+from vrena_env.recording.calibration.walking import fit_walking
 from vrena_env.recording.loading import RecordingsLike, arena_of, load_recordings
-from vrena_env.recording.recording import Recording
-from vrena_env.recording.replay import drift
-from vrena_env.storage.errors import InputError
 from vrena_env.storage.progress import Progress, silent
-
-_BOUNDS = {
-    "hook_speed_mps": (0.5, 100.0),
-    "gravity_mps2": (0.0, 100.0),
-    "pull_mps2": (0.5, 1000.0),
-    "drag_per_s": (0.0, 10.0),
-    "hook_ahead_m": (0.0, 2.0),
-    "friction": (0.0, 10.0),
-    "wall_friction": (0.0, 10.0),
-    "slack_m": (0.01, 100.0),
-}
-_STRONGEST = "hook_speed_mps", "gravity_mps2", "pull_mps2"
-_IN_FLIGHT = ["hook_speed_mps", "gravity_mps2", "drag_per_s", "hook_ahead_m"]
-_AT_SURFACES = ["friction", "wall_friction", "slack_m"]
-_SCAN = 1, 0.1, 0.25, 0.5, 0.75, 1.5, 2, 3, 4, 6
-_NOISE_M = 0.2
-"""Misses beyond this count for less and less."""
-_LEAST_SIZE = 0.5
-"""The size that changes are measured against, for a constant that is smaller."""
-
-
-@dataclass(frozen=True)
-class Calibration:
-    physics: Physics
-    fitted: tuple[str, ...]
-    """The constants that the recordings bear on. The others are the arena's own."""
-    flight_error_m: dict[str, float]
-    """For each hook model at its best, the mean miss within windows of flight."""
-    median_error_m: float
-    """Of whole replays, from each recording's first position."""
-    arena_error_m: float
-    """The same, under the arena's own constants."""
-
-    def toml(self) -> str:
-        return tomli_w.dumps({"physics": self.physics.model_dump()})
 
 
 def calibrate(
     recordings: RecordingsLike, arena: ArenaLike | None = None, *, progress: Progress = silent
 ) -> Calibration:
-    """The search starts from Contrast's constants. The arena gives the surfaces and the body's size.
+    """Find the physics constants under which the simulator repeats some recorded play.
 
-    The constants of flight are fitted where nothing is touched, because engines differ most in their
-    contacts, and that difference would leak into gravity. The others are then fitted on all the play.
+    Args:
+        recordings: Recordings, or files or folders of them.
+        arena: It gives the surfaces, the way of travel and the body's size. The search does not start from
+            its other constants. By default it is the arena that the recordings name.
+        progress: Called with the number of stages that are done, and their total.
     """
     runs = load_recordings(recordings)
-    windows = windows_of(runs)
-    if windows is None:
-        raise InputError(
-            f"{runs[0].name}: no hook ever holds, or there are under two samples a second. "
-            "Calibration needs some hooked play."
-        )
     arena = arena_of(runs, arena)
-    flights = windows_of(runs, clear_of=arena)
-    # Without surfaces a wrong guess hits nothing either, so the error is smooth.
-    open_air = replace(arena, triangles=np.eye(3) + 900_000, colours=np.zeros(3)) if flights else arena
-    flights = flights or windows
-    body = arena.physics.model_dump(include={"radius_m", "height_m", "eye_m"})
-    with closing(make_engine("numba", arena)) as engine, closing(make_engine("numba", open_air)) as air:
-        arena_error_m = _replay_error_m(runs, engine, arena.physics)
-        fits, names = {}, {"pull": [*_IN_FLIGHT, "pull_mps2"], "reel": _IN_FLIGHT}
-        for done, model in enumerate(names):
-            progress(done, 3)
-            start = Physics.model_validate(body | {"hook_model": model})
-            rough = _descend(flights, air, start, [name for name in names[model] if name in _STRONGEST], 0.05)
-            fits[model] = _descend(flights, air, rough, names[model], 0.01)
-        errors_m = {model: flights.error_m(air, physics) for model, physics in fits.items()}
-        # A strong enough pull is a reel, so it has to earn its extra constant.
-        model = "pull" if errors_m["pull"] < 0.8 * errors_m["reel"] else "reel"
-        progress(2, 3)
-        fitted = [name for name in names[model] if _matters(name, flights, air, fits[model])]
-        rest = [name for name in names[model] + _AT_SURFACES if name not in fitted]
-        best = _fit_rest(windows, engine, fits[model], rest)
-        fitted += [name for name in rest if _matters(name, windows, engine, best)]
-        found = {name: round(getattr(best, name), 3) for name in fitted}
-        if (longest_m := _longest_shot_m(runs, best.eye_m)) > arena.physics.reach_m + 1:
-            found["reach_m"] = min(longest_m, 10_000.0)
-        physics = arena.physics.model_copy(update=found | {"hook_model": model})
-        error_m = _replay_error_m(runs, engine, physics)
-    progress(3, 3)
-    return Calibration(physics, tuple(found), errors_m, error_m, arena_error_m)
-
-
-def _fit_rest(windows: Windows, engine: Engine, physics: Physics, names: list[str]) -> Physics:
-    """Contacts put bumps in the error, so a scan of each constant finds the valley to descend in."""
-    for name in names:
-        values = np.clip(np.multiply(getattr(physics, name), _SCAN), *_BOUNDS[name]).tolist()
-        scan = [physics.model_copy(update={name: value}) for value in values]
-        physics = min(scan, key=lambda each: windows.error_m(engine, each))
-    return _descend(windows, engine, physics, names, 0.05)
-
-
-def _descend(windows: Windows, engine: Engine, start: Physics, names: list[str], step: float) -> Physics:
-    def physics(values: np.ndarray) -> Physics:
-        return start.model_copy(update=dict(zip(names, values.tolist(), strict=True)))
-
-    def misses(values: np.ndarray) -> np.ndarray:
-        return windows.misses(engine, physics(values)).ravel()
-
-    def slopes(values: np.ndarray) -> np.ndarray:
-        here, moves = misses(values), np.diag(step * np.maximum(values, _LEAST_SIZE))
-        return np.column_stack([(misses(values + move) - here) / move.sum() for move in moves])
-
-    low, high = np.array([_BOUNDS[name] for name in names]).T
-    first = np.array([getattr(start, name) for name in names]).clip(low + 1e-4, high - 1e-4)
-    options = {"loss": "soft_l1", "f_scale": _NOISE_M, "x_scale": first.clip(_LEAST_SIZE), "ftol": 1e-4}
-    return physics(least_squares(misses, first, slopes, (low, high), max_nfev=30, **options).x)
-
-
-def _matters(name: str, windows: Windows, engine: Engine, physics: Physics) -> bool:
-    """Whether the recordings fit worse when a constant is a half larger, or a half smaller."""
-    value, error_m = getattr(physics, name), windows.error_m(engine, physics)
-    others = value / 2, value + max(value, _LEAST_SIZE) / 2
-    worst_m = max(windows.error_m(engine, physics.model_copy(update={name: other})) for other in others)
-    return worst_m > 1.02 * error_m + 1e-4
-
-
-def _longest_shot_m(runs: Sequence[Recording], eye_m: float) -> float:
-    """From the eyes, in whole metres. A hook that left from a hand may have flown a little less."""
-    longest_m = 0.0
-    for run in runs:
-        hooked = run.need("hooked")
-        rows, hands = np.nonzero(hooked[1:] & ~hooked[:-1])
-        shots = run.need("anchor")[rows + 1, hands] - run.position[rows + 1] - (0, eye_m, 0)
-        longest_m = max(longest_m, np.linalg.norm(shots, axis=1).max(initial=0))
-    return float(np.ceil(longest_m))
-
-
-def _replay_error_m(runs: Sequence[Recording], engine: Engine, physics: Physics) -> float:
-    return float(np.median(np.concatenate([drift(run, engine, physics.constants()).error_m for run in runs])))
+    fit = fit_walking if arena.physics.travel == "walk" else fit_hooks
+    found = fit(runs, arena, progress)
+    numbers = [name for name, value in found.physics.model_dump().items() if not isinstance(value, str)]
+    return replace(found, undetermined=tuple(name for name in numbers if name not in found.fitted))

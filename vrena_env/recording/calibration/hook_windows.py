@@ -1,4 +1,4 @@
-"""Short pieces of recorded play, and how far a simulation of each one misses it.
+"""Short pieces of play on hooks, and how far a simulation of each one misses it.
 
 One slip on an edge changes all the rest of a run. So each window starts afresh, from a recorded position.
 """
@@ -17,15 +17,18 @@ from vrena_env.recording.recording import Recording
 from vrena_env.recording.replay import follow_hooks
 from vrena_env.recording.sampling import in_ticks, rows_at
 
-WINDOW_TICKS, MOST_WINDOWS = 100, 80
-_SAMPLES, _LEAST_SAMPLES = 16, 4
+WINDOW_TICKS = 100
+MOST_WINDOWS = 80
+_SAMPLES = 16
+_LEAST_SAMPLES = 4
 _WINDOW_EVERY_S = 0.2
 _TOUCHING_M = 0.15
-_NUDGE_MPS, _DAMPING_S2 = 0.2, 0.01
+_NUDGE_MPS = 0.2
+_DAMPING_S2 = 0.01
 
 
-class Windows(NamedTuple):
-    """Each array has a row for each window."""
+class HookWindows(NamedTuple):
+    """Windows of recorded play. Each array has a row for each window."""
 
     hooked: np.ndarray
     anchor: np.ndarray
@@ -37,7 +40,7 @@ class Windows(NamedTuple):
     velocity_is_guessed: np.ndarray
 
     def misses(self, engine: Engine, physics: Physics) -> np.ndarray:
-        """From each simulated position to the recorded one."""
+        """The vector from each simulated position to the recorded one."""
         velocity = self.velocity.copy()
         misses = self._misses(engine, physics, velocity)
         # Each window's unknown first velocity is fitted too, by damped Gauss-Newton steps that have to help.
@@ -48,25 +51,32 @@ class Windows(NamedTuple):
             tried = velocity + np.linalg.solve(damped, slopes.mT @ misses.reshape(len(misses), -1, 1))[..., 0]
             after = self._misses(engine, physics, tried)
             better = self.velocity_is_guessed & ((after**2).sum(axis=(1, 2)) < (misses**2).sum(axis=(1, 2)))
-            velocity[better], misses[better] = tried[better], after[better]
+            velocity[better] = tried[better]
+            misses[better] = after[better]
         return misses
 
     def error_m(self, engine: Engine, physics: Physics) -> float:
+        """The mean length of the misses."""
         return float(np.linalg.norm(self.misses(engine, physics), axis=-1).mean())
 
     def _misses(self, engine: Engine, physics: Physics, velocity: np.ndarray) -> np.ndarray:
-        players, path = np.zeros(len(velocity), PLAYER), np.empty((len(velocity), WINDOW_TICKS + 2, 3))
-        players["position"], players["velocity"] = self.position[:, 0], velocity
+        players = np.zeros(len(velocity), PLAYER)
+        players["position"] = self.position[:, 0]
+        players["velocity"] = velocity
+        path = np.empty((len(velocity), WINDOW_TICKS + 2, 3))
         engine.run(follow_hooks, len(players), physics.constants(), players, self.hooked, self.anchor, path)
-        window, tick, share = np.arange(len(path))[:, None], self.tick.astype(int), self.tick[..., None] % 1
+        window = np.arange(len(path))[:, None]
+        tick = self.tick.astype(int)
+        share = self.tick[..., None] % 1
         return self.position - (path[window, tick] * (1 - share) + path[window, tick + 1] * share)
 
 
-def windows_of(runs: Sequence[Recording], clear_of: Arena | None = None) -> Windows | None:
+def windows_of(runs: Sequence[Recording], clear_of: Arena | None = None) -> HookWindows | None:
     """Windows spread over the play, or None if no hook holds in any. With an arena, they touch nothing."""
     spans = []
     for run in runs:
-        hooked, _ = run.need("hooked", "Calibration"), run.need("anchor", "Calibration")
+        hooked = run.need("hooked", "Calibration")
+        run.need("anchor", "Calibration")
         firsts = np.unique((run.time - run.time[0]) // _WINDOW_EVERY_S, return_index=True)[1]
         stops = np.searchsorted(run.time, run.time[firsts] + WINDOW_TICKS * TICK_S + 1e-9, side="right")
         if clear_of:
@@ -81,17 +91,19 @@ def windows_of(runs: Sequence[Recording], clear_of: Arena | None = None) -> Wind
     windows = [_window(run[rows]) for run, rows in (spans[each] for each in chosen)]
     if not any(hooked.any() for hooked, *_ in windows):
         return None
-    return Windows(*map(np.array, zip(*windows, strict=True)))
+    return HookWindows(*map(np.array, zip(*windows, strict=True)))
 
 
 def _touches(run: Recording, arena: Arena) -> np.ndarray:
     """Whether the body is at a surface on each row, or on its way there from the row before."""
-    body, step = arena.physics.constants(), np.diff(run.position, axis=0, prepend=run.position[:1])
+    body = arena.physics.constants()
+    step = np.diff(run.position, axis=0, prepend=run.position[:1])
     points = run.position[:, None] - step[:, None] * np.array([0, 0.25, 0.5, 0.75])[:, None]
     return np.isfinite(clearance(arena, points, body.radius_m + _TOUCHING_M, body.half_axis_m)[0]).any(axis=1)
 
 
 def _window(part: Recording) -> tuple[np.ndarray, ...]:
+    """One window's row of each of the fields of `HookWindows`."""
     tick = in_ticks(part.time)
     row = rows_at(tick.round(), np.arange(WINDOW_TICKS + 2))
     samples = np.linspace(0, len(part) - 1, _SAMPLES).round().astype(int)
