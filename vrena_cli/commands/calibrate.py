@@ -34,6 +34,7 @@ def command(
         found.toml(),
         f"Fitted: {', '.join(found.fitted)}.",
         f"The recordings do not determine: {', '.join(found.undetermined)}.",
+        *([f"The kind of movement is nearest to the preset {found.preset}."] if found.preset else []),
         f"Replays drift by a median of {found.median_error_m:.2f} m with these constants, "
         f"and by {found.arena_error_m:.2f} m with the arena's own.",
         "Put this table in the arena's TOML file." if better else "The arena's own constants can stay.",

@@ -22,6 +22,8 @@ class Calibration:
     """The same, under the arena's own constants."""
     undetermined: tuple[str, ...] = ()
     """The other constants. They are the arena's own, or on foot those of the preset that fits best."""
+    preset: str | None = None
+    """On foot, the preset whose kind of movement fits best."""
 
     def toml(self) -> str:
         """The `[physics]` table for an arena's file."""

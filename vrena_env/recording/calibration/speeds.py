@@ -24,6 +24,9 @@ _LEAST_ARCS = 3
 _STRIDE_S = 0.3
 _LEAST_RUNNING_S = 1.0
 _LEAST_SPEED_MPS = 0.2
+_STRAIGHT = 0.9995
+"""A stride is straight if its ends are apart by this share of its length."""
+_LEAST_STRAIGHT_STRIDES = 20
 _MODE_WIDTH = 0.02
 """Values that differ by about this share count as the same."""
 
@@ -40,20 +43,18 @@ class FlightArc(NamedTuple):
 def measure_speeds(runs: Sequence[Recording], arena: Arena) -> dict[str, float]:
     """Those of `run_speed_mps`, `gravity_mps2` and `jump_speed_mps` that the play shows."""
     arcs: list[FlightArc] = []
-    strides_mps = []
+    strides = []
     running_s = 0.0
     for run in runs:
         time, position = _moving_rows(run)
         above_m = heights_above_ground(arena, position)
         arcs += _arcs(time, position[:, 1], above_m)
-        speeds_mps = _level_speeds_mps(time, position, above_m)
-        strides_mps += speeds_mps.tolist()
-        running_s += len(speeds_mps) / len(time) * run.duration_s
+        strides.append(_strides(time, position, above_m))
+        running_s += len(strides[-1]) / len(time) * run.duration_s
 
     found = {}
     if running_s >= _LEAST_RUNNING_S:
-        # Weighted by the distance covered, so that full speed outweighs starting, stopping and creeping.
-        found["run_speed_mps"] = _mode(strides_mps, weights=strides_mps)
+        found["run_speed_mps"] = _run_speed_mps(*np.vstack(strides).T)
     if len(arcs) >= _LEAST_ARCS:
         gravity_mps2 = _median([arc.gravity_mps2 for arc in arcs], [arc.duration_s**2 for arc in arcs])
         found["gravity_mps2"] = gravity_mps2
@@ -96,23 +97,34 @@ def _arcs(time: np.ndarray, height_m: np.ndarray, above_m: np.ndarray) -> Iterat
         yield FlightArc(float(gravity_mps2), float(np.ptp(since_s)), float(rise_m) if is_jump else None)
 
 
-def _level_speeds_mps(time: np.ndarray, position: np.ndarray, above_m: np.ndarray) -> np.ndarray:
-    """The speed along the path, over the stride from each row on, where the walker stays on the ground."""
+def _strides(time: np.ndarray, position: np.ndarray, above_m: np.ndarray) -> np.ndarray:
+    """The speed and the straightness of the stride from each row on, where the walker stays on the ground."""
     steps_m = np.linalg.norm(np.diff(position[:, ::2], axis=0), axis=1)
     travelled_m = np.append(0, steps_m.cumsum())
     rows_aloft = np.append(0, (above_m >= _STANDING_M).cumsum())
     last = np.searchsorted(time, time + _STRIDE_S)
     first = np.flatnonzero(last < len(time))
     last = last[first]
-    speeds_mps = (travelled_m[last] - travelled_m[first]) / (time[last] - time[first])
-    return speeds_mps[(rows_aloft[last + 1] == rows_aloft[first]) & (speeds_mps > _LEAST_SPEED_MPS)]
+    lengths_m = travelled_m[last] - travelled_m[first]
+    speeds_mps = lengths_m / (time[last] - time[first])
+    chords_m = np.linalg.norm((position[last] - position[first])[:, ::2], axis=1)
+    runs = (rows_aloft[last + 1] == rows_aloft[first]) & (speeds_mps > _LEAST_SPEED_MPS)
+    return np.column_stack([speeds_mps[runs], chords_m[runs] / lengths_m[runs]])
+
+
+def _run_speed_mps(speeds_mps: np.ndarray, straightness: np.ndarray) -> float:
+    """The speed at which the most distance is covered in a straight line."""
+    usual_mps = _mode(speeds_mps, weights=speeds_mps)
+    # Under Quake's movement, turning gains speed. Much slower straight strides are slides along walls.
+    is_plain = (straightness > _STRAIGHT) & (speeds_mps > 0.8 * usual_mps)
+    return _mode(speeds_mps[is_plain]) if is_plain.sum() >= _LEAST_STRAIGHT_STRIDES else usual_mps
 
 
 def _median(values: list[float], weights: list[float]) -> float:
     return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
 
 
-def _mode(values: list[float] | np.ndarray, weights: list[float] | None = None) -> float:
+def _mode(values: np.ndarray, weights: np.ndarray | None = None) -> float:
     """The most usual of some positive values: the peak of their smoothed histogram, on a log scale."""
     logs = np.log(values)
     bins_per_width = 8

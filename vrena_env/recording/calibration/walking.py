@@ -2,6 +2,9 @@
 
 The three speeds are measured on the path. The kind of movement is then chosen by how closely a simulated
 walker can follow windows of that path.
+
+A log has no keys, and the more freely a walker can accelerate, the better it can follow any path. So a log
+only chooses between the presets. Single constants are fitted where the keys were recorded.
 """
 
 from collections.abc import Sequence
@@ -15,7 +18,14 @@ from vrena_env.engine.interface import Engine, make_engine
 from vrena_env.recording.calibration.result import Calibration
 from vrena_env.recording.calibration.speeds import measure_speeds
 from vrena_env.recording.recording import Recording
-from vrena_env.recording.walks import WINDOW_TICKS, calm_windows, on_the_floor, walk_of, window_errors_m
+from vrena_env.recording.walks import (
+    WINDOW_TICKS,
+    calm_windows,
+    has_commands,
+    on_the_floor,
+    walk_of,
+    window_errors_m,
+)
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.progress import Progress
 
@@ -31,7 +41,8 @@ _RESPONSE = (
 _MOST = {"stop_speed_mps": 50.0, "air_speed_mps": 100.0}
 _STAIRS_M = 0.45, 0.6, 0.9
 _SCAN = 0.25, 0.5, 0.8, 1.25, 2.0
-_CLEARLY_BETTER = 0.9
+_SCAN_ROUNDS = 3
+_CLEARLY_BETTER = 0.75
 _NOTICEABLY_WORSE = 1.03
 _NOISE_M = 0.05
 _PIECE_S = 20.0
@@ -57,18 +68,19 @@ def fit_walking(runs: Sequence[Recording], arena: Arena, progress: Progress) -> 
         progress(1, 3)
         forms = {preset: _with_stairs(_in_form(measured, preset), trial) for preset in PRESETS}
         errors_m = {preset: trial.error_m(physics) for preset, physics in forms.items()}
-        best = forms[min(errors_m, key=errors_m.__getitem__)]
+        # Direct movement can follow all that Quake's can at running speed, so a near tie is Quake's.
+        preset = "direct" if errors_m["direct"] < _CLEARLY_BETTER * errors_m["quake"] else "quake"
+        best = forms[preset]
+        fitted = list(speeds)
         progress(2, 3)
-        for name in _RESPONSE:
-            better = min((_scaled(best, name, factor) for factor in _SCAN), key=trial.error_m)
-            if trial.error_m(better) < _CLEARLY_BETTER * trial.error_m(best):
-                best = better
-        fitted = [*speeds, *(name for name in _RESPONSE if _is_determined(name, best, trial))]
+        if all(map(has_commands, pieces)):
+            best = _with_response_fitted(best, trial)
+            fitted += [name for name in _RESPONSE if _is_determined(name, best, trial)]
         if best.step_m != arena.physics.step_m:
             fitted.append("step_m")
         median_m, arena_median_m = trial.calm_medians_m(best, arena.physics)
     progress(3, 3)
-    return Calibration(best, tuple(fitted), errors_m, median_m, arena_median_m)
+    return Calibration(best, tuple(fitted), errors_m, median_m, arena_median_m, preset=preset)
 
 
 class _WindowTrial:
@@ -150,6 +162,15 @@ def _with_stairs(physics: Physics, trial: _WindowTrial) -> Physics:
     ]
     least_m = min(map(trial.error_m, tried))
     return next(each for each in tried if trial.error_m(each) <= _NOTICEABLY_WORSE * least_m)
+
+
+def _with_response_fitted(physics: Physics, trial: _WindowTrial) -> Physics:
+    """Scale one constant at a time, for as long as that makes the recorded keys repeat the play better."""
+    for name in _RESPONSE * _SCAN_ROUNDS:
+        better = min((_scaled(physics, name, factor) for factor in _SCAN), key=trial.error_m)
+        if _NOTICEABLY_WORSE * trial.error_m(better) < trial.error_m(physics):
+            physics = better
+    return physics
 
 
 def _scaled(physics: Physics, name: str, factor: float) -> Physics:
