@@ -40,7 +40,7 @@ def command(
         str | None, flags.option("x,z,-y", "The log's axes that are our X, Y (up) and Z.")
     ] = None,
     metres_per_unit: Annotated[
-        float | None, flags.option("METRES", "The length of one of the log's units.")
+        float | None, flags.option("METRES", "The length of one of the file's units.")
     ] = None,
     forward: Annotated[
         str | None, flags.option("AXIS", "The log's axis that an unturned head looks along.")

@@ -13,7 +13,7 @@ _LEAST_STANDING_SHARE = 0.1
 _CLEARANCE_M = 0.001
 
 
-class Footing(NamedTuple):
+class LogFooting(NamedTuple):
     """How a log's positions lie to an arena's floors."""
 
     rise_m: float | None
@@ -22,7 +22,7 @@ class Footing(NamedTuple):
     """The share of the rows that have a floor below them."""
 
 
-def find_footing(arena: Arena, positions: np.ndarray) -> Footing:
+def find_footing(arena: Arena, positions: np.ndarray) -> LogFooting:
     """Find the height above the floor at which a log's positions gather, since players mostly stand.
 
     The positions may be of any point between the feet and the top of the head.
@@ -40,7 +40,7 @@ def find_footing(arena: Arena, positions: np.ndarray) -> Footing:
         if len(standing_m) > max(most_standing, _LEAST_STANDING_SHARE * len(sample)):
             most_standing = len(standing_m)
             rise_m = round(float(start_m - np.median(standing_m)) + _CLEARANCE_M, 4)
-    return Footing(rise_m, over_floor_share)
+    return LogFooting(rise_m, over_floor_share)
 
 
 def _lowest_cluster(heights_m: np.ndarray) -> np.ndarray:
