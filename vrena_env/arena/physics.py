@@ -46,7 +46,7 @@ PRESETS: dict[str, dict[str, float]] = {
         "stop_speed_mps": 3.125,
         "air_acceleration_per_s": 10.0,
         "air_friction_per_s": 0.0,
-        "air_speed_mps": 0.9375,
+        "air_speed_mps": 1.16,  # In 50 ticks, this gains the speed that its 0.94 does in 77 frames.
         "step_m": 0.5625,
         "snap_m": 0.03125,
         "slope_deg": 45.5,

@@ -1,8 +1,8 @@
 """Recovering a walker's commands from a log of positions and gaze, which has no keys.
 
 The path is smoothed, since a server's clock jitters. Jumps are found by their arcs. A simulated walker then
-follows the path with those jumps, and its keys are the commands. Where no keys can keep it on the path,
-something else moved the player, such as a blast.
+follows the path with those jumps, and its keys are the commands. Where the player gains a speed that
+keys cannot give, and the simulated walker loses the path, something shoved the player, such as a blast.
 """
 
 import math
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d, minimum_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d, minimum_filter1d, uniform_filter1d
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S, Physics
@@ -34,13 +34,15 @@ from vrena_env.locomotion.walking.walker import (
 
 CATCH_UP_S = 0.2
 """The time in which a walker that follows a path makes up for being off it."""
-JUMP_WAIT_TICKS = 4
-"""A jump that falls due in the air is made on landing, if that comes within this many ticks."""
 SHOVE_LASTS_S = 1.0
-_SHOVE_NOTICED_S = 0.3
+_BEFORE_SHOVE_S = 0.1
 _SMOOTHING_STEPS = 1.2  # The width of the smoothing, in steps of the log.
 _OFF_PATH_M = 0.6
-_SHOVE_SHARE = 0.35  # Of the running speed. A smaller misfit of the velocity is a drift.
+_BOOST_TICKS = 3
+_BOOST_SHARE = 0.2
+_LOST_WITHIN_S = 0.5
+_JUMP_EARLY_TICKS = 8
+_JUMP_LATE_TICKS = 5
 _FINE = 4  # Readings in a tick, for smoothing.
 
 
@@ -61,7 +63,7 @@ class RecoveredWalk:
     takes_off: np.ndarray
     """Whether a jump begins."""
     shoved: np.ndarray
-    """Whether something other than its keys has just moved the walker."""
+    """Whether a shove begins."""
 
     def __len__(self) -> int:
         return len(self.time)
@@ -69,7 +71,7 @@ class RecoveredWalk:
     @property
     def calm(self) -> np.ndarray:
         """The ticks that are clear of shoves and of what follows them."""
-        before, after = round(_SHOVE_NOTICED_S / TICK_S), round(SHOVE_LASTS_S / TICK_S)
+        before, after = round(_BEFORE_SHOVE_S / TICK_S), round(SHOVE_LASTS_S / TICK_S)
         return np.convolve(self.shoved, np.ones(before + after + 1))[before:][: len(self)] == 0
 
 
@@ -94,10 +96,12 @@ def recover_walk(
 
     followed = np.zeros(len(ticks), WALKER)
     followed["heading"] = heading_of(yaw)
-    shoved = np.zeros(len(ticks), bool)
+    lost = np.zeros(len(ticks), bool)
     grounded = (heights < LANDING_M) | takes_off
-    arguments = path, velocity, grounded, takes_off, np.zeros(1, WALKER), followed, shoved
+    followed["jump"] = _jump_button(takes_off, grounded)
+    arguments = path, velocity, grounded, np.zeros(1, WALKER), followed, lost
     NumbaEngine(arena).run(_follow, 1, walk_constants(arena, physics), *arguments)
+    shoved = _first_of_each(_boosts(physics, velocity, heights) & _soon(lost))
     commands = followed["move"].copy(), followed["jump"].copy()
     return RecoveredWalk(ticks, path, velocity, grounded, yaw, pitch, *commands, takes_off, shoved)
 
@@ -120,6 +124,47 @@ def find_jumps(physics: Physics, height_m: np.ndarray, above_ground_m: np.ndarra
     misfit_m[~(is_low & leaves_ground)] = np.inf
     is_best = misfit_m == minimum_filter1d(misfit_m, 2 * span + 1)
     return is_best & (misfit_m < 0.16 * apex_m)
+
+
+def _jump_button(takes_off: np.ndarray, grounded: np.ndarray) -> np.ndarray:
+    """The button is held around each take-off, and from the air before it where one hop follows another.
+
+    A walker who lands a little early or late then still jumps at once, and loses no speed to friction.
+    """
+    button = np.zeros(len(takes_off), bool)
+    for tick in np.flatnonzero(takes_off):
+        earliest = max(tick - _JUMP_EARLY_TICKS, 0)
+        is_hop = grounded[earliest:tick].sum() <= 1
+        first = earliest if is_hop else tick
+        button[max(first - 1, 0)] = False
+        button[first : tick + _JUMP_LATE_TICKS] = True
+    return button
+
+
+def _boosts(physics: Physics, velocity: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """The ticks at which a walker suddenly goes faster than it can run or jump, or rises in mid-air."""
+    span = 2 * _BOOST_TICKS
+    steady = np.pad(uniform_filter1d(velocity, _BOOST_TICKS, axis=0), [(_BOOST_TICKS,) * 2, (0, 0)], "edge")
+    before, after = steady[:-span], steady[span:]
+    usual_mps = np.maximum(np.linalg.norm(before[:, ::2], axis=1), physics.run_speed_mps)
+    speeds_up = np.linalg.norm(after[:, ::2], axis=1) > usual_mps + _BOOST_SHARE * physics.run_speed_mps
+    leaps = (
+        after[:, 1]
+        > np.maximum(before[:, 1], physics.jump_speed_mps) + _BOOST_SHARE * physics.jump_speed_mps / 2
+    )
+    is_aloft = minimum_filter1d(heights, 3 * span) > physics.step_m
+    lifted_mps = after[:, 1] - before[:, 1] + physics.gravity_mps2 * span * TICK_S
+    return speeds_up | leaps | (is_aloft & (lifted_mps > 2 * _BOOST_SHARE * physics.jump_speed_mps))
+
+
+def _soon(events: np.ndarray) -> np.ndarray:
+    """Whether an event comes within `_LOST_WITHIN_S` of each tick."""
+    ticks = round(_LOST_WITHIN_S / TICK_S)
+    return sliding_window_view(np.pad(events, (0, ticks)), ticks + 1).any(axis=1)
+
+
+def _first_of_each(ticks: np.ndarray) -> np.ndarray:
+    return ticks & ~np.concatenate([[False], ticks[:-1]])
 
 
 def _fresh_rows(time: np.ndarray, position: np.ndarray) -> np.ndarray:
@@ -174,32 +219,21 @@ def _follow(
     path: np.ndarray,
     velocity: np.ndarray,
     grounded: np.ndarray,
-    takes_off: np.ndarray,
     walkers: np.ndarray,
     followed: np.ndarray,
-    shoved: np.ndarray,
+    lost: np.ndarray,
     start: int,
     stop: int,
 ) -> None:
     """Fill `followed` with the keys of a walker who keeps to a path. One who loses it is put back on it."""
     walker = walkers[0]
-    waiting = 0
     for tick in range(len(path) - 1):
         behind = sub(load(path[tick]), load(walker["position"]))
         if tick == 0 or length(behind) > _OFF_PATH_M:
-            misfit_mps = length(sub(load(velocity[tick]), load(walker["velocity"])))
-            was_grounded = walker["grounded"] or grounded[tick]
-            level_mps = math.hypot(
-                velocity[tick, 0] - walker["velocity"][0], velocity[tick, 2] - walker["velocity"][2]
-            )
-            shoved[tick] = (
-                tick > 0
-                and (level_mps if was_grounded else misfit_mps) > _SHOVE_SHARE * physics.run_speed_mps
-            )
+            lost[tick] = tick > 0
             place(scene, physics, walker, path[tick], velocity[tick], grounded[tick])
             behind = scale(behind, 0.0)
-        waiting = JUMP_WAIT_TICKS if takes_off[tick] else max(waiting - 1, 0)
-        jumps = waiting > 0 and not walker["jump_spent"]
+        jumps = followed[tick]["jump"]
         wanted = along(load(velocity[tick + 1]), behind, 1 / CATCH_UP_S)
         walker["heading"][0] = followed[tick]["heading"][0]
         walker["heading"][1] = followed[tick]["heading"][1]
@@ -207,7 +241,6 @@ def _follow(
         manoeuvres.press(walker, wish, jumps)
         followed[tick] = walker
         manoeuvres.advance(scene, physics, walker)
-        waiting = 0 if walker["jump_spent"] else waiting
 
 
 @subroutine

@@ -13,7 +13,7 @@ from vrena_env.locomotion.walking.walker import WalkConstants, Walker
 def wish_toward(physics: WalkConstants, velocity: Vec, wanted: Vec, grounded: bool) -> Vec:
     """The wish in the world that brings the level velocity nearest to a wanted one within a tick.
 
-    Where keys cannot add the wanted speed, as in Quake's air, the turn is kept and the speed is given up.
+    Where keys cannot add the wanted speed, as in Quake's air, the turn comes first.
     """
     x, _, z = accelerated(physics, velocity, ZERO, grounded)
     coasting = x, 0.0, z
@@ -29,6 +29,9 @@ def wish_toward(physics: WalkConstants, velocity: Vec, wanted: Vec, grounded: bo
         forward = scale(coasting, 1 / speed_mps)
         ahead_mps = dot(change, forward)
         aside = along(change, forward, -ahead_mps)
+        if not grounded and ahead_mps > limit_mps / 4:  # In the air, only swerving gains speed.
+            swerve_mps = min(max(length(aside), ahead_mps / 2), max(length(aside), limit_mps))
+            aside = scale(unit(aside, (-forward[2], 0.0, forward[0])), swerve_mps)
         for _ in range(3):  # A gain along a direction ends where the speed along it reaches the limit.
             gain_mps = math.sqrt(dot(aside, aside) + ahead_mps * ahead_mps)
             allowed_mps = (limit_mps - gain_mps) * gain_mps / speed_mps
