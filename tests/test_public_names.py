@@ -20,7 +20,7 @@ from vrena_env.games.match.learner import Learner
 from vrena_policies import catalogue
 from vrena_policies.specs import options_of
 from vrena_policies.training import describe_settings
-from vrena_survey.building.settings import Settings as StudySettings
+from vrena_survey.building.settings import StudySettings
 
 PINNED = Path(__file__).with_name("public_names.txt")
 PACKAGES = "vrena_env", "vrena_policies", "vrena_evaluation", "vrena_survey", "vrena_play"

@@ -1,4 +1,4 @@
-from .arena_check.problems import ArenaCheck as ArenaCheck
+from .arena_check.findings import ArenaCheck as ArenaCheck
 from .arena_check.problems import check_arena as check_arena
 from .comparing.comparison import compare as compare
 from .comparing.results import Comparison as Comparison

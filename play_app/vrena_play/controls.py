@@ -8,8 +8,8 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.locomotion.hooks.actions import body_action
+from vrena_env.locomotion.hooks.player import HEAD
 from vrena_env.locomotion.interface import Channels
-from vrena_env.locomotion.player import HEAD
 from vrena_env.locomotion.walking.actions import walk_action
 from vrena_env.locomotion.walking.walker import view_angles
 from vrena_env.recording.recording import Recording

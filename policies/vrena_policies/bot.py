@@ -1,7 +1,6 @@
 """A saved bot: a folder with a JSON manifest and plain arrays. Nothing in it is unpickled."""
 
 import json
-import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -158,10 +157,3 @@ def is_made_for(bot: Bot, arena: Arena) -> bool:
 def damaged(bot: Bot, problem: str) -> InputError:
     """Make the error for a bot whose contents are wrong."""
     return InputError(f"{bot.label}: {problem}. Make the bot again.")
-
-
-def __getattr__(name: str) -> Any:
-    """`load_bot` is in `loading`, and can still be imported from here."""
-    if name == "load_bot":
-        return pkgutil.resolve_name("vrena_policies.loading:load_bot")
-    raise AttributeError(name)

@@ -8,7 +8,7 @@ from vrena_env.arena.loading import ArenaLike
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.fan import RAYS
 from vrena_env.locomotion.hooks.observation import OBSERVATION_SLICES
-from vrena_env.locomotion.player import POSE_RANGE_M
+from vrena_env.locomotion.hooks.player import POSE_RANGE_M
 from vrena_env.locomotion.scales import scales_of
 from vrena_env.locomotion.walking.observation import WALKER_OBSERVATION_SLICES
 from vrena_env.storage.errors import InputError, require_extra

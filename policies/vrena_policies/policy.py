@@ -6,7 +6,7 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
-from vrena_env.locomotion.hooks.actions import ActionMode
+from vrena_env.locomotion.interface import ActionMode
 from vrena_env.recording.recording import Source, Task
 
 TICKS_PER_STEP = 5

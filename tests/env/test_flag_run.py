@@ -13,8 +13,8 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 
 from vrena_env.arena.loading import load_arena
-from vrena_env.games.flag_run.observation import OBSERVATION_SLICES, Senses
 from vrena_env.locomotion.hooks.actions import DISCRETE_AIMS, aim_action
+from vrena_env.locomotion.hooks.observation import OBSERVATION_SLICES, Senses
 from vrena_env.storage.errors import InputError
 
 ID = "Vrena/FlagRun-v0"

@@ -13,10 +13,10 @@ from vrena_env.arena.physics import TICK_S, Physics
 from vrena_env.arena.sectors import SectorGrid
 from vrena_env.engine.fan import RAYS
 from vrena_env.engine.queries import can_see, cast_rays, clearance, on_ground
-from vrena_env.games.flag_run.observation import Senses
 from vrena_env.games.flag_run.recorder import record
 from vrena_env.locomotion.hooks.actions import aim_action, body_action
 from vrena_env.locomotion.hooks.navigation import goal_field, read_field
+from vrena_env.locomotion.hooks.observation import Senses
 
 IDLE = aim_action(np.zeros((2, 3)), [False, False])
 

@@ -77,12 +77,12 @@ def test_bad_jobs_fail_and_the_others_finish(tmp_path):
 def test_a_script_with_no_main_guard_runs_once_and_sends_its_own_classes(tmp_path):
     script = """
 from vrena_evaluation.jobs.workers import Workers
-class Mine:
+class Homemade:
     def __call__(self):
         return 6 * 7
 print("started")
 with Workers(1) as workers:
-    print(dict(workers.run([("answer", Mine())])))
+    print(dict(workers.run([("answer", Homemade())])))
 """
     (tmp_path / "script.py").write_text(script)
     run = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)

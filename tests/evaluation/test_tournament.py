@@ -152,7 +152,7 @@ def faulty(arena, fault):
         raise KeyError("no such weights")
     base = type(load_fighter("random", arena))
 
-    class Faulty(base):
+    class FaultyEntrant(base):
         calls = 0
 
         def act(self, observations, rng):
@@ -166,7 +166,7 @@ def faulty(arena, fault):
                 os._exit(7)
             return actions * float("nan") if fault == "nan" else 1 / 0
 
-    return Faulty(arena)
+    return FaultyEntrant(arena)
 """
 
 

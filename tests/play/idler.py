@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vrena_policies.fighters.fighter import Fighter
+from vrena_policies.policy import Fighter
 
 
 class Idler(Fighter):

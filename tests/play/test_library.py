@@ -15,9 +15,9 @@ from vrena_play import PlayServer, PlaySettings
 from vrena_play.avatars import MOST_TRACK_ROWS, track_json
 from vrena_play.library.library import RunLibrary, Unavailable
 from vrena_play.scenery import creases
-from vrena_policies.bot import load_bot
 from vrena_policies.catalogue import load_policy
-from vrena_policies.navigators.lookup.table import Table
+from vrena_policies.loading import load_bot
+from vrena_policies.navigators.lookup.table import LookupTable
 from vrena_policies.rollout import play_batch
 
 
@@ -44,7 +44,7 @@ def test_coverage_follows_the_folder_and_refining_saves_that_bot(arena, runs, tm
     bot = load_bot(tmp_path / "refined-bot")
     assert bot.manifest.trained_on == tuple(run.fingerprint for run in runs)
     covered = {tuple(index): count for *index, count in library.coverage()["sectors"] if count}
-    assert covered == Table.of(bot).counts()
+    assert covered == LookupTable.of(bot).counts()
     refined = library.listing()["policies"][-1]
     assert json.loads(library.policy_track(str(refined["id"]), 0))["name"] == refined["name"] == "refined-bot"
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from vrena_env.arena.loading import load_arena
-from vrena_env.games.flag_run.observation import scales_of
 from vrena_env.games.match.senses import MATCH_OBSERVATION_SLICES, SIZE
+from vrena_env.locomotion.scales import scales_of
 from vrena_env.recording.match_parquet import save_match
 from vrena_env.storage.errors import InputError
 from vrena_policies.bot import new_bot

@@ -9,8 +9,8 @@ import pytest
 
 from vrena_env.arena.combat import PISTOL, RAILGUN, ROCKET
 from vrena_env.arena.loading import load_arena
-from vrena_env.games.flag_run.observation import scales_of
 from vrena_env.games.match.senses import MATCH_OBSERVATION_SLICES, SIZE
+from vrena_env.locomotion.scales import scales_of
 from vrena_env.recording.match_parquet import save_match
 from vrena_env.storage.errors import InputError
 from vrena_policies.catalogue import FIGHTER_KINDS, load_fighter, load_policy

@@ -3,12 +3,12 @@ import pytest
 
 from vrena_env.arena.loading import load_arena
 from vrena_env.engine.queries import can_see
-from vrena_env.games.flag_run.observation import Senses
 from vrena_env.games.match.actions import match_action
 from vrena_env.games.match.atlas import run_observations
 from vrena_env.games.match.batch import MatchBatch
 from vrena_env.games.match.senses import MatchSenses
 from vrena_env.locomotion.hooks.actions import aim_action
+from vrena_env.locomotion.hooks.observation import Senses
 from vrena_env.storage.errors import InputError
 from vrena_policies.catalogue import load_fighter
 from vrena_policies.fighters.matches import play_matches

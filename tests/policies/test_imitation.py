@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from vrena_env.arena.loading import load_arena
-from vrena_env.games.flag_run.observation import OBSERVATION_SLICES
+from vrena_env.locomotion.hooks.observation import OBSERVATION_SLICES
 from vrena_policies.catalogue import load_policy
 from vrena_policies.learning.network import Network
 from vrena_policies.navigators.directions import forward, rotation_of, to_angles, unit

@@ -7,8 +7,8 @@ from vrena_env.arena.loading import load_arena
 from vrena_env.arena.physics import Physics
 from vrena_env.arena.sectors import SectorGrid
 from vrena_env.engine.queries import can_see
-from vrena_env.games.flag_run.observation import Senses
 from vrena_env.locomotion.hooks.actions import aim_action
+from vrena_env.locomotion.hooks.observation import Senses
 from vrena_env.storage.errors import InputError
 from vrena_policies.catalogue import load_policy
 from vrena_policies.navigators.directions import unit

@@ -20,7 +20,8 @@ from vrena_env.storage.errors import require_extra
 
 _TRIANGLES_PER_BODY = 30_000  # PyBullet takes about 130,000 vertices in one shape.
 _STRIDE = 0.2  # Of the radius. Bullet finds contacts after they happen, so its steps must be short.
-_ARENA_GROUP, _BODY_GROUP = 1, 2
+_ARENA_GROUP = 1
+_BODY_GROUP = 2
 _UPRIGHT = (0.0, 0.0, 0.0, 1.0)
 _Z_TO_Y = (math.sqrt(0.5), 0, 0, math.sqrt(0.5))
 _TOUCHING_M = SKIN_M / 2

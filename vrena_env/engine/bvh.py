@@ -35,7 +35,7 @@ class Bvh(NamedTuple):
 
 
 @inline
-def walk(bvh: Bvh, place: Place, wanted: Mask) -> tuple[Place, Any]:
+def traverse(bvh: Bvh, place: Place, wanted: Mask) -> tuple[Place, Any]:
     """Take one step of a traversal, to the next of the node's `wanted` children.
 
     Returns the new place, and the leaf that was reached, or −1 if the step reached none.
@@ -58,7 +58,7 @@ def first_hit(bvh: Bvh, origin: Vec, direction: Vec, reach: float) -> tuple[floa
     found = -1
     place = ROOT
     while place[0] >= 0:
-        place, leaf = walk(bvh, place, _boxes_entered(bvh.boxes[place[0]], origin, inverse, nearest))
+        place, leaf = traverse(bvh, place, _boxes_entered(bvh.boxes[place[0]], origin, inverse, nearest))
         if leaf >= 0:
             distances = _distances_to_faces(bvh.leaves[leaf], origin, direction)
             distance = least(distances)

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from vrena_env.engine.bvh import NORMAL, ROOT, TO_U, TO_V, A, B, Bvh, C, walk
+from vrena_env.engine.bvh import NORMAL, ROOT, TO_U, TO_V, A, B, Bvh, C, traverse
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.lanes import Lanes, Mask, bits, least, lowest_bit, where
 from vrena_env.engine.vectors import (
@@ -38,7 +38,7 @@ def nearest_surface(bvh: Bvh, centre: Vec, half_axis: float, within: float) -> t
     way_out = ZERO
     place = ROOT
     while place[0] >= 0:
-        place, leaf = walk(bvh, place, boxes_within(bvh.boxes[place[0]], centre, half_axis, nearest))
+        place, leaf = traverse(bvh, place, boxes_within(bvh.boxes[place[0]], centre, half_axis, nearest))
         if leaf >= 0:
             nearest, way_out = nearer_face(bvh.leaves[leaf], centre, half_axis, nearest, way_out)
     return (nearest if nearest < within else math.inf), way_out

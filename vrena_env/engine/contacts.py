@@ -11,34 +11,34 @@ from vrena_env.engine.bvh import Bvh
 from vrena_env.engine.capsule import boxes_within, nearer_face, nearest_surface
 from vrena_env.engine.cell_planes import CROWDED, LISTED, is_over_tile, nearest_plane
 from vrena_env.engine.compiled import inline, subroutine
+from vrena_env.engine.contact_grid import SLOTS, ContactGrid
 from vrena_env.engine.lanes import Lanes, Mask, bits, lane, looked_up, lowest_bit, where, with_lane
 from vrena_env.engine.vectors import ZERO, Vec, choose, clamp, scale, sub, vector_in, with_vector
-from vrena_env.engine.vicinity import SLOTS, Vicinity
 
 
 @inline
 def nearest_contact(
-    bvh: Bvh, vicinity: Vicinity, centre: Vec, half_axis: float, within: float, asked: Mask
+    bvh: Bvh, grid: ContactGrid, centre: Vec, half_axis: float, within: float, asked: Mask
 ) -> tuple[Lanes, Vec]:
     """`nearest_surface` for the lanes in `asked`. The body must be the one that the grid was built for."""
-    x, y, z = scale(sub(centre, vicinity.low), 1 / vicinity.cell_m)
-    nx, ny, nz = vicinity.counts
+    x, y, z = scale(sub(centre, grid.low), 1 / grid.cell_m)
+    nx, ny, nz = grid.counts
     cell = (_cell_index(x, nx) * ny + _cell_index(y, ny)) * nz + _cell_index(z, nz)
-    neighbourhood = looked_up(vicinity.cells, cell)
-    gaps, ways_out, tile = nearest_plane(vicinity.cell_planes, neighbourhood, centre, half_axis)
+    neighbourhood = looked_up(grid.cells, cell)
+    gaps, ways_out, tile = nearest_plane(grid.cell_planes, neighbourhood, centre, half_axis)
     near = asked & (gaps < within)
     undecided = bits(near)
     if undecided:
-        undecided &= ~bits((gaps > 0) & is_over_tile(vicinity.cell_planes, tile, centre, half_axis, ways_out))
+        undecided &= ~bits((gaps > 0) & is_over_tile(grid.cell_planes, tile, centre, half_axis, ways_out))
     while undecided:
         slot = lowest_bit(undecided)
         undecided &= undecided - 1
         point = vector_in(centre, slot)
         if lane(neighbourhood, slot) == CROWDED:
-            nodes = vicinity.crowded_nodes[int(lane(cell, slot))]
+            nodes = grid.crowded_nodes[int(lane(cell, slot))]
             gap, way_out = _nearest_in_crowded_cell(bvh, nodes, point, half_axis, within)
         else:
-            faces = vicinity.blocks[int(lane(neighbourhood, slot)) - LISTED]
+            faces = grid.blocks[int(lane(neighbourhood, slot)) - LISTED]
             gap, way_out = nearer_face(faces, point, half_axis, within, ZERO)
         gaps = with_lane(gaps, slot, gap)
         ways_out = with_vector(ways_out, slot, way_out)

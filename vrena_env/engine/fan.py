@@ -86,7 +86,7 @@ def _joined(rows: Sequence[np.ndarray], tables: Sequence[np.ndarray]) -> np.ndar
 
 
 @inline
-def sense(fan: Fan, origins: np.ndarray, reach: float, shares: np.ndarray) -> None:
+def cast_fan_rays(fan: Fan, origins: np.ndarray, reach: float, shares: np.ndarray) -> None:
     """Fill a row of `shares` for each origin, with each ray's free distance as a share of `reach`.
 
     There are at most `LANE_COUNT` origins.

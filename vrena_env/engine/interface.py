@@ -14,7 +14,7 @@ from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import Constants
 from vrena_env.engine.bvh import first_hit
 from vrena_env.engine.compiled import OPTIONS
-from vrena_env.engine.fan import sense
+from vrena_env.engine.fan import cast_fan_rays
 from vrena_env.engine.hulls import sweep
 from vrena_env.engine.lanes import Mask
 from vrena_env.engine.sliding import slide
@@ -79,13 +79,13 @@ overload(cast_ray, **_compiled_as)(
 )
 overload(cast_fans, **_compiled_as)(
     lambda scene, origins, reach, shares: (
-        lambda scene, origins, reach, shares: sense(scene.fan, origins, reach, shares)
+        lambda scene, origins, reach, shares: cast_fan_rays(scene.fan, origins, reach, shares)
     )
 )
 overload(move_capsule, **_compiled_as)(
     lambda scene, physics, position, velocity, moving=True: (
         lambda scene, physics, position, velocity, moving=True: slide(
-            scene.bvh, scene.vicinity, physics, position, velocity, moving
+            scene.bvh, scene.contact_grid, physics, position, velocity, moving
         )
     )
 )

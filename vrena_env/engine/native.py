@@ -10,12 +10,12 @@ import numpy as np
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.bvh import Bvh
 from vrena_env.engine.compiled import kernel
+from vrena_env.engine.contact_grid import ContactGrid, build_contact_grid
 from vrena_env.engine.fan import Fan, build_fan
 from vrena_env.engine.hulls import Hulls, build_hulls
 from vrena_env.engine.queries import bvh_of
 from vrena_env.engine.threads import in_threads
 from vrena_env.engine.tiles import tiles_of
-from vrena_env.engine.vicinity import Vicinity, build_vicinity
 
 _UNCHECKED: dict[tuple[Callable[..., None], type], Callable[..., None]] = {}
 
@@ -23,7 +23,7 @@ _UNCHECKED: dict[tuple[Callable[..., None], type], Callable[..., None]] = {}
 class CapsuleScene(NamedTuple):
     bvh: Bvh
     fan: Fan
-    vicinity: Vicinity
+    contact_grid: ContactGrid
 
 
 class BoxScene(NamedTuple):
@@ -59,5 +59,5 @@ def _scene_of(arena: Arena) -> CapsuleScene | BoxScene:
         half_size = np.array([physics.radius_m, physics.height_m / 2, physics.radius_m])
         return BoxScene(bvh, build_fan(tiles), build_hulls(tiles.corners, tiles.halved, half_size))
     return CapsuleScene(
-        bvh, build_fan(tiles), build_vicinity(bvh, arena.triangles, tiles, physics.constants())
+        bvh, build_fan(tiles), build_contact_grid(bvh, arena.triangles, tiles, physics.constants())
     )

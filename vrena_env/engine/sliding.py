@@ -10,10 +10,10 @@ import numpy as np
 from vrena_env.arena.physics import GROUND_SLOPE_COS, TICK_S, WALL_SLOPE_COS, Constants
 from vrena_env.engine.bvh import Bvh
 from vrena_env.engine.compiled import inline
+from vrena_env.engine.contact_grid import ContactGrid
 from vrena_env.engine.contacts import nearest_contact
 from vrena_env.engine.lanes import Lanes, Mask, bits, where
 from vrena_env.engine.vectors import Vec, along, choose, dot, greater, length, lesser, scale, sub
-from vrena_env.engine.vicinity import Vicinity
 
 _SKIN_M = 1e-6
 _MOST_PUSHES = 8
@@ -23,7 +23,7 @@ _LONGEST_SUBSTEP = 0.8
 
 @inline
 def slide(
-    bvh: Bvh, vicinity: Vicinity, physics: Constants, position: Vec, velocity: Vec, moving: Mask
+    bvh: Bvh, grid: ContactGrid, physics: Constants, position: Vec, velocity: Vec, moving: Mask
 ) -> tuple[Vec, Vec, Mask]:
     """Move for one tick. Returns the position, the velocity, and whether the capsule met the ground."""
     substeps = where(moving, 1.0, 0.0)
@@ -40,7 +40,7 @@ def slide(
         position = choose(touching, along(start, velocity, substep_s), start)
         for _ in range(_MOST_PUSHES):
             gap, normal = nearest_contact(
-                bvh, vicinity, position, physics.half_axis_m, physics.radius_m - _SKIN_M, touching
+                bvh, grid, position, physics.half_axis_m, physics.radius_m - _SKIN_M, touching
             )
             touching = gap < math.inf
             if not bits(touching):

@@ -13,7 +13,7 @@ from vrena_env.arena.physics import Constants
 from vrena_env.engine.interface import Engine, Scene, make_engine
 from vrena_env.engine.vectors import load, store
 from vrena_env.locomotion.hooks.motion import travel
-from vrena_env.locomotion.player import PLAYER
+from vrena_env.locomotion.hooks.player import PLAYER
 from vrena_env.locomotion.walking.walker import walk_constants
 from vrena_env.recording import walks
 from vrena_env.recording.loading import RecordingsLike, arena_of, load_recording, load_recordings

@@ -9,7 +9,6 @@ from vrena_env.arena.arena import Arena
 from vrena_env.storage.documents import fold
 from vrena_env.storage.errors import InputError
 from vrena_evaluation.running.entrants import spec_of
-from vrena_policies.bot import load_bot
 from vrena_policies.catalogue import (
     KINDS,
     WALKING_KINDS,
@@ -19,6 +18,7 @@ from vrena_policies.catalogue import (
     kind_of,
     load_policy,
 )
+from vrena_policies.loading import load_bot
 from vrena_policies.specs import options_of, split_options
 
 MOST_VARIANTS = 64

@@ -10,7 +10,8 @@ from vrena_env.storage.files import PathLike
 from vrena_evaluation.drawing.coverage import draw_table
 from vrena_evaluation.drawing.paths import draw_recordings
 from vrena_evaluation.drawing.pictures import check_picture_path, save_picture
-from vrena_policies.bot import Bot, home_arena, load_bot
+from vrena_policies.bot import Bot, home_arena
+from vrena_policies.loading import load_bot
 from vrena_policies.navigators.lookup.logai import is_bot
 
 

@@ -129,7 +129,3 @@ class VideoClip:
             progress(frame, len(self))
             yield self.picture(frame)
         progress(len(self), len(self))
-
-
-Clip = VideoClip
-Settings = ClipSettings

@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 from vrena_env.arena.arena import Arena, Team
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.vectors import load, load_quat
-from vrena_env.locomotion import body
-from vrena_env.locomotion.player import AIM_COMMAND_SIZE, HEAD, PLAYER
+from vrena_env.locomotion.hooks import body
+from vrena_env.locomotion.hooks.player import AIM_COMMAND_SIZE, HEAD, PLAYER
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.sampling import rows_at
 from vrena_env.rendering.avatar import Avatar, Hand

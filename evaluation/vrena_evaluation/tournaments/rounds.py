@@ -11,9 +11,8 @@ import numpy as np
 from vrena_env.recording.match_parquet import save_match
 from vrena_evaluation.running.batch_job import BatchJob, Measurements
 from vrena_evaluation.running.entrants import Entrant
-from vrena_policies.fighters.fighter import Fighter
 from vrena_policies.fighters.matches import MatchResult, play_matches
-from vrena_policies.policy import Policy
+from vrena_policies.policy import Fighter, Policy
 from vrena_policies.rollout import episode_seeds
 
 _BATCH_SIZE = 100

@@ -8,7 +8,7 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.sectors import SectorGrid
-from vrena_env.locomotion.player import HEAD
+from vrena_env.locomotion.hooks.player import HEAD
 from vrena_env.recording.recording import Recording
 from vrena_policies.navigators.lookup.coverage import playable_sectors
 from vrena_policies.navigators.lookup.refiner import lines_of

@@ -11,7 +11,7 @@ import numpy as np
 from vrena_env.arena.combat import WEAPONS
 from vrena_env.arena.physics import TICK_S
 from vrena_env.games.match.batch import MatchBatch
-from vrena_env.locomotion.player import HEAD, PLAYER
+from vrena_env.locomotion.hooks.player import HEAD, PLAYER
 from vrena_play.matches.broadcast import MatchBroadcast
 from vrena_policies.navigators.directions import from_angles, rotation_of, to_angles
 

@@ -11,7 +11,7 @@ from vrena_env.games.match.actions import ACTION_SIZES, as_body
 from vrena_env.locomotion.interface import checked_actions
 from vrena_env.storage.errors import InputError
 from vrena_policies.catalogue import load_fighter
-from vrena_policies.fighters.fighter import Fighter
+from vrena_policies.policy import Fighter
 
 
 class SlotBots:

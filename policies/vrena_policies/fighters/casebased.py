@@ -15,7 +15,7 @@ from vrena_env.arena.arena import Arena
 from vrena_env.arena.combat import HOME, WEAPONS
 from vrena_env.engine.queries import can_see
 from vrena_env.games.match.atlas import field_of
-from vrena_env.games.match.duellist.errands import CARRY, FETCH, RAID, RECOVER, WORTH
+from vrena_env.games.match.duellist.objectives import CARRY, FETCH, RAID, RECOVER, WORTH
 from vrena_env.games.match.senses import OTHERS
 from vrena_env.locomotion.hooks.navigation import read_field
 from vrena_env.recording.recording import Recording
@@ -202,8 +202,8 @@ class CaseBasedFighter(LearnedCombatant):
         self._error_deg, self._blend_deg = np.zeros((2, worlds, 2))
 
     def on_duty(self) -> np.ndarray:
-        """Leave pickups and dropped flags to the errands, since no case knows where those are now."""
-        return np.isin(self.minds["errand"], (FETCH, RECOVER))
+        """Leave pickups and dropped flags to the objectives, since no case knows where those are now."""
+        return np.isin(self.minds["objective"], (FETCH, RECOVER))
 
     def decide(self, view: Perception) -> None:
         due = view.tick % CASE_TICKS == 0
@@ -215,7 +215,7 @@ class CaseBasedFighter(LearnedCombatant):
             self._choose_fights(rows, self._state(view)[rows], view.rng)
 
         routed = self.route != _NONE
-        duelling = view.fighting & (self.minds["errand"] < RAID)
+        duelling = view.fighting & (self.minds["objective"] < RAID)
         self.orders["goal"][routed] = self._waypoint[routed]
         self.orders["goal"][duelling] = self._step[duelling]
         self.orders["still"] = duelling & self._standing
@@ -258,7 +258,7 @@ class CaseBasedFighter(LearnedCombatant):
         """Return each waypoint's worth. On the way to a base, only one that gains ground will do."""
         worth = np.zeros(waypoints.shape[:2])
         minds = self.minds[rows]
-        bound_for_base = np.isin(minds["errand"], (RAID, CARRY))
+        bound_for_base = np.isin(minds["objective"], (RAID, CARRY))
         for landmark in np.unique(minds["landmark"][bound_for_base]):
             these = bound_for_base & (minds["landmark"] == landmark)
             field = field_of(self.atlas, landmark)

@@ -13,13 +13,13 @@ from vrena_env.arena.combat import NOBODY, WEAPONS
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.native import NumbaEngine
 from vrena_env.engine.queries import cast_rays
-from vrena_env.games.flag_run.observation import scales_of
 from vrena_env.games.match.actions import ACTION_SIZES
 from vrena_env.games.match.atlas import atlas_of
-from vrena_env.games.match.duellist.errands import CARRY, RAID, RECOVER, WORTH
 from vrena_env.games.match.duellist.mind import MIND
+from vrena_env.games.match.duellist.objectives import CARRY, RAID, RECOVER, WORTH
 from vrena_env.games.match.senses import OTHERS, as_records
-from vrena_env.locomotion.player import PLAYER
+from vrena_env.locomotion.hooks.player import PLAYER
+from vrena_env.locomotion.scales import scales_of
 from vrena_env.storage.errors import InputError
 from vrena_policies.bot import Bot
 from vrena_policies.fighters import reflexes
@@ -70,8 +70,8 @@ class Perception:
 class Combatant(Fighter):
     """On each tick it perceives, lets a subclass `decide` on `orders`, and turns those into actions.
 
-    Without orders, it runs the duellist's errands and never fires. An errand for a flag overrides any order
-    to move, since none of the papers plays capture the flag.
+    Without orders, it pursues the duellist's objectives and never fires. An objective for a flag overrides
+    any order to move, since none of the papers plays capture the flag.
     """
 
     ticks_per_step = 1
@@ -116,7 +116,7 @@ class Combatant(Fighter):
 
     @abstractmethod
     def decide(self, view: Perception) -> None:
-        """Change `orders`. On each tick they begin as: go to the errand's goal, and do not fire."""
+        """Change `orders`. On each tick they begin as: go to the objective's goal, and do not fire."""
 
     def act(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         sensed = np.ascontiguousarray(as_records(observations))
@@ -149,9 +149,9 @@ class Combatant(Fighter):
         return self.navigating.merged(actions, observations, orders["goal"], no_enemy_about, rng)
 
     def on_duty(self) -> np.ndarray:
-        """Return the rows whose errand overrides any order to move."""
-        errand = self.minds["errand"]
-        return (errand == RAID) | (errand == RECOVER) | (errand == CARRY)
+        """Return the rows whose objective overrides any order to move."""
+        objective = self.minds["objective"]
+        return (objective == RAID) | (objective == RECOVER) | (objective == CARRY)
 
     def choose_enemy(self, visible: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """Return which of the other players each row attends to. By default it is the nearest enemy."""

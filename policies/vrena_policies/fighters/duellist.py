@@ -34,7 +34,7 @@ class Duellist(Fighter):
             reaction_s=level.reaction_s if reaction_s is None else reaction_s,
             aim_error_deg=level.aim_error_deg if aim_error_deg is None else aim_error_deg,
         )
-        self._player = duellist.Duellist(arena, self.skill, self.ticks_per_step)
+        self._player = duellist.ScriptedDuellist(arena, self.skill, self.ticks_per_step)
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
         self._player.reset(worlds, rng)

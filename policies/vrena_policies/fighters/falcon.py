@@ -15,7 +15,7 @@ from vrena_env.arena.arena import Arena
 from vrena_env.arena.combat import FULL_HEALTH, WEAPON_NAMES, WEAPONS
 from vrena_env.arena.physics import TICK_S
 from vrena_env.games.match.batch import MatchBatch
-from vrena_env.games.match.duellist.errands import FETCH
+from vrena_env.games.match.duellist.objectives import FETCH
 from vrena_env.games.match.lineup import Lineup
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.documents import Schema
@@ -157,8 +157,8 @@ class Falcon(LearnedCombatant):
         self._choose_mode(view)
         mode = self.tactics.mode
         fighting = view.fighting
-        # Exploring is running errands. Whatever the mode, something worth having is picked up on the way.
-        pursuing = (mode != EXPLORE) & (self.minds["errand"] != FETCH) & self._last_contact.any(axis=1)
+        # Exploring is following objectives. In any mode, something worth having is picked up on the way.
+        pursuing = (mode != EXPLORE) & (self.minds["objective"] != FETCH) & self._last_contact.any(axis=1)
         self.orders["goal"][pursuing] = self._goal[pursuing]
         shooting = fighting & (mode != EXPLORE)
         self._choose_weapon(view, shooting)

@@ -7,11 +7,11 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena, Flag, Pickup, Spawn
 from vrena_env.engine.fan import RAYS
-from vrena_env.games.flag_run.observation import OBSERVATION_SLICES
 from vrena_env.games.match.batch import MatchBatch
-from vrena_env.games.match.duellist.errands import FETCH
+from vrena_env.games.match.duellist.objectives import FETCH
 from vrena_env.games.match.lineup import Lineup
 from vrena_env.games.match.recorder import MatchRecorder
+from vrena_env.locomotion.hooks.observation import OBSERVATION_SLICES
 from vrena_env.recording.match import MatchRecording
 from vrena_policies.fighters.combatant import Combatant, Perception
 from vrena_policies.policy import Fighter
@@ -66,7 +66,7 @@ class _Forager(Combatant):
         self._detours = detours
 
     def head_for(self, goals: np.ndarray) -> None:
-        free = (self.minds["errand"] != FETCH) | (not self._detours)
+        free = (self.minds["objective"] != FETCH) | (not self._detours)
         self.orders["goal"][free] = goals[free]
 
 

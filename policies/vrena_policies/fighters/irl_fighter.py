@@ -13,7 +13,7 @@ from pydantic import Field
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.queries import can_see
-from vrena_env.games.match.duellist.errands import FETCH
+from vrena_env.games.match.duellist.objectives import FETCH
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.progress import Progress, silent
@@ -78,7 +78,7 @@ class IrlFighter(LearnedCombatant):
             self._goal = self._explorer.goals(view.position, WINDOW_TICKS * TICK_S, view.rng)
             if view.fighting.any():
                 self._goal[view.fighting] = self._circle(view)[view.fighting]
-        free = self.minds["errand"] != FETCH  # It collects what it sees, and then carries on.
+        free = self.minds["objective"] != FETCH  # It collects what it sees, and then carries on.
         self.orders["goal"][free] = self._goal[free]
         if view.fighting.any():
             self.orders["still"] = view.fighting & ~irl_attack.MOVES[self._action]

@@ -5,12 +5,12 @@ from copy import copy
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.games.flag_run.observation import Senses
 from vrena_env.games.match.actions import ACTION_SIZES, COMBAT_SIZE, as_body
 from vrena_env.games.match.atlas import run_observations
 from vrena_env.locomotion.hooks.actions import to_commands
 from vrena_env.locomotion.hooks.navigation import goal_field, read_field
-from vrena_env.locomotion.player import AIM_COMMAND_SIZE, PLAYER
+from vrena_env.locomotion.hooks.observation import Senses
+from vrena_env.locomotion.hooks.player import AIM_COMMAND_SIZE, PLAYER
 from vrena_policies.catalogue import load_policy
 from vrena_policies.navigators.directions import unit
 

@@ -1,4 +1,4 @@
-"""The kernels of `Combatant`: the duellist's perception, errands and swinging, without its shooting."""
+"""The kernels of `Combatant`: the duellist's perception, objectives and swinging, without its shooting."""
 
 import numpy as np
 
@@ -7,16 +7,17 @@ from vrena_env.arena.physics import TICK_S, Constants
 from vrena_env.engine.compiled import inline
 from vrena_env.engine.interface import Scene
 from vrena_env.engine.vectors import ZERO, Vec, add, along, load, store, sub, unit
-from vrena_env.games.flag_run.observation import OBSERVATION_SLICES, Scales
 from vrena_env.games.match.actions import GAZE, TRIGGERS
 from vrena_env.games.match.atlas import Atlas, landmark_for, way_to
+from vrena_env.games.match.duellist.aiming import is_fighting, watch
 from vrena_env.games.match.duellist.duellist import hooking_hand, read_body_state, turn_gaze, use_hand, wake
-from vrena_env.games.match.duellist.errands import choose_errand
-from vrena_env.games.match.duellist.gunnery import is_fighting, watch
 from vrena_env.games.match.duellist.mind import Skill
+from vrena_env.games.match.duellist.objectives import choose_objective
 from vrena_env.games.match.duellist.swinging import keep_time, plan_hook
 from vrena_env.games.match.state import Record
-from vrena_env.locomotion.player import AIM_COMMAND_SIZE, HOOK_SIZE
+from vrena_env.locomotion.hooks.observation import OBSERVATION_SLICES
+from vrena_env.locomotion.hooks.player import AIM_COMMAND_SIZE, HOOK_SIZE
+from vrena_env.locomotion.scales import Scales
 
 ORDERS = np.dtype(
     [
@@ -51,7 +52,7 @@ def perceive(
     start: int,
     stop: int,
 ) -> None:
-    """React to enemies and sounds, and choose an errand."""
+    """React to enemies and sounds, and choose an objective."""
     for row in range(start, stop):
         mind = minds[row]
         sensed = observations[row]
@@ -66,7 +67,7 @@ def perceive(
             wake(_skill(orders[row]), mind, sensed)
         watch(_skill(orders[row]), TICK_S, mind, sensed, position)
         base = along(position, load(sensed["run"], _GOAL), scales.diagonal_m)
-        choose_errand(atlas, TICK_S, mind, sensed, position, base)
+        choose_objective(atlas, TICK_S, mind, sensed, position, base)
 
 
 def carry_out_orders(
@@ -92,8 +93,8 @@ def carry_out_orders(
         skill = _skill(order)
         position = load(body["position"])
         goal = load(order["goal"])
-        # The duellist's steering heads for the mind's goal, so the errand is set aside for this tick.
-        errand = load(mind["goal"]), mind["landmark"]
+        # The duellist's steering heads for the mind's goal, so the objective is set aside for this tick.
+        objective = load(mind["goal"]), mind["landmark"]
         _head_for(mind, goal, landmark_for(atlas, goal))
         keep_time(TICK_S, mind, position)
         gun = order["gun"] if is_fighting(mind) else NOBODY
@@ -111,7 +112,7 @@ def carry_out_orders(
             else:
                 use_hand(skill, TICK_S, mind, sensed, eyes, hand, actions[row])
             actions[row, AIM_COMMAND_SIZE + TRIGGERS + hand] = 1.0 if hand == gun and order["fire"] else -1.0
-        _head_for(mind, errand[0], errand[1])
+        _head_for(mind, objective[0], objective[1])
 
 
 @inline

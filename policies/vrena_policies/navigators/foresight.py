@@ -12,7 +12,7 @@ from vrena_env.engine.native import NumbaEngine
 from vrena_env.engine.vectors import Vec, length, load, sub
 from vrena_env.games.flag_run.rules import FALL_M, FLAG_RADIUS_M
 from vrena_env.locomotion.hooks.motion import travel
-from vrena_env.locomotion.player import PLAYER
+from vrena_env.locomotion.hooks.player import PLAYER
 
 _SURE_OF_FLAG_M = 0.7 * FLAG_RADIUS_M
 _NOWHERE = 1e9, 1e9, 1e9

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from vrena_env.arena.arena import Arena
-from vrena_env.locomotion.player import AIM_COMMAND_SIZE
+from vrena_env.locomotion.hooks.player import AIM_COMMAND_SIZE
 from vrena_env.locomotion.walking.walker import COMMAND_SIZE
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError, require_extra

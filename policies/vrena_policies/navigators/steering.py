@@ -10,7 +10,7 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.queries import can_see, cast_rays
-from vrena_env.games.flag_run.observation import Senses
+from vrena_env.locomotion.hooks.observation import Senses
 from vrena_policies.learned import LearnedPolicy
 from vrena_policies.navigators.directions import unit
 from vrena_policies.navigators.foresight import foresee

@@ -10,9 +10,10 @@ from pydantic import Field
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.sectors import SectorGrid
-from vrena_env.games.flag_run.observation import OBSERVATION_SLICES, scales_of
 from vrena_env.games.flag_run.vector import FlagRunVectorEnv
 from vrena_env.locomotion.hooks.actions import DISCRETE_AIMS
+from vrena_env.locomotion.hooks.observation import OBSERVATION_SLICES
+from vrena_env.locomotion.scales import scales_of
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.progress import Progress, silent

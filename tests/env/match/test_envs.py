@@ -9,7 +9,7 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import vrena_env
 from vrena_env.games.match.batch import MatchBatch
-from vrena_env.games.match.duellist.duellist import Duellist
+from vrena_env.games.match.duellist.duellist import ScriptedDuellist
 from vrena_env.games.match.lineup import Lineup
 from vrena_env.games.match.senses import MatchSenses
 from vrena_env.storage.errors import InputError
@@ -32,7 +32,7 @@ def test_pettingzoos_own_tests_pass(mode, players, engine):
 
 def test_agents_outlive_their_deaths_and_end_together():
     game = vrena_env.parallel_env(mode="deathmatch", players=3, score_limit=2)
-    bot, rng = Duellist(game.arena, "expert", ticks_per_step=5), np.random.default_rng(0)
+    bot, rng = ScriptedDuellist(game.arena, "expert", ticks_per_step=5), np.random.default_rng(0)
     bot.reset(3, rng)
     observations, _ = game.reset(seed=0)
     totals = np.zeros(3)
@@ -103,7 +103,7 @@ def test_a_seed_repeats_a_match_whether_or_not_it_is_watched_or_the_batch_is_use
 
 def test_both_engines_agree_on_a_short_fight(engine):
     ours, theirs = (MatchBatch(1, "deathmatch", 8, engine=name) for name in ("numba", engine))
-    bot, rng = Duellist(ours.arena, "expert", ticks_per_step=5), np.random.default_rng(0)
+    bot, rng = ScriptedDuellist(ours.arena, "expert", ticks_per_step=5), np.random.default_rng(0)
     bot.reset(8, rng)
     for batch in ours, theirs:
         batch.reset(True, [1])

@@ -4,7 +4,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from vrena_env.locomotion.player import AIM_COMMAND_SIZE, BODY_COMMAND_SIZE
+from vrena_env.locomotion.hooks.player import AIM_COMMAND_SIZE, BODY_COMMAND_SIZE
 from vrena_env.storage.errors import InputError
 
 COMBAT_SIZE = 5

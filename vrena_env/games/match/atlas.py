@@ -13,10 +13,11 @@ from vrena_env.engine.interface import Scene
 from vrena_env.engine.native import NumbaEngine
 from vrena_env.engine.queries import can_see
 from vrena_env.engine.vectors import Vec, length, load, store, sub, unit
-from vrena_env.games.flag_run import observation as running
-from vrena_env.games.match.perception import in_line
+from vrena_env.games.match.perception import has_line_of_sight
 from vrena_env.games.match.senses import MATCH_OBSERVATION_SLICES
+from vrena_env.locomotion.hooks import observation as running
 from vrena_env.locomotion.hooks.navigation import PathField, free_space, look_up
+from vrena_env.locomotion.scales import scales_of
 from vrena_env.storage.errors import InputError
 
 MOST_LANDMARKS = 24
@@ -80,7 +81,7 @@ def landmark_for(atlas: Atlas, goal: Vec) -> int:
 def way_to(scene: Scene, atlas: Atlas, position: Vec, goal: Vec, landmark: int) -> tuple[float, Vec]:
     """The distance and a point on the way: straight to a goal in sight, or else toward its landmark."""
     distance_m, waypoint = look_up(field_of(atlas, landmark), position)
-    if in_line(scene, position, goal):
+    if has_line_of_sight(scene, position, goal):
         return length(sub(goal, position)), goal
     if distance_m == math.inf:
         return _NO_PATH_M + length(sub(goal, position)), goal
@@ -102,7 +103,7 @@ def run_observations(observations: np.ndarray, arena: Arena, goals: ArrayLike) -
     goals = np.broadcast_to(goals, positions.shape).astype(np.float64, order="C")
     ways = np.empty((len(runs), 4))
     NumbaEngine(arena).run(_find_ways, len(runs), atlas_of(arena), positions, goals, ways)
-    diagonal_m = running.scales_of(arena).diagonal_m
+    diagonal_m = scales_of(arena).diagonal_m
     toward = np.column_stack([(goals - positions) / diagonal_m, ways[:, 0] / diagonal_m, ways[:, 1:]])
     runs[:, running.OBSERVATION_SLICES["goal"]] = toward.clip(-10, 10)
     return runs

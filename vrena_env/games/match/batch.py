@@ -14,7 +14,6 @@ from vrena_env.arena.loading import ArenaLike, load_arena
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.vectors import ZERO
 from vrena_env.games.batching import Batch, Info
-from vrena_env.games.flag_run.observation import scales_of
 from vrena_env.games.flag_run.rules import FALL_M
 from vrena_env.games.match import rules, senses, state
 from vrena_env.games.match.actions import ACTION_SIZES, action_space
@@ -23,8 +22,9 @@ from vrena_env.games.match.state import LONG_AGO, STATUS
 from vrena_env.games.match.weapons import MOST_IN_FLIGHT
 from vrena_env.games.options import PhysicsLike, UnknownOptions, check_count, weights_from, with_physics
 from vrena_env.locomotion.choice import locomotion_of
-from vrena_env.locomotion.hooks.actions import checked_actions
 from vrena_env.locomotion.hooks.navigation import PathField, free_space
+from vrena_env.locomotion.interface import checked_actions
+from vrena_env.locomotion.scales import scales_of
 from vrena_env.locomotion.spawning import spawn_table
 from vrena_env.storage.errors import InputError
 
@@ -213,7 +213,7 @@ class MatchBatch(Batch):
         self.trace = state.Trace(*(np.zeros((worlds, ticks, count), dtype) for count, dtype in shapes))
 
     def _run(self, fresh: np.ndarray, commands: np.ndarray, out: np.ndarray) -> None:
-        match = state.Match(
+        match = state.MatchState(
             self.worlds,
             self.players,
             self.status,
@@ -240,7 +240,7 @@ def _newcomers(players: int, ctf: bool) -> np.ndarray:
 
 
 @lru_cache(maxsize=4)
-def _setting(arena: Arena, ctf: bool) -> state.Setting:
+def _setting(arena: Arena, ctf: bool) -> state.MatchSetting:
     """The arena's part. The limits are still to be filled in."""
     spawns = [arena.spawns or arena.starts] * 2
     bases = [ZERO] * 2
@@ -257,7 +257,7 @@ def _setting(arena: Arena, ctf: bool) -> state.Setting:
         base = arena.standing_at(flags[0].position)
         bases[side] = tuple(base.tolist())
         ways[side] = free_space(arena).field_to(base)
-    return state.Setting(
+    return state.MatchSetting(
         physics=arena.physics.constants(),
         scales=scales_of(arena),
         ctf=ctf,

@@ -8,15 +8,24 @@ from vrena_env.engine.compiled import inline
 from vrena_env.engine.interface import Scene, cast_ray
 from vrena_env.engine.vectors import DOWN, Vec, along, dot, load, store, sub
 from vrena_env.games.flag_run.rules import FLAG_RADIUS_M
-from vrena_env.games.match.perception import in_line
-from vrena_env.games.match.state import CAPTURE, DROP, RETURN, TAKE, Match, Setting, add_event, slot_in_turn
+from vrena_env.games.match.perception import has_line_of_sight
+from vrena_env.games.match.state import (
+    CAPTURE,
+    DROP,
+    RETURN,
+    TAKE,
+    MatchSetting,
+    MatchState,
+    add_event,
+    slot_in_turn,
+)
 
 RETURN_S = 30.0
 """A flag that lies this long goes home by itself, so that one out of reach cannot stall a match."""
 
 
 @inline
-def return_flag(setting: Setting, match: Match, team: int) -> None:
+def return_flag(setting: MatchSetting, match: MatchState, team: int) -> None:
     flag = match.flags[team]
     flag["state"] = HOME
     flag["carrier"] = NOBODY
@@ -24,7 +33,7 @@ def return_flag(setting: Setting, match: Match, team: int) -> None:
 
 
 @inline
-def update_flag(scene: Scene, setting: Setting, match: Match, team: int) -> None:
+def update_flag(scene: Scene, setting: MatchSetting, match: MatchState, team: int) -> None:
     """Play one tick of a team's flag: it is carried, returns by itself, or is touched by a player."""
     flag = match.flags[team]
     if flag["state"] == CARRIED:
@@ -52,7 +61,7 @@ def update_flag(scene: Scene, setting: Setting, match: Match, team: int) -> None
 
 
 @inline
-def _carry(scene: Scene, setting: Setting, match: Match, team: int) -> None:
+def _carry(scene: Scene, setting: MatchSetting, match: MatchState, team: int) -> None:
     """Move a flag with its carrier. It drops if the carrier has died, and is captured at the other base."""
     flag = match.flags[team]
     physics = setting.physics
@@ -85,4 +94,4 @@ def _carry(scene: Scene, setting: Setting, match: Match, team: int) -> None:
 @inline
 def _touches(scene: Scene, centre: Vec, place: Vec) -> bool:
     offset = sub(place, centre)
-    return dot(offset, offset) < FLAG_RADIUS_M**2 and in_line(scene, centre, place)
+    return dot(offset, offset) < FLAG_RADIUS_M**2 and has_line_of_sight(scene, centre, place)

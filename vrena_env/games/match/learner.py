@@ -15,7 +15,7 @@ from vrena_env.games.match.duellist.duellist import ScriptedDuellist
 from vrena_env.games.match.lineup import Lineup, Opponent
 from vrena_env.games.match.state import SCORE_LIMIT, TIME_LIMIT
 from vrena_env.games.options import check_count
-from vrena_env.locomotion.hooks.actions import checked_actions
+from vrena_env.locomotion.interface import checked_actions
 
 Bots = str | Callable[[Arena], Opponent]
 """A duellist's skill, or a function that makes a fighter for the arena."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from vrena_env.games.match.actions import ACTION_SIZES, as_body
 from vrena_env.games.match.batch import MatchBatch
-from vrena_env.locomotion.hooks.actions import ActionMode, checked_actions
+from vrena_env.locomotion.interface import ActionMode, checked_actions
 from vrena_env.storage.errors import InputError
 
 

@@ -7,7 +7,7 @@ from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene
 from vrena_env.engine.vectors import FORWARD, ZERO, Vec, length, load, store, sub, unit
-from vrena_env.games.match.state import KILL, LONG_AGO, SPAWN, Match, Setting, add_event
+from vrena_env.games.match.state import KILL, LONG_AGO, SPAWN, MatchSetting, MatchState, add_event
 from vrena_env.locomotion import rules as locomotion
 from vrena_env.locomotion.spawning import draw, spawn_point
 
@@ -16,7 +16,7 @@ _SPAWN_DRAWS = 3
 
 
 @subroutine
-def spawn(scene: Scene, setting: Setting, match: Match, slot: int) -> None:
+def spawn(scene: Scene, setting: MatchSetting, match: MatchState, slot: int) -> None:
     """Begin a life at the safest of a few drawn places, facing roughly toward the arena's middle."""
     player = match.players[slot]
     status = match.status[slot]
@@ -49,7 +49,7 @@ def spawn(scene: Scene, setting: Setting, match: Match, slot: int) -> None:
 
 
 @subroutine
-def die(setting: Setting, match: Match, slot: int) -> None:
+def die(setting: MatchSetting, match: MatchState, slot: int) -> None:
     """End a life. Whoever did the last damage gets a point. Dying of one's own splash or a fall costs one."""
     player = match.players[slot]
     status = match.status[slot]
@@ -68,7 +68,7 @@ def die(setting: Setting, match: Match, slot: int) -> None:
 
 
 @inline
-def _nearest_player_m(match: Match, place: Vec) -> float:
+def _nearest_player_m(match: MatchState, place: Vec) -> float:
     """The distance from a place to the nearest living player."""
     nearest_m = 1e9
     for slot in range(len(match.status)):

@@ -9,17 +9,17 @@ from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene
 from vrena_env.engine.vectors import ZERO, Vec, dot, length, load, store, sub, unit
-from vrena_env.games.flag_run.observation import observe
 from vrena_env.games.match.perception import eyes_of, in_sight, sound_of
 from vrena_env.games.match.senses import MEMORY_S, PROJECTILES_SEEN, SIZE, normalise
-from vrena_env.games.match.state import Match, Record, Setting
+from vrena_env.games.match.state import MatchSetting, MatchState, Record
 from vrena_env.locomotion.hooks.navigation import look_up
+from vrena_env.locomotion.hooks.observation import observe_body
 
 PICKUP_SIGHT_M = 40.0
 
 
 @inline
-def side_score(setting: Setting, match: Match, slot: int) -> int:
+def side_score(setting: MatchSetting, match: MatchState, slot: int) -> int:
     """The score of a slot's side: its team's captures, or in a deathmatch its own points."""
     status = match.status[slot]
     return match.flags[status["side"]]["team_score"] if setting.ctf else status["score"]
@@ -27,7 +27,7 @@ def side_score(setting: Setting, match: Match, slot: int) -> int:
 
 @subroutine
 def observe_match(
-    scene: Scene, setting: Setting, match: Match, slot: int, values: np.ndarray, out: Record
+    scene: Scene, setting: MatchSetting, match: MatchState, slot: int, values: np.ndarray, out: Record
 ) -> None:
     """Fill a player's observation, except for the rays.
 
@@ -48,7 +48,7 @@ def observe_match(
 
 
 @inline
-def _observe_run(setting: Setting, match: Match, slot: int, eyes: Vec, out: Record) -> None:
+def _observe_run(setting: MatchSetting, match: MatchState, slot: int, eyes: Vec, out: Record) -> None:
     """Fill the part that FlagRun has too. In capture the flag, its goal is the base to go to next."""
     player = match.players[slot]
     status = match.status[slot]
@@ -64,11 +64,11 @@ def _observe_run(setting: Setting, match: Match, slot: int, eyes: Vec, out: Reco
             distance_m = max(status["to_go_m"] - back_m, 0.0)
         status["to_go_m"] = distance_m + back_m
         way = unit(sub(waypoint, position))
-    observe(setting.physics, setting.scales, player, eyes, goal, distance_m, way, out["run"])
+    observe_body(setting.physics, setting.scales, player, eyes, goal, distance_m, way, out["run"])
 
 
 @inline
-def _observe_self(setting: Setting, match: Match, slot: int, out: Record) -> None:
+def _observe_self(setting: MatchSetting, match: MatchState, slot: int, out: Record) -> None:
     status = match.status[slot]
     now = match.world["ticks"]
     out["alive"] = status["alive"]
@@ -91,7 +91,7 @@ def _observe_self(setting: Setting, match: Match, slot: int, out: Record) -> Non
 
 
 @inline
-def _observe_others(setting: Setting, match: Match, slot: int, eyes: Vec, out: Record) -> None:
+def _observe_others(setting: MatchSetting, match: MatchState, slot: int, eyes: Vec, out: Record) -> None:
     """Fill a row for each other player, beginning with the next slot."""
     own = match.status[slot]
     centre = load(match.players[slot]["position"])
@@ -117,7 +117,7 @@ def _observe_others(setting: Setting, match: Match, slot: int, eyes: Vec, out: R
 
 
 @inline
-def _observe_flags(scene: Scene, match: Match, slot: int, eyes: Vec, out: Record) -> None:
+def _observe_flags(scene: Scene, match: MatchState, slot: int, eyes: Vec, out: Record) -> None:
     """Fill in the own flag and the enemy's. Everyone knows a flag's state, but not always its place."""
     status = match.status[slot]
     for row in range(2):
@@ -131,7 +131,9 @@ def _observe_flags(scene: Scene, match: Match, slot: int, eyes: Vec, out: Record
 
 
 @inline
-def _observe_pickups(scene: Scene, setting: Setting, match: Match, slot: int, eyes: Vec, out: Record) -> None:
+def _observe_pickups(
+    scene: Scene, setting: MatchSetting, match: MatchState, slot: int, eyes: Vec, out: Record
+) -> None:
     """Fill in the nearest pickup of each kind that is there and in sight."""
     centre = load(match.players[slot]["position"])
     gaze = load(match.status[slot]["gaze"])
@@ -148,7 +150,7 @@ def _observe_pickups(scene: Scene, setting: Setting, match: Match, slot: int, ey
 
 
 @inline
-def _observe_projectiles(scene: Scene, match: Match, slot: int, eyes: Vec, out: Record) -> None:
+def _observe_projectiles(scene: Scene, match: MatchState, slot: int, eyes: Vec, out: Record) -> None:
     """Fill in the nearest enemy projectiles in sight, the nearest first."""
     status = match.status[slot]
     centre = load(match.players[slot]["position"])

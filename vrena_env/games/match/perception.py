@@ -8,7 +8,7 @@ from vrena_env.arena.physics import TICK_S, Constants
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene, cast_ray
 from vrena_env.engine.vectors import ZERO, Vec, add, dot, length, load, scale, store, sub, unit
-from vrena_env.games.match.state import Match
+from vrena_env.games.match.state import MatchState
 from vrena_env.locomotion.hooks.firing import clear_of_walls
 
 FIELD_OF_VIEW_DEG = 110.0
@@ -23,7 +23,7 @@ _AUDIBLE_TICKS = round(AUDIBLE_S / TICK_S)
 
 
 @inline
-def in_line(scene: Scene, start: Vec, end: Vec) -> bool:
+def has_line_of_sight(scene: Scene, start: Vec, end: Vec) -> bool:
     """Whether no surface lies between two points."""
     offset = sub(end, start)
     distance = length(offset)
@@ -34,11 +34,11 @@ def in_line(scene: Scene, start: Vec, end: Vec) -> bool:
 def in_sight(scene: Scene, eyes: Vec, gaze: Vec, point: Vec) -> bool:
     """Whether a point is within the field of view, with no surface before it."""
     offset = sub(point, eyes)
-    return dot(offset, gaze) >= _EDGE_OF_VIEW * length(offset) and in_line(scene, eyes, point)
+    return dot(offset, gaze) >= _EDGE_OF_VIEW * length(offset) and has_line_of_sight(scene, eyes, point)
 
 
 @inline
-def eyes_of(scene: Scene, physics: Constants, match: Match, slot: int) -> Vec:
+def eyes_of(scene: Scene, physics: Constants, match: MatchState, slot: int) -> Vec:
     """Where a player sees from. If its head is stuck through a wall, that is the body's centre."""
     centre = load(match.players[slot]["position"])
     return clear_of_walls(scene, physics, centre, load(match.status[slot]["eyes"]))
@@ -52,14 +52,14 @@ def rough_direction(direction: Vec) -> Vec:
 
 
 @inline
-def make_noise(match: Match, slot: int, noise: int) -> None:
+def make_noise(match: MatchState, slot: int, noise: int) -> None:
     """Note that a player makes a noise, which is `GUNFIRE` or `HOOK`, here and now."""
     match.status[slot]["noise_tick"][noise] = match.world["ticks"]
     store(match.status[slot]["noise_at"][noise], load(match.players[slot]["position"]))
 
 
 @inline
-def sound_of(match: Match, other: int, ears: Vec) -> Vec:
+def sound_of(match: MatchState, other: int, ears: Vec) -> Vec:
     """The rough direction of a player's latest noise that is within earshot, or zero."""
     status = match.status[other]
     for noise in range(2):
@@ -71,7 +71,7 @@ def sound_of(match: Match, other: int, ears: Vec) -> Vec:
 
 
 @subroutine
-def perceive(scene: Scene, physics: Constants, match: Match) -> None:
+def perceive(scene: Scene, physics: Constants, match: MatchState) -> None:
     """Update whom each player `sees` and `hears`. A player is seen if its centre or its head is in sight."""
     for slot in range(len(match.status)):
         status = match.status[slot]

@@ -8,12 +8,12 @@ from vrena_env.arena.physics import TICK_S, Constants
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene
 from vrena_env.engine.vectors import Vec, add, along, dot, length, load, sub
-from vrena_env.games.match.perception import in_line
-from vrena_env.games.match.state import PICKUP, Match, add_event
+from vrena_env.games.match.perception import has_line_of_sight
+from vrena_env.games.match.state import PICKUP, MatchState, add_event
 from vrena_env.games.match.weapons import from_axis
 from vrena_env.locomotion import rules as locomotion
-from vrena_env.locomotion.body import is_commanded, place_of
-from vrena_env.locomotion.player import POSE_RANGE_M, Player
+from vrena_env.locomotion.hooks.body import is_commanded, place_of
+from vrena_env.locomotion.hooks.player import POSE_RANGE_M, Player
 
 PICKUP_KINDS = (*WEAPON_NAMES, "health")
 HEALTH = PICKUP_KINDS.index("health")
@@ -32,7 +32,7 @@ def pickup_table(arena: Arena) -> np.ndarray:
 
 @inline
 def pick_up(
-    scene: Scene, physics: Constants, pickups: np.ndarray, match: Match, slot: int, command: np.ndarray
+    scene: Scene, physics: Constants, pickups: np.ndarray, match: MatchState, slot: int, command: np.ndarray
 ) -> None:
     """Take one pickup at most, if the player touches it. One that would change nothing is left for others."""
     centre = load(match.players[slot]["position"])
@@ -41,13 +41,15 @@ def pick_up(
         if dot(offset, offset) >= _OUT_OF_REACH_M**2 or match.pickup_ticks[index] > match.world["ticks"]:
             continue
         touched = _touches(physics, match, slot, command, pickups[index])
-        if touched and in_line(scene, centre, load(pickups[index])):
+        if touched and has_line_of_sight(scene, centre, load(pickups[index])):
             _take(physics, match, slot, command, pickups[index], index)
             return
 
 
 @inline
-def _touches(physics: Constants, match: Match, slot: int, command: np.ndarray, pickup: np.ndarray) -> bool:
+def _touches(
+    physics: Constants, match: MatchState, slot: int, command: np.ndarray, pickup: np.ndarray
+) -> bool:
     """Whether the player touches a pickup that it has a use for."""
     if pickup[_KIND] != HEALTH:
         return _taking_hand(physics, match, slot, command, pickup) != NOBODY
@@ -58,7 +60,7 @@ def _touches(physics: Constants, match: Match, slot: int, command: np.ndarray, p
 
 @subroutine
 def _take(
-    physics: Constants, match: Match, slot: int, command: np.ndarray, pickup: np.ndarray, index: int
+    physics: Constants, match: MatchState, slot: int, command: np.ndarray, pickup: np.ndarray, index: int
 ) -> None:
     status = match.status[slot]
     match.pickup_ticks[index] = match.world["ticks"] + round(RESTOCK_S / TICK_S)
@@ -73,7 +75,9 @@ def _take(
 
 
 @inline
-def _taking_hand(physics: Constants, match: Match, slot: int, command: np.ndarray, pickup: np.ndarray) -> int:
+def _taking_hand(
+    physics: Constants, match: MatchState, slot: int, command: np.ndarray, pickup: np.ndarray
+) -> int:
     """The nearer of the hands that touch a weapon's pickup and hold another weapon, or `NOBODY`."""
     nearest = NOBODY
     nearest_m = PICKUP_RADIUS_M

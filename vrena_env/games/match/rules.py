@@ -18,7 +18,6 @@ from vrena_env.engine.vectors import (
     unit,
     unit_quat,
 )
-from vrena_env.games.flag_run.observation import observe_rays
 from vrena_env.games.match.actions import COMBAT_SIZE, TRIGGERS
 from vrena_env.games.match.flags import return_flag, update_flag
 from vrena_env.games.match.lives import die, spawn
@@ -30,23 +29,24 @@ from vrena_env.games.match.state import (
     RUNNING,
     SCORE_LIMIT,
     TIME_LIMIT,
-    Match,
-    Setting,
+    MatchSetting,
+    MatchState,
     Trace,
     slot_in_turn,
 )
 from vrena_env.games.match.weapons import move_projectiles, shoot
 from vrena_env.locomotion import rules as locomotion
-from vrena_env.locomotion.body import is_commanded, place_of, point_hand, pose
 from vrena_env.locomotion.hooks import firing, motion  # noqa: F401 (they register the compiled rules)
-from vrena_env.locomotion.player import AIM_COMMAND_SIZE, HEAD, POSE_SIZE
+from vrena_env.locomotion.hooks.body import is_commanded, place_of, point_hand, pose
+from vrena_env.locomotion.hooks.observation import observe_rays
+from vrena_env.locomotion.hooks.player import AIM_COMMAND_SIZE, HEAD, POSE_SIZE
 from vrena_env.locomotion.spawning import draw
 
 
 def advance(
     scene: Scene,
-    setting: Setting,
-    batch: Match,
+    setting: MatchSetting,
+    batch: MatchState,
     trace: Trace,
     fresh: np.ndarray,
     commands: np.ndarray,
@@ -60,7 +60,7 @@ def advance(
     A world whose match is over stands still. One function does both jobs, so that it is compiled once.
     """
     for index in range(start, stop):
-        match = Match(
+        match = MatchState(
             batch.world[index],
             batch.players[index],
             batch.status[index],
@@ -86,7 +86,7 @@ def advance(
 
 
 @subroutine
-def _begin_match(scene: Scene, setting: Setting, match: Match) -> None:
+def _begin_match(scene: Scene, setting: MatchSetting, match: MatchState) -> None:
     """Begin a match. The batch has already cleared everything but the world's own record."""
     world = match.world
     world["ticks"] = world["ticks_played"] = 0
@@ -104,7 +104,7 @@ def _begin_match(scene: Scene, setting: Setting, match: Match) -> None:
 
 @inline
 def _play_step(
-    scene: Scene, setting: Setting, match: Match, commands: np.ndarray, trace: Trace, index: int
+    scene: Scene, setting: MatchSetting, match: MatchState, commands: np.ndarray, trace: Trace, index: int
 ) -> None:
     """Play the ticks of one step, and set each player's reward."""
     world = match.world
@@ -127,7 +127,9 @@ def _play_step(
 
 
 @inline
-def _apply_command(scene: Scene, setting: Setting, match: Match, slot: int, command: np.ndarray) -> None:
+def _apply_command(
+    scene: Scene, setting: MatchSetting, match: MatchState, slot: int, command: np.ndarray
+) -> None:
     """Apply a player's command at the start of a step: its triggers, hooks and gaze."""
     player = match.players[slot]
     status = match.status[slot]
@@ -151,7 +153,7 @@ def _apply_command(scene: Scene, setting: Setting, match: Match, slot: int, comm
 
 
 @inline
-def _play_tick(scene: Scene, setting: Setting, match: Match, commands: np.ndarray) -> None:
+def _play_tick(scene: Scene, setting: MatchSetting, match: MatchState, commands: np.ndarray) -> None:
     """Play one tick. Everyone shoots before anyone moves, and everyone moves before anyone dies."""
     world = match.world
     physics = setting.physics
@@ -190,14 +192,14 @@ def _play_tick(scene: Scene, setting: Setting, match: Match, commands: np.ndarra
 
 
 @inline
-def _shoots(match: Match, slot: int, hand: int) -> bool:
+def _shoots(match: MatchState, slot: int, hand: int) -> bool:
     """Whether a hand pulls its trigger while its weapon is ready."""
     status = match.status[slot]
     return status["trigger"][hand] != 0 and status["ready_tick"][hand] <= match.world["ticks"]
 
 
 @inline
-def _check_ending(setting: Setting, match: Match) -> None:
+def _check_ending(setting: MatchSetting, match: MatchState) -> None:
     """End the match if a score has reached the limit or time has run out. A shared top score is a draw."""
     leader = NOBODY
     best = LONG_AGO
@@ -213,7 +215,7 @@ def _check_ending(setting: Setting, match: Match) -> None:
 
 
 @inline
-def _reward_scores(setting: Setting, match: Match, slot: int, sign: int) -> None:
+def _reward_scores(setting: MatchSetting, match: MatchState, slot: int, sign: int) -> None:
     """Take a player's scores from its reward before a step, and add them after it, to leave their change."""
     status = match.status[slot]
     status["reward_score"] += sign * setting.weights.score * status["score"]
@@ -224,7 +226,7 @@ def _reward_scores(setting: Setting, match: Match, slot: int, sign: int) -> None
 
 @subroutine
 def _trace_tick(
-    scene: Scene, setting: Setting, match: Match, commands: np.ndarray, trace: Trace, index: int
+    scene: Scene, setting: MatchSetting, match: MatchState, commands: np.ndarray, trace: Trace, index: int
 ) -> None:
     """Pose every player for this tick, and copy the world into the trace."""
     tick = match.world["ticks_played"]
@@ -240,7 +242,7 @@ def _trace_tick(
 
 
 @inline
-def _pose(setting: Setting, match: Match, slot: int, movement: np.ndarray, ticks_left: int) -> None:
+def _pose(setting: MatchSetting, match: MatchState, slot: int, movement: np.ndarray, ticks_left: int) -> None:
     """Pose as in FlagRun, but a modelled head follows the gaze, and a firing hand points along its aim."""
     player = match.players[slot]
     status = match.status[slot]

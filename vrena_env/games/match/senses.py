@@ -8,8 +8,8 @@ from gymnasium import spaces
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.combat import FULL_HEALTH, MOST_PLAYERS
 from vrena_env.engine.compiled import inline
-from vrena_env.games.flag_run import observation as running
 from vrena_env.games.match.pickups import PICKUP_KINDS
+from vrena_env.locomotion.hooks import observation as running
 from vrena_env.storage.errors import InputError
 
 OTHERS = MOST_PLAYERS - 1

@@ -8,8 +8,8 @@ from vrena_env.arena.combat import NOBODY
 from vrena_env.arena.physics import Constants
 from vrena_env.engine.compiled import inline
 from vrena_env.engine.vectors import Vec, store
-from vrena_env.games.flag_run.observation import Scales
 from vrena_env.locomotion.hooks.navigation import PathField
+from vrena_env.locomotion.scales import Scales
 
 LONG_AGO = -1_000_000
 RUNNING, SCORE_LIMIT, TIME_LIMIT = range(3)
@@ -120,7 +120,7 @@ class MatchRewardWeights(NamedTuple):
     """For each metre less to its next capture."""
 
 
-class Setting(NamedTuple):
+class MatchSetting(NamedTuple):
     """What stays the same throughout a match."""
 
     physics: Constants
@@ -141,7 +141,7 @@ class Setting(NamedTuple):
     score_limit: int
 
 
-class Match(NamedTuple):
+class MatchState(NamedTuple):
     """The state of one world. The batch has one too, in which each array has a leading axis of worlds."""
 
     world: Record
@@ -165,7 +165,7 @@ class Trace(NamedTuple):
 
 
 @inline
-def slot_in_turn(match: Match, turn: int) -> int:
+def slot_in_turn(match: MatchState, turn: int) -> int:
     """The slot whose turn it is. The first is drawn at each step, so that ties favour no slot."""
     slot = match.world["first"] + turn
     return slot if slot < len(match.status) else slot - len(match.status)
@@ -173,7 +173,7 @@ def slot_in_turn(match: Match, turn: int) -> int:
 
 @inline
 def add_event(
-    match: Match,
+    match: MatchState,
     kind: int,
     player: int,
     other: int,

@@ -7,8 +7,8 @@ from vrena_env.arena.physics import TICK_S, Constants
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.interface import Scene, cast_ray
 from vrena_env.engine.vectors import Vec, along, clamp, dot, length, load, scale, store, sub, unit
-from vrena_env.games.match.perception import GUNFIRE, in_line, make_noise, rough_direction
-from vrena_env.games.match.state import HURT, IMPACT, SHOT, Match, add_event
+from vrena_env.games.match.perception import GUNFIRE, has_line_of_sight, make_noise, rough_direction
+from vrena_env.games.match.state import HURT, IMPACT, SHOT, MatchState, add_event
 
 RANGE_M = 100.0
 MOST_IN_FLIGHT = 32  # For each player. Two plasma guns keep up 24 over the whole range.
@@ -22,7 +22,7 @@ def flight_s(kind: int, distance_m: float) -> float:
 
 
 @subroutine
-def shoot(scene: Scene, physics: Constants, match: Match, slot: int, hand: int, muzzle: Vec) -> None:
+def shoot(scene: Scene, physics: Constants, match: MatchState, slot: int, hand: int, muzzle: Vec) -> None:
     """Fire a hand's weapon. A hitscan weapon hits at once, and the others launch a projectile."""
     status = match.status[slot]
     world = match.world
@@ -49,7 +49,7 @@ def shoot(scene: Scene, physics: Constants, match: Match, slot: int, hand: int, 
 
 
 @subroutine
-def move_projectiles(scene: Scene, physics: Constants, match: Match) -> None:
+def move_projectiles(scene: Scene, physics: Constants, match: MatchState) -> None:
     """Move each projectile for one tick. Its whole path is tested, so that it passes through no one."""
     for index in range(match.world["projectiles"] - 1, -1, -1):
         projectile = match.projectiles[index]
@@ -106,7 +106,7 @@ def _distance_to_ball(offset: Vec, direction: Vec, radius: float) -> float:
 
 @inline
 def _first_enemy(
-    physics: Constants, match: Match, shooter: int, origin: Vec, direction: Vec, reach: float
+    physics: Constants, match: MatchState, shooter: int, origin: Vec, direction: Vec, reach: float
 ) -> tuple[int, float]:
     """The slot of the first enemy on a ray and the distance to it, or `NOBODY` and the whole reach."""
     struck = NOBODY
@@ -123,7 +123,7 @@ def _first_enemy(
 def _impact(
     scene: Scene,
     physics: Constants,
-    match: Match,
+    match: MatchState,
     shooter: int,
     hand: int,
     kind: int,
@@ -146,7 +146,7 @@ def _impact(
         away = direction
         if slot != struck:
             gap_m = max(length(from_axis(physics, centre, place)) - physics.radius_m, 0.0)
-            if gap_m >= weapon.splash_m or not in_line(scene, place, centre):
+            if gap_m >= weapon.splash_m or not has_line_of_sight(scene, place, centre):
                 continue
             share = 1 - gap_m / weapon.splash_m
             away = unit(sub(centre, place), direction)
@@ -158,7 +158,7 @@ def _impact(
 
 
 @inline
-def _hurt(match: Match, shooter: int, slot: int, damage: int, source: Vec) -> int:
+def _hurt(match: MatchState, shooter: int, slot: int, damage: int, source: Vec) -> int:
     """Take health, and return how much. Death waits for the tick's end, so two can kill each other."""
     status = match.status[slot]
     lost = min(damage, match.status[slot]["health"])

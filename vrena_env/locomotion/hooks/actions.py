@@ -6,10 +6,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from vrena_env.locomotion.interface import ActionMode as ActionMode
-from vrena_env.locomotion.interface import checked_actions as checked_actions
-from vrena_env.locomotion.interface import checked_choices
-from vrena_env.locomotion.player import AIM_COMMAND_SIZE, BODY_COMMAND_SIZE, HEAD, POSE_RANGE_M
+from vrena_env.locomotion.hooks.player import AIM_COMMAND_SIZE, BODY_COMMAND_SIZE, HEAD, POSE_RANGE_M
+from vrena_env.locomotion.interface import checked_actions, checked_choices
 
 _ELEVATION, _HEADING = np.radians(np.meshgrid([-25, 10, 30, 55], np.arange(0, 360, 45), indexing="ij"))
 _RING = np.dstack(

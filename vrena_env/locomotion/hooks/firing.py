@@ -9,8 +9,8 @@ from vrena_env.engine.compiled import implements, inline
 from vrena_env.engine.interface import Scene, cast_ray
 from vrena_env.engine.vectors import ZERO, Vec, add, along, length, load, store, unit
 from vrena_env.locomotion import rules
-from vrena_env.locomotion.body import place_of
-from vrena_env.locomotion.player import HEAD, HOOK_SIZE, Player
+from vrena_env.locomotion.hooks.body import place_of
+from vrena_env.locomotion.hooks.player import HEAD, HOOK_SIZE, Player
 
 
 @implements(rules.obey)

@@ -17,8 +17,8 @@ from vrena_env.locomotion.hooks.navigation import (
     read_field,
 )
 from vrena_env.locomotion.hooks.observation import observation_space
+from vrena_env.locomotion.hooks.player import AIM_COMMAND_SIZE, HEAD, PLAYER, POSE_SIZE
 from vrena_env.locomotion.interface import Channels, Locomotion
-from vrena_env.locomotion.player import AIM_COMMAND_SIZE, HEAD, PLAYER, POSE_SIZE
 
 
 class Hooks(Locomotion):

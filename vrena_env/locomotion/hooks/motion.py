@@ -31,7 +31,7 @@ from vrena_env.engine.vectors import (
     vector_in,
 )
 from vrena_env.locomotion import rules
-from vrena_env.locomotion.player import Player
+from vrena_env.locomotion.hooks.player import Player
 
 TERMINAL_SPEED_MPS = 100.0
 

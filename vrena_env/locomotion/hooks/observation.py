@@ -12,11 +12,18 @@ from vrena_env.engine.fan import RAYS
 from vrena_env.engine.interface import Scene, cast_fans
 from vrena_env.engine.vectors import ZERO, Vec, add, load, scale, store, sub, unit
 from vrena_env.locomotion import rules
-from vrena_env.locomotion.player import Player
+from vrena_env.locomotion.hooks.player import Player
 from vrena_env.locomotion.scales import LIMIT, Scales, scales_of
 from vrena_env.storage.errors import InputError
 
-_POSITION, _VELOCITY, _SECTOR, _GROUNDED, _HOOKS, _GOAL, _RAYS = 0, 3, 6, 9, 10, 20, 27
+# Where each part of an observation starts.
+_POSITION = 0
+_VELOCITY = 3
+_SECTOR = 6
+_GROUNDED = 9
+_HOOKS = 10
+_GOAL = 20
+_RAYS = 27
 SIZE = _RAYS + len(RAYS)
 OBSERVATION_SLICES = {
     "position": slice(_POSITION, _VELOCITY),

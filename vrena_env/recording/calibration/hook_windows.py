@@ -12,7 +12,7 @@ from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S, Physics
 from vrena_env.engine.interface import Engine
 from vrena_env.engine.queries import clearance
-from vrena_env.locomotion.player import PLAYER
+from vrena_env.locomotion.hooks.player import PLAYER
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.replay import follow_hooks
 from vrena_env.recording.sampling import in_ticks, rows_at

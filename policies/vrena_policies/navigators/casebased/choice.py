@@ -8,7 +8,7 @@ from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.native import NumbaEngine
 from vrena_env.locomotion.hooks.navigation import goal_field
-from vrena_env.locomotion.player import HEAD
+from vrena_env.locomotion.hooks.player import HEAD
 from vrena_policies.navigators.casebased.cases import Cases, situation
 from vrena_policies.navigators.casebased.rehearsal import TRIAL, RehearsalContext, rehearse
 from vrena_policies.navigators.directions import from_angles, to_angles, wrap

@@ -9,7 +9,7 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.queries import cast_rays
-from vrena_env.locomotion.player import HEAD
+from vrena_env.locomotion.hooks.player import HEAD
 from vrena_policies.navigators.directions import from_angles, to_angles, unit, wrap
 
 _EASE_TICKS = np.array([[30.0] * 6, [30.0] * 6, [100.0, 100.0, 100.0, 35.0, 35.0, 35.0]])

@@ -9,7 +9,7 @@ from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
 from vrena_env.engine.queries import on_ground
 from vrena_env.locomotion.hooks.navigation import goal_field, read_field
-from vrena_env.locomotion.player import HEAD
+from vrena_env.locomotion.hooks.player import HEAD
 from vrena_env.recording.recording import Recording
 from vrena_env.recording.sampling import between, every, held, rotations_between
 from vrena_env.storage.errors import InputError

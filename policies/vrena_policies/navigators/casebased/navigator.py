@@ -6,9 +6,9 @@ import numpy as np
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
-from vrena_env.games.flag_run.observation import Senses
 from vrena_env.locomotion.hooks.actions import body_action
-from vrena_env.locomotion.player import HEAD, PLAYER
+from vrena_env.locomotion.hooks.observation import Senses
+from vrena_env.locomotion.hooks.player import HEAD, PLAYER
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.documents import Schema
 from vrena_env.storage.errors import InputError

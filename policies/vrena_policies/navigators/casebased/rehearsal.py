@@ -17,7 +17,7 @@ from vrena_env.engine.vectors import Vec, add, along, greater, length, load, sto
 from vrena_env.games.flag_run.rules import FLAG_RADIUS_M
 from vrena_env.locomotion.hooks.motion import travel
 from vrena_env.locomotion.hooks.navigation import PathField, look_up
-from vrena_env.locomotion.player import HEAD, Player
+from vrena_env.locomotion.hooks.player import HEAD, Player
 
 TRIAL = np.dtype(
     [

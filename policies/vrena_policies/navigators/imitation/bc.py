@@ -10,8 +10,8 @@ from scipy.special import log_ndtr
 from threadpoolctl import threadpool_limits
 
 from vrena_env.arena.arena import Arena
-from vrena_env.games.flag_run.observation import OBSERVATION_SLICES, SIZE
-from vrena_env.locomotion.player import HEAD, POSE_RANGE_M
+from vrena_env.locomotion.hooks.observation import OBSERVATION_SLICES, SIZE
+from vrena_env.locomotion.hooks.player import HEAD, POSE_RANGE_M
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.documents import Schema
 from vrena_env.storage.errors import InputError

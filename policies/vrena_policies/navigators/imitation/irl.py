@@ -14,8 +14,8 @@ from scipy.spatial.distance import cdist
 
 from vrena_env.arena.arena import Arena
 from vrena_env.engine.queries import can_see
-from vrena_env.games.flag_run.observation import Senses
 from vrena_env.locomotion.hooks.actions import aim_action
+from vrena_env.locomotion.hooks.observation import Senses
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.documents import Schema
 from vrena_env.storage.errors import InputError

@@ -16,7 +16,7 @@ from vrena_env.arena.physics import Physics
 from vrena_env.arena.sectors import SectorGrid
 from vrena_env.formats.logai_export import file_in, made_at
 from vrena_env.formats.thinning import kept_rows
-from vrena_env.locomotion.player import HEAD
+from vrena_env.locomotion.hooks.player import HEAD
 from vrena_env.recording.loading import is_recording
 from vrena_env.recording.logai.channels import (
     PRESS,

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from vrena_env.arena.sectors import SectorGrid
-from vrena_env.locomotion.player import HEAD
+from vrena_env.locomotion.hooks.player import HEAD
 from vrena_env.storage.documents import validate
 from vrena_env.storage.errors import InputError
 from vrena_policies import stored
@@ -133,6 +133,3 @@ class LookupTable:
         """Count the sections of each filled sector."""
         sectors, _, counts = self.filled
         return {(x, y, z): count for (x, y, z), count in zip(sectors.tolist(), counts.tolist(), strict=True)}
-
-
-Table = LookupTable

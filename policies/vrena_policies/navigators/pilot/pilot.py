@@ -7,7 +7,7 @@ from pydantic import Field
 
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
-from vrena_env.games.flag_run.observation import Senses
+from vrena_env.locomotion.hooks.observation import Senses
 from vrena_policies.navigators.pilot.gestures import Gestures
 from vrena_policies.navigators.pilot.personalities import PERSONALITIES, population
 from vrena_policies.navigators.pilot.routes import routes

@@ -9,11 +9,9 @@ from vrena_env.engine.compiled import inline
 from vrena_env.engine.interface import Scene
 from vrena_env.engine.native import NumbaEngine
 from vrena_env.engine.vectors import ZERO, Vec, add, along, load, scale, store, sub, unit
-from vrena_env.games.flag_run.observation import OBSERVATION_SLICES, Scales, scales_of
 from vrena_env.games.match.actions import ACTION_SIZES, GAZE, TRIGGERS
 from vrena_env.games.match.atlas import Atlas, atlas_of, way_to
-from vrena_env.games.match.duellist.errands import PATROL, WORTH, choose_errand
-from vrena_env.games.match.duellist.gunnery import (
+from vrena_env.games.match.duellist.aiming import (
     aim_gun,
     aim_with_error,
     alarm_direction,
@@ -21,11 +19,14 @@ from vrena_env.games.match.duellist.gunnery import (
     watch,
 )
 from vrena_env.games.match.duellist.mind import MIND, NEVER, SKILLS, Skill, chance, normals, turned
+from vrena_env.games.match.duellist.objectives import PATROL, WORTH, choose_objective
 from vrena_env.games.match.duellist.swinging import RAISE_S, keep_time, plan_hook
 from vrena_env.games.match.senses import as_records
 from vrena_env.games.match.state import Record
-from vrena_env.locomotion.hooks.actions import ActionMode
-from vrena_env.locomotion.player import AIM_COMMAND_SIZE, HOOK_SIZE, PLAYER, Player
+from vrena_env.locomotion.hooks.observation import OBSERVATION_SLICES
+from vrena_env.locomotion.hooks.player import AIM_COMMAND_SIZE, HOOK_SIZE, PLAYER, Player
+from vrena_env.locomotion.interface import ActionMode
+from vrena_env.locomotion.scales import Scales, scales_of
 from vrena_env.storage.errors import InputError
 
 _POSITION = OBSERVATION_SLICES["position"].start
@@ -70,9 +71,6 @@ class ScriptedDuellist:
         return actions
 
 
-Duellist = ScriptedDuellist
-
-
 def _decide(
     scene: Scene,
     physics: Constants,
@@ -101,7 +99,7 @@ def _decide(
             wake(skill, mind, sensed)
         watch(skill, step_s, mind, sensed, position)
         base = along(position, load(sensed["run"], _GOAL), scales.diagonal_m)
-        choose_errand(atlas, step_s, mind, sensed, position, base)
+        choose_objective(atlas, step_s, mind, sensed, position, base)
         keep_time(step_s, mind, position)
         if mind["thinks_in_s"] <= 0:
             next_hand = hooking_hand(mind, sensed, body)
@@ -132,7 +130,7 @@ def wake(skill: Skill, mind: Record, sensed: Record) -> None:
     mind["awake"] = True
     mind["enemy"] = NOBODY
     mind["alarm_age_s"] = NEVER
-    mind["errand"] = PATROL
+    mind["objective"] = PATROL
     mind["patience_s"] = 0.0
     mind["still_s"] = 0.0
     mind["thinks_in_s"] = skill.reaction_s * (1 + chance(mind))

@@ -51,10 +51,10 @@ MIND = np.dtype(
         ("error", "f8", (2, 3)),
         ("alarm", "f8", 3),  # The direction of a sound or a hit.
         ("alarm_age_s", "f8"),
-        # The errand
+        # The objective
         ("goal", "f8", 3),
         ("landmark", "i8"),
-        ("errand", "i8"),
+        ("objective", "i8"),
         ("patience_s", "f8"),
         # The hooks
         ("thinks_in_s", "f8"),

@@ -10,7 +10,7 @@ from vrena_env.games.match.atlas import Atlas, way_to
 from vrena_env.games.match.duellist.mind import NEVER, Skill, chance, normals
 from vrena_env.games.match.state import Record
 from vrena_env.locomotion.hooks.motion import travel
-from vrena_env.locomotion.player import Player
+from vrena_env.locomotion.hooks.player import Player
 
 RAISE_S = 0.2
 """From choosing a hook until it is fired."""

@@ -28,7 +28,7 @@ from vrena_env.engine.vectors import (
     unit_quat,
 )
 from vrena_env.locomotion import rules
-from vrena_env.locomotion.player import AIM_COMMAND_SIZE, HEAD, POSE_RANGE_M, POSE_SIZE, Player
+from vrena_env.locomotion.hooks.player import AIM_COMMAND_SIZE, HEAD, POSE_RANGE_M, POSE_SIZE, Player
 
 # The share of the way to its goal that a modelled part covers in a tick.
 _HEAD_EASE = 1 - math.exp(-TICK_S / 0.16)

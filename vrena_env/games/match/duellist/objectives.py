@@ -4,47 +4,47 @@ from vrena_env.arena.combat import DROPPED, HOME
 from vrena_env.engine.compiled import inline, subroutine
 from vrena_env.engine.vectors import ZERO, Vec, add, along, length, load, store, sub
 from vrena_env.games.match.atlas import Atlas, landmark_for
-from vrena_env.games.match.duellist.gunnery import is_fighting
+from vrena_env.games.match.duellist.aiming import is_fighting
 from vrena_env.games.match.duellist.mind import chance
 from vrena_env.games.match.pickups import HEALTH
 from vrena_env.games.match.state import Record
 
-# An errand gives way to any that is later in this list.
+# An objective gives way to any that is later in this list.
 PATROL, HUNT, RAID, FETCH, RECOVER, CARRY = range(6)
 WORTH = 0, 3, 2, 1
 """How much it likes each weapon."""
-_PATIENCE_S = 12.0, 4.0, 0.5, 4.0, 8.0, 0.1  # For each errand, how long it is kept up.
-_ARRIVED_M = 3.0, 6.0, 0.0, 0.8, 1.0, 0.0  # For each errand, how near to its goal it ends.
+_PATIENCE_S = 12.0, 4.0, 0.5, 4.0, 8.0, 0.1  # For each objective, how long it is kept up.
+_ARRIVED_M = 3.0, 6.0, 0.0, 0.8, 1.0, 0.0  # For each objective, how near to its goal it ends.
 _LOW_HEALTH = 60
 _DETOUR_M = 25.0, 10.0  # For a pickup, in a deathmatch and in ctf.
 _HUNTS_BEYOND_M = 14.0
 
 
 @subroutine
-def choose_errand(
+def choose_objective(
     atlas: Atlas, step_s: float, mind: Record, sensed: Record, position: Vec, base: Vec
 ) -> None:
-    """Keep to the errand, or change to a more urgent one, or choose anew when it is done.
+    """Keep to the objective, or change to a more urgent one, or choose anew when it is done.
 
     `base` is the goal of the observation's run: the enemy's base, or its own for a carrier.
     """
     mind["patience_s"] -= step_s
-    arrived = length(sub(load(mind["goal"]), position)) < _ARRIVED_M[mind["errand"]]
+    arrived = length(sub(load(mind["goal"]), position)) < _ARRIVED_M[mind["objective"]]
     done = arrived or mind["patience_s"] <= 0
-    errand, goal = _most_urgent(mind, sensed, position, base)
-    if errand == PATROL and done:
+    objective, goal = _most_urgent(mind, sensed, position, base)
+    if objective == PATROL and done:
         goal = load(atlas.landmarks[int(chance(mind) * len(atlas.landmarks))])
-    if done or (errand >= mind["errand"] and errand != PATROL):
+    if done or (objective >= mind["objective"] and objective != PATROL):
         if length(sub(goal, load(mind["goal"]))) > 0.5:
             mind["landmark"] = landmark_for(atlas, goal)
             store(mind["goal"], goal)
-        mind["errand"] = errand
-        mind["patience_s"] = _PATIENCE_S[errand]
+        mind["objective"] = objective
+        mind["patience_s"] = _PATIENCE_S[objective]
 
 
 @inline
 def _most_urgent(mind: Record, sensed: Record, position: Vec, base: Vec) -> tuple[int, Vec]:
-    """The most urgent errand that there is now, and its goal."""
+    """The most urgent objective that there is now, and its goal."""
     if sensed["carrying"]:
         return CARRY, base
     for flag in range(2):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vrena_env.arena.physics import Constants
-from vrena_env.engine.bvh import NORMAL, ROOT, Bvh, walk
+from vrena_env.engine.bvh import NORMAL, ROOT, Bvh, traverse
 from vrena_env.engine.bvh_building import faces_of
 from vrena_env.engine.capsule import boxes_within, gaps_to_faces, gaps_to_planes
 from vrena_env.engine.cell_planes import CROWDED, EMPTY, LISTED, CellPlanes, build_cell_planes
@@ -21,7 +21,7 @@ SLOTS = 7
 """The most nodes that a crowded cell lists."""
 
 
-class Vicinity(NamedTuple):
+class ContactGrid(NamedTuple):
     cells: np.ndarray
     """The neighbourhood of each cell, with z counting fastest. Cells with the same faces share one."""
     cell_planes: CellPlanes
@@ -36,7 +36,7 @@ class Vicinity(NamedTuple):
     cell_m: float
 
 
-def build_vicinity(bvh: Bvh, triangles: np.ndarray, tiles: Tiles, physics: Constants) -> Vicinity:
+def build_contact_grid(bvh: Bvh, triangles: np.ndarray, tiles: Tiles, physics: Constants) -> ContactGrid:
     """The grid for a body of the size that `physics` gives."""
     body = np.add(physics.radius_m, (0, physics.half_axis_m, 0))
     low = triangles.min(axis=(0, 1)) - body
@@ -63,7 +63,7 @@ def build_vicinity(bvh: Bvh, triangles: np.ndarray, tiles: Tiles, physics: Const
     blocks = as_blocks(faces_of(triangles)[members])
     cell_planes = build_cell_planes(tiles, members)
     crowded_nodes = nodes if crowded.any() else nodes[:0]
-    return Vicinity(
+    return ContactGrid(
         cells, cell_planes, blocks, crowded_nodes, tuple(low.tolist()), tuple(counts.tolist()), cell_m
     )
 
@@ -87,7 +87,7 @@ def _list_near_faces(
         centre = load(centres[cell])
         place = ROOT
         while place[0] >= 0 and (nodes[cell, 0] <= SLOTS or faces[cell, 0] <= WIDTH):
-            place, leaf = walk(bvh, place, boxes_within(bvh.boxes[place[0]], centre, half_axis, radius))
+            place, leaf = traverse(bvh, place, boxes_within(bvh.boxes[place[0]], centre, half_axis, radius))
             if leaf < 0:
                 continue
             block = bvh.leaves[leaf]
