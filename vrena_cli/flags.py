@@ -48,6 +48,10 @@ def max_seconds(default: str) -> Any:
     return option("SECONDS", "Cut a longer clip here.", default, min=0)
 
 
+def metres_per_unit(default: str | None = None) -> Any:
+    return option("METRES", "The length of one of the file's units.", default)
+
+
 def mode(default: str | None = None) -> Any:
     return option("MODE", "ctf or deathmatch.", default)
 

@@ -209,14 +209,14 @@ def test_every_unit_that_fits_is_offered_and_scale_chooses_one(vrena, bare_level
         "arena",
         "check",
         level,
-        "--scale",
+        "--metres-per-unit",
         0.03125,
         "--write-toml",
         level.with_suffix(".toml"),
         "--no-planner",
     )
     assert np.ptp(load_arena(level).bounds, axis=0).tolist() == [128, 8, 64]
-    assert vrena("arena", "check", level, "--scale", 0).code == 2
+    assert vrena("arena", "check", level, "--metres-per-unit", 0).code == 2
 
 
 def test_a_starting_file_keeps_what_the_user_wrote(vrena, saved):

@@ -16,10 +16,7 @@ def check(
     write_toml: Annotated[
         Path | None, flags.option("FILE", "Write a TOML file to start from, with proposed markers and scale.")
     ] = None,
-    scale: Annotated[
-        float | None,
-        flags.option("METRES", "Metres for each of the level's units.", "the TOML file's, or 1"),
-    ] = None,
+    metres_per_unit: Annotated[float | None, flags.metres_per_unit("the TOML file's scale, or 1")] = None,
     no_planner: Annotated[
         bool, flags.switch("--no-planner", "Check only the geometry, without letting the planner play.")
     ] = False,
@@ -42,8 +39,8 @@ def check(
     if write_toml:
         check_starter_path(write_toml, force=force)
     source = find_source(level)
-    if scale is not None:
-        source = source.with_frame(scale=scale)
+    if metres_per_unit is not None:
+        source = source.with_frame(scale=metres_per_unit)
     found = check_source(source, try_planner=not no_planner)
 
     arena = found.arena
@@ -69,7 +66,12 @@ def check(
         text.append(f"Saved the drawing as {out}.")
     if write_toml:
         write_starter(
-            source, found, write_toml, force=force, keep_scale=scale is not None, try_planner=not no_planner
+            source,
+            found,
+            write_toml,
+            force=force,
+            keep_scale=metres_per_unit is not None,
+            try_planner=not no_planner,
         )
         text.append(f"Wrote {write_toml}. Check it next, then give it as the arena.")
     elif any(problem.proposed for problem in problems):

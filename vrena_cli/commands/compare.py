@@ -36,10 +36,7 @@ def command(
         bool, flags.switch("--no-clips", "Leave the policies' clips out of the report.")
     ] = False,
     arena: flags.Arena = "contrast",
-    task: Annotated[
-        str | None,
-        flags.option("TASK", "flag, goal or roam. The default is flag if the arena has one, else roam."),
-    ] = None,
+    task: flags.Task = None,
     engine: flags.Engine = "numba",
     time_limit: flags.TimeLimit = 60.0,
     timeout: entrants.Timeout = 30.0,

@@ -39,9 +39,7 @@ def command(
     axes: Annotated[
         str | None, flags.option("x,z,-y", "The log's axes that are our X, Y (up) and Z.")
     ] = None,
-    metres_per_unit: Annotated[
-        float | None, flags.option("METRES", "The length of one of the file's units.")
-    ] = None,
+    metres_per_unit: Annotated[float | None, flags.metres_per_unit()] = None,
     forward: Annotated[
         str | None, flags.option("AXIS", "The log's axis that an unturned head looks along.")
     ] = None,

@@ -9,10 +9,7 @@ def command(
     out: Annotated[Path, flags.option("DIR", "The folder for the recordings.")],
     episodes: Annotated[int, flags.episodes()] = 100,
     arena: Annotated[str | None, flags.arena("the bot's own, else contrast")] = None,
-    task: Annotated[
-        str | None,
-        flags.option("TASK", "flag, goal or roam. The default is flag if the arena has one, else roam."),
-    ] = None,
+    task: flags.Task = None,
     engine: flags.Engine = "numba",
     time_limit: flags.TimeLimit = 60.0,
     seed: flags.Seed = 0,

@@ -38,10 +38,7 @@ def command(
     arena: Annotated[
         str | None, flags.arena("the recordings' own, else contrast, or foundry for falcon")
     ] = None,
-    task: Annotated[
-        str | None,
-        flags.option("TASK", "What ppo practises: flag, goal or roam. It is short for --set task=."),
-    ] = None,
+    task: flags.Task = None,
     settings: Annotated[
         list[str] | None,
         typer.Option(

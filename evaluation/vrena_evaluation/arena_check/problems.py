@@ -72,7 +72,7 @@ def _scale_mend(source: ArenaSource, arena: Arena, factors: list[float]) -> str:
         choices.append(f"scale = {source.spec.scale * factor:.6g}{unit} ({span_m(arena) * factor:.0f} m)")
     mend = f"In its TOML file, set {', or '.join(choices)}."
     if len(factors) > 1:
-        mend += " --write-toml takes the first, unless --scale gives another."
+        mend += " --write-toml takes the first, unless --metres-per-unit gives another."
     if factors[0] < 1:
         mend += ' If a sky or a backdrop is the cause, leave that out: ignore = ["Sky*"].'
     return mend
