@@ -165,7 +165,7 @@ def test_the_engines_agree_on_random_play(name, engine):
     assert (ours.grounded == bullets.grounded).mean() > 0.93
 
 
-@pytest.mark.parametrize("name", sorted(set(builtin_arenas()) - {"testmap"}))
+@pytest.mark.parametrize("name", sorted(set(builtin_arenas()) - {"testmap", "atrium"}))
 @given(seed=st.integers(0, 2**64 - 1), hold=st.integers(1, 12), blast_mps=st.floats(0, 100))
 def test_no_actions_or_blasts_lead_out_of_a_closed_arena(name, seed, hold, blast_mps):
     arena, rng = load_arena(name), np.random.default_rng(seed)

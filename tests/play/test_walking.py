@@ -9,6 +9,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from vrena_env.locomotion.walking.walker import view_angles, wrapped
+from vrena_env.recording.replay import replay
 from vrena_env.storage.errors import InputError
 
 from .driving import PATIENCE_MS, Mouse, shows, visit
@@ -47,6 +48,7 @@ def test_a_walker_is_recorded_through_a_teleporter_and_a_jump(serve, join, fetch
     expected = [ALONG_Z, ALONG_X, ALONG_X + 0.5]  # The mouse turns the view on from where it was teleported.
     assert wrapped(yaw[[arrival - 1, arrival, -1]] - expected) == pytest.approx(0, abs=1e-4)
     assert pitch[-1] == pytest.approx(-0.3, abs=1e-4)
+    assert replay(run).max_error_m < 1e-3
 
     track = json.loads(fetch(url, f"api/runs/{run.fingerprint}").body)
     assert np.array(track["rows"])[:, 37].tolist() == run.grounded.tolist()

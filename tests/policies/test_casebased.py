@@ -75,7 +75,7 @@ def test_it_chooses_again_at_once_after_a_miss(bot):
             if world not in spoiled and policy.rows["hooked"][policy.row[world] - 1].any():
                 spoiled[world] = len(rows)
                 actions[world, :3] = actions[world, 4:7] = (
-                    np.subtract((-15, 5, 36), env.batch.players["position"][world, 0]) / 40
+                    np.subtract((-15, 5, 36), env.batch.players["position"][world]) / 40
                 )
         return actions
 
