@@ -245,7 +245,7 @@ def _blocked_stride(
     scene: Scene, physics: WalkConstants, start: Vec, velocity: Vec, grounded: bool, share: float, normal: Vec
 ) -> tuple[Vec, Vec]:
     """Slide along what is in the way. From the ground, also try a stair's height up, and keep the longer."""
-    position, slid = _slide(scene, start, velocity, share, normal)
+    position, slid = _slide(scene, physics, start, velocity, share, normal)
     if not grounded:
         return position, slid
     rise_m = _headroom_m(scene, start, physics.step_m + SKIN_M)
@@ -253,7 +253,7 @@ def _blocked_stride(
     raised_share, raised_normal = _sweep(scene, raised, scale(velocity, TICK_S))
     if raised_share == share and dot(raised_normal, normal) == 1:  # The same wall stands up there.
         return position, slid
-    over, kept = _slide(scene, raised, velocity, raised_share, raised_normal)
+    over, kept = _slide(scene, physics, raised, velocity, raised_share, raised_normal)
     drop, floor = _sweep(scene, over, scale(DOWN, rise_m + LANDING_M))
     stepped = along(over, DOWN, drop * (rise_m + LANDING_M))
     if floor[1] >= physics.ground_cos and _level_m2(start, stepped) > _level_m2(start, position):
@@ -262,7 +262,9 @@ def _blocked_stride(
 
 
 @subroutine
-def _slide(scene: Scene, position: Vec, wanted: Vec, share: float, normal: Vec) -> tuple[Vec, Vec]:
+def _slide(
+    scene: Scene, physics: WalkConstants, position: Vec, wanted: Vec, share: float, normal: Vec
+) -> tuple[Vec, Vec]:
     """Finish a tick's move from its first sweep. A surface takes only the velocity that points into it."""
     velocity = wanted
     left_s = TICK_S
@@ -272,6 +274,10 @@ def _slide(scene: Scene, position: Vec, wanted: Vec, share: float, normal: Vec) 
         if share == 1:
             break
         left_s *= 1 - share
+        is_too_steep = 0 < normal[1] < physics.ground_cos
+        would_climb = velocity[1] - dot(velocity, normal) * normal[1] > greater(velocity[1], 0.0)
+        if is_too_steep and would_climb and physics.air_speed_mps >= physics.run_speed_mps:
+            normal = unit((normal[0], 0.0, normal[2]))  # With full air control, it would run up any slope.
         velocity = along(velocity, normal, -dot(velocity, normal))
         if dot(velocity, earlier) < -1e-9:  # Between two surfaces, only the crease is open.
             crease = unit(cross(earlier, normal))
