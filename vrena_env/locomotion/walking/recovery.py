@@ -39,7 +39,7 @@ _BEFORE_SHOVE_S = 0.1
 _SMOOTHING_STEPS = 1.2  # The width of the smoothing, in steps of the log.
 _OFF_PATH_M = 0.6
 _BOOST_TICKS = 3
-_BOOST_SHARE = 0.2
+_BOOST_SHARE = 0.3
 _LOST_WITHIN_S = 0.5
 _JUMP_EARLY_TICKS = 8
 _JUMP_LATE_TICKS = 5
@@ -132,7 +132,7 @@ def _jump_button(takes_off: np.ndarray, grounded: np.ndarray) -> np.ndarray:
     A walker who lands a little early or late then still jumps at once, and loses no speed to friction.
     """
     button = np.zeros(len(takes_off), bool)
-    for tick in np.flatnonzero(takes_off):
+    for tick in np.flatnonzero(takes_off).tolist():
         earliest = max(tick - _JUMP_EARLY_TICKS, 0)
         is_hop = grounded[earliest:tick].sum() <= 1
         first = earliest if is_hop else tick
@@ -160,7 +160,7 @@ def _boosts(physics: Physics, velocity: np.ndarray, heights: np.ndarray) -> np.n
 def _soon(events: np.ndarray) -> np.ndarray:
     """Whether an event comes within `_LOST_WITHIN_S` of each tick."""
     ticks = round(_LOST_WITHIN_S / TICK_S)
-    return sliding_window_view(np.pad(events, (0, ticks)), ticks + 1).any(axis=1)
+    return sliding_window_view(np.pad(events, (0, ticks)), ticks + 1).max(axis=1)
 
 
 def _first_of_each(ticks: np.ndarray) -> np.ndarray:

@@ -25,12 +25,12 @@ def wish_toward(physics: WalkConstants, velocity: Vec, wanted: Vec, grounded: bo
     if length(change) < 1e-6 or most_mps == 0:
         return ZERO
     change = scale(change, min(most_mps / length(change), 1.0))
-    if speed_mps > limit_mps / 2:
+    if speed_mps > 1e-6 and length(change) + dot(coasting, unit(change)) > limit_mps:
         forward = scale(coasting, 1 / speed_mps)
         ahead_mps = dot(change, forward)
         aside = along(change, forward, -ahead_mps)
-        if not grounded and ahead_mps > limit_mps / 4:  # In the air, only swerving gains speed.
-            swerve_mps = min(max(length(aside), ahead_mps / 2), max(length(aside), limit_mps))
+        swerve_mps = _swerve_mps(speed_mps, ahead_mps, limit_mps, most_mps)
+        if swerve_mps > length(aside):
             aside = scale(unit(aside, (-forward[2], 0.0, forward[0])), swerve_mps)
         for _ in range(3):  # A gain along a direction ends where the speed along it reaches the limit.
             gain_mps = math.sqrt(dot(aside, aside) + ahead_mps * ahead_mps)
@@ -40,6 +40,19 @@ def wish_toward(physics: WalkConstants, velocity: Vec, wanted: Vec, grounded: bo
     direction = unit(change)
     by_limit = (length(change) + dot(coasting, direction)) / physics.run_speed_mps
     return scale(direction, min(max(by_limit, length(change) / most_mps), 1.0))
+
+
+@inline
+def _swerve_mps(speed_mps: float, ahead_mps: float, limit_mps: float, most_mps: float) -> float:
+    """The gain aside that it takes to gain a speed ahead. Near the limit, only swerving gains any."""
+    if ahead_mps <= 0:
+        return 0.0
+    room = limit_mps * limit_mps - 4 * speed_mps * ahead_mps
+    if room < 0 and limit_mps < most_mps:  # As in Quake's air: the gain is small, and grows with the swerve.
+        return min(ahead_mps / 2, limit_mps)
+    gain_mps = min((limit_mps - math.sqrt(max(room, 0.0))) / 2, most_mps)
+    ahead_mps = min(ahead_mps, gain_mps * (limit_mps - gain_mps) / speed_mps)
+    return math.sqrt(max(gain_mps * gain_mps - ahead_mps * ahead_mps, 0.0))
 
 
 @inline
