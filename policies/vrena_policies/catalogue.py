@@ -45,6 +45,7 @@ FIGHTER_KINDS = {
 }
 """The kinds that only play matches."""
 WALKING_KINDS = {
+    "casebased-walker": "navigators.walking.casebased:CaseBasedWalker",
     "planner-walker": "navigators.walking.planner:WalkingPlanner",
     "ppo-walker": "navigators.ppo:PPOWalker",
 }
