@@ -46,6 +46,10 @@ FIGHTER_KINDS = {
 """The kinds that only play matches."""
 WALKING_KINDS = {
     "casebased-walker": "navigators.walking.casebased:CaseBasedWalker",
+    "lookup-walker": "navigators.walking.lookup:LookupWalker",
+    "bc-walker": "navigators.walking.bc:CloningWalker",
+    "neuralgas-walker": "navigators.walking.neuralgas:NeuralGasWalker",
+    "irl-walker": "navigators.walking.irl:IrlWalker",
     "planner-walker": "navigators.walking.planner:WalkingPlanner",
     "ppo-walker": "navigators.ppo:PPOWalker",
 }

@@ -98,7 +98,7 @@ def test_bcs_examples_are_what_the_player_saw_and_did():
 
 
 def test_bcs_gradient_is_that_of_its_loss(pilot_runs):
-    rng, lessons = np.random.default_rng(0), bc._Objective(examples_of(load_arena(), pilot_runs[:1]))
+    rng, lessons = np.random.default_rng(0), bc.likelihood_of(examples_of(load_arena(), pilot_runs[:1]))
     rows, inputs = np.arange(80), lessons.observations[:80].astype(float)
     layers = [(rng.normal(0, 0.1, shape), np.zeros(shape[1])) for shape in ((45, 6), (6, 56))]
     network = Network(np.zeros(45), np.ones(45), layers)

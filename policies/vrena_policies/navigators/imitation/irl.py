@@ -5,7 +5,8 @@ Learning".
 """
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,8 @@ _MOST_STRETCH_CELLS = 60
 _SPEEDS_MPS = 4, 100
 _TELEPORT_M = 30.0
 _LEAST_MARGIN = 0.01  # A tie between going on and staying put would strand the bot.
+Passable = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Says whether a player can go straight from some places to others. The arrays broadcast."""
 
 
 class IrlSettings(Schema):
@@ -46,7 +49,7 @@ class IrlSettings(Schema):
     penalty: float = Field(default=1.5, ge=0, le=100, description="λ, the cost of a reward that is not zero.")
 
 
-class _Trail(NamedTuple):
+class Trail(NamedTuple):
     """A run, as cells that each share a face with the one before."""
 
     cells: np.ndarray
@@ -131,56 +134,71 @@ class InverseRL(SteeredPolicy):
     ) -> Bot:
         runs = demonstrations("irl", arena, recordings)
         trails = [trail for run in runs for trail in _trails_of(run, settings.cell_m)]
-        places, moves, numbers = _visited_cells(arena, trails)
-        stretches = [
-            stretch
-            for trail, cells in zip(trails, numbers, strict=True)
-            for stretch in _stretches_of(trail, cells, moves, settings.stretch_s)
-        ]
-        if not stretches:
-            raise InputError("No recording gets more than a few cells from its start. Set a smaller cell_m.")
-        order = np.random.default_rng(seed).permutation(len(stretches))[: settings.stretches]
-        paths, speeds_mps = zip(*(stretches[each] for each in order), strict=True)
-
-        rewards = np.zeros((len(paths), len(places)), np.float32)
-        policies = []
-        for number, path in enumerate(paths):
-            progress(number, len(paths))
-            rewards[number, path] = _reward_for(moves, path, settings)
-            policies.append(value_iteration(moves, rewards[number], settings.discount)[1])
-        progress(len(paths), len(paths))
-        arrays: dict[str, np.ndarray] = {
-            "places": places.astype(np.float32),
-            "moves": moves.astype(np.int32),
-            "rewards": rewards,
-            "policies": np.array(policies, np.int8),
-            "starts": np.array([path[0] for path in paths]),
-            "speeds_mps": np.array(speeds_mps, np.float32),
-        }
-        summary = {"cells": len(places), "stretches": len(paths)}
+        arrays = learn_stretches(trails, partial(can_see, arena), _SPEEDS_MPS, settings, seed, progress)
+        summary = {"cells": len(arrays["places"]), "stretches": len(arrays["starts"])}
         return new_bot("irl", arena, arrays, settings, summary)
 
 
-def _trails_of(run: Recording, cell_m: float) -> list[_Trail]:
-    """Convert a run to cells, filling in gaps and diagonal jumps. A respawn starts another trail."""
+def learn_stretches(
+    trails: list[Trail],
+    is_passable: Passable,
+    speed_range_mps: stored.Range,
+    settings: IrlSettings,
+    seed: int,
+    progress: Progress,
+) -> dict[str, np.ndarray]:
+    """Cut trails into stretches, and infer a reward and a policy for each. Return the arrays of a bot."""
+    places, moves, numbers = _visited_cells(trails, is_passable)
+    stretches = [
+        stretch
+        for trail, cells in zip(trails, numbers, strict=True)
+        for stretch in _stretches_of(trail, cells, moves, settings.stretch_s)
+    ]
+    if not stretches:
+        raise InputError("No recording gets more than a few cells from its start. Set a smaller cell_m.")
+    order = np.random.default_rng(seed).permutation(len(stretches))[: settings.stretches]
+    paths, speeds_mps = zip(*(stretches[each] for each in order), strict=True)
+
+    rewards = np.zeros((len(paths), len(places)), np.float32)
+    policies = []
+    for number, path in enumerate(paths):
+        progress(number, len(paths))
+        rewards[number, path] = _reward_for(moves, path, settings)
+        policies.append(value_iteration(moves, rewards[number], settings.discount)[1])
+    progress(len(paths), len(paths))
+    return {
+        "places": places.astype(np.float32),
+        "moves": moves.astype(np.int32),
+        "rewards": rewards,
+        "policies": np.array(policies, np.int8),
+        "starts": np.array([path[0] for path in paths]),
+        "speeds_mps": np.clip(speeds_mps, *speed_range_mps).astype(np.float32),
+    }
+
+
+def _trails_of(run: Recording, cell_m: float) -> list[Trail]:
+    """Convert a run to cells. A respawn starts another trail."""
     jumps = np.flatnonzero(np.linalg.norm(np.diff(run.position, axis=0), axis=1) > _TELEPORT_M) + 1
-    trails = []
-    for positions, times_s in zip(np.split(run.position, jumps), np.split(run.time, jumps), strict=True):
-        seen = np.floor(positions / cell_m).astype(int)
-        cells = [seen[0]]
-        rows = [0]
-        entries = np.flatnonzero(np.diff(seen, axis=0).any(axis=1)) + 1
-        for row, stop in itertools.pairwise([*entries.tolist(), len(seen)]):
-            while (gap := seen[row] - cells[-1]).any():
-                axis = np.abs(gap).argmax()
-                cells.append(cells[-1] + np.sign(gap[axis]) * STEPS[1 + axis])
-                rows.append(row)
-            rows[-1] = (row + stop) // 2
-        trails.append(_Trail(np.array(cells), positions[rows], times_s[rows]))
-    return trails
+    parts = zip(np.split(run.position, jumps), np.split(run.time, jumps), strict=True)
+    return [trail_of(positions, times_s, cell_m) for positions, times_s in parts]
 
 
-def _visited_cells(arena: Arena, trails: list[_Trail]) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+def trail_of(positions: np.ndarray, times_s: np.ndarray, cell_m: float) -> Trail:
+    """Convert a path to cells, filling in gaps and diagonal jumps."""
+    seen = np.floor(positions / cell_m).astype(int)
+    cells = [seen[0]]
+    rows = [0]
+    entries = np.flatnonzero(np.diff(seen, axis=0).any(axis=1)) + 1
+    for row, stop in itertools.pairwise([*entries.tolist(), len(seen)]):
+        while (gap := seen[row] - cells[-1]).any():
+            axis = np.abs(gap).argmax()
+            cells.append(cells[-1] + np.sign(gap[axis]) * STEPS[1 + axis])
+            rows.append(row)
+        rows[-1] = (row + stop) // 2
+    return Trail(np.array(cells), positions[rows], times_s[rows])
+
+
+def _visited_cells(trails: list[Trail], is_passable: Passable) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
     """Return the mean position in each visited cell, the moves between them, and each trail's cells."""
     cells, numbers, visits = np.unique(
         np.vstack([trail.cells for trail in trails]), axis=0, return_inverse=True, return_counts=True
@@ -198,7 +216,7 @@ def _visited_cells(arena: Arena, trails: list[_Trail]) -> tuple[np.ndarray, np.n
             for number, cell in enumerate(cells)
         ]
     )
-    is_open = can_see(arena, places[:, None], places[moves])
+    is_open = is_passable(places[:, None], places[moves])
     by_trail = np.split(numbers, np.cumsum([len(trail.cells) for trail in trails])[:-1])
     for visited in by_trail:  # What a player did is possible, even round a corner.
         move, action = np.nonzero(moves[visited[:-1]] == visited[1:, None])
@@ -207,7 +225,7 @@ def _visited_cells(arena: Arena, trails: list[_Trail]) -> tuple[np.ndarray, np.n
 
 
 def _stretches_of(
-    trail: _Trail, cells: np.ndarray, moves: np.ndarray, longest_s: float
+    trail: Trail, cells: np.ndarray, moves: np.ndarray, longest_s: float
 ) -> list[tuple[np.ndarray, float]]:
     """Cut a trail into equal parts. Return the cells of each, without loops, and its median speed."""
     parts = max(np.ptp(trail.times_s) / longest_s, len(cells) / _MOST_STRETCH_CELLS)
@@ -224,7 +242,7 @@ def _stretches_of(
         if len(path) > 3:
             moves_m = np.linalg.norm(np.diff(trail.positions[first:last], axis=0), axis=1)
             speeds_mps = moves_m / np.maximum(np.diff(trail.times_s[first:last]), 1e-3)
-            stretches.append((np.array(path), float(np.clip(np.median(speeds_mps), *_SPEEDS_MPS))))
+            stretches.append((np.array(path), float(np.median(speeds_mps))))
     return stretches
 
 

@@ -184,12 +184,19 @@ def grow(
 def regress(
     nodes: np.ndarray, positions: np.ndarray, headings: np.ndarray, beta: float, k: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Average the velocity and the gaze of the `k` nearest nodes, weighted by inverse distance."""
+    """Return the velocity and the gaze that the `k` nearest nodes give."""
+    mean = mean_of_neighbours(nodes, positions, headings, beta, k)
+    return mean[:, VELOCITY], unit(mean[:, GAZE])
+
+
+def mean_of_neighbours(
+    nodes: np.ndarray, positions: np.ndarray, headings: np.ndarray, beta: float, k: int
+) -> np.ndarray:
+    """Average the `k` nodes that are nearest in position and heading, weighted by inverse distance."""
     gaps = cdist(positions, nodes[:, POSITION]) + beta * cdist(headings, unit(nodes[:, VELOCITY]))
     nearest = gaps.argpartition(min(k, len(nodes)) - 1, axis=1)[:, :k]
     weights = 1 / (np.take_along_axis(gaps, nearest, axis=1) + 1e-9)
-    mean = np.einsum("wk,wkv->wv", weights / weights.sum(axis=1, keepdims=True), nodes[nearest])
-    return mean[:, VELOCITY], unit(mean[:, GAZE])
+    return np.einsum("wk,wkv->wv", weights / weights.sum(axis=1, keepdims=True), nodes[nearest])
 
 
 def _paths(arena: Arena, places: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -52,18 +52,8 @@ class Lookup(LearnedPolicy):
         return refined(arena, recordings, settings.unit_m)
 
     def choose(self, head: np.ndarray, rng: np.random.Generator) -> int:
-        """Pick a section from the head's sector, or else from the filled sector whose centre is nearest."""
-        sectors, firsts, counts = self.table.filled
-        # A cube's own centre is the nearest of all, so the first test settles only a point on a border.
-        own = (sectors == self.table.grid.index(head)).all(axis=1)
-        if own.any():
-            sector = own.argmax()
-        else:
-            sector = np.linalg.norm(self.table.grid.centre(sectors) - head, axis=1).argmin()
-        ranks_per_level = (counts[sector] - 1) / HARDEST
-        easiest, hardest = self.difficulty
-        rank = round(rng.uniform(easiest * ranks_per_level, hardest * ranks_per_level))
-        return int(firsts[sector] + rank)
+        """Pick the section to play from where the head is."""
+        return self.table.choose(head, self.difficulty, rng)
 
     def reset(self, worlds: int, rng: np.random.Generator) -> None:
         # For each world: the next line to play, and the line after its section's last.

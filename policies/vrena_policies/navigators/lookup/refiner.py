@@ -1,6 +1,6 @@
 """The thesis's refiner, which turns recordings into a lookup table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from vrena_env.storage.errors import InputError
 from vrena_policies.bot import Bot, amended, new_bot
 from vrena_policies.learned import check_within
 from vrena_policies.navigators.lookup.sections import section_bounds, success_value, worth_keeping
-from vrena_policies.navigators.lookup.table import Lines, LookupTable, poses_of
+from vrena_policies.navigators.lookup.table import Lines, LookupTable, SectionIndex, poses_of
 
 
 def refined(arena: Arena, recordings: Iterable[Recording], unit_m: float | None = None) -> Bot:
@@ -29,13 +29,20 @@ def refined(arena: Arena, recordings: Iterable[Recording], unit_m: float | None 
         )
     heads = np.array([sections[each].head_position[0] for each in kept])
     table = LookupTable.build(grid, grid.index(heads), values[kept], [sections[each] for each in kept])
+    return lookup_bot("lookup", arena, table, table.arrays(), len(sections))
+
+
+def lookup_bot(
+    kind: str, arena: Arena, index: SectionIndex, arrays: Mapping[str, np.ndarray], sections_read: int
+) -> Bot:
+    """Make a bot of a table's arrays, with its sectors and a summary in the manifest."""
     summary = {
-        "sections_read": len(sections),
-        "sections_kept": len(kept),
-        "sectors_covered": len(table.counts()),
+        "sections_read": sections_read,
+        "sections_kept": len(index.success),
+        "sectors_covered": len(index.counts()),
     }
-    bot = new_bot("lookup", arena, table.arrays(), summary=summary)
-    return amended(bot, settings={"sectors": grid.model_dump(mode="json")})
+    bot = new_bot(kind, arena, arrays, summary=summary)
+    return amended(bot, settings={"sectors": index.grid.model_dump(mode="json")})
 
 
 def lines_of(recording: Recording, arena: Arena) -> Lines:

@@ -12,6 +12,8 @@ from vrena_env.storage.documents import validate
 from vrena_env.storage.errors import InputError
 from vrena_policies import stored
 from vrena_policies.bot import Bot, damaged
+from vrena_policies.navigators.lookup.difficulty import HARDEST
+from vrena_policies.travel import WALKER
 
 Sector = tuple[int, int, int]
 WIDE = -1e15, 1e15
@@ -66,8 +68,8 @@ def poses_of(channels: Mapping[str, np.ndarray], eye_m: float) -> tuple[np.ndarr
 
 
 @dataclass(frozen=True)
-class LookupTable:
-    """Sections of recorded play, filed by the sector in which each begins."""
+class SectionIndex:
+    """Where the sections of recorded play are filed: by the sector in which each begins."""
 
     grid: SectorGrid
     sector: np.ndarray
@@ -75,54 +77,25 @@ class LookupTable:
     success: np.ndarray
     starts: np.ndarray
     """Section `i` is the lines from `starts[i]` to `starts[i + 1]`."""
-    lines: Lines
 
     @classmethod
-    def build(
-        cls, grid: SectorGrid, sector: np.ndarray, success: np.ndarray, sections: Sequence[Lines]
-    ) -> "LookupTable":
-        """Sort sections into a table, given the sector and the success value of each."""
-        order = np.lexsort([success, *sector.T[::-1]])
-        starts = np.cumsum([0, *(len(sections[each].time) for each in order)])
-        return cls(
-            grid, sector[order], success[order], starts, Lines.join([sections[each] for each in order])
-        )
-
-    @classmethod
-    def of(cls, bot: Bot) -> "LookupTable":
-        """Read and check a `lookup` bot's table."""
-        if bot.manifest.kind != "lookup":
+    def of(cls, bot: Bot) -> "SectionIndex":
+        """Read and check the index of a `lookup` bot, on hooks or on foot."""
+        if bot.manifest.kind.removesuffix(WALKER) != "lookup":
             raise InputError(
                 f"{bot.label} is a {bot.manifest.kind} bot, and has no table. Use one from `vrena refine`."
             )
         grid = validate(SectorGrid, bot.manifest.settings.get("sectors"), f"{bot.label}, in its sectors")
         success = stored.numbers(bot, "success", None, within=WIDE)
-        time = stored.numbers(bot, "line_time", None, within=WIDE)
-        count = len(success)
-        rows = len(time)
-        starts = stored.whole_numbers(bot, "starts", count + 1, within=stored.COUNTS)
+        rows = len(stored.numbers(bot, "line_position", None, 3))
+        starts = stored.whole_numbers(bot, "starts", len(success) + 1, within=stored.COUNTS)
         if starts[0] != 0 or starts[-1] != rows or (np.diff(starts) <= 0).any():
             raise damaged(bot, "its sections do not match its lines")
-        lines = Lines(
-            time=time,
-            position=stored.numbers(bot, "line_position", rows, 3),
-            grounded=stored.flags(bot, "line_grounded", rows),
-            press=stored.flags(bot, "line_press", rows, 2),
-            release=stored.flags(bot, "line_release", rows, 2),
-            has_target=stored.flags(bot, "line_has_target", rows, 2),
-            target=stored.numbers(bot, "line_target", rows, 2, 3),
-            offset=stored.numbers(bot, "line_offset", rows, 3, 3),
-            rotation=stored.numbers(bot, "line_rotation", rows, 3, 4),
-        )
-        sector = stored.whole_numbers(bot, "sector", count, 3, within=(-1e9, 1e9))
-        return cls(grid, sector, success, starts, lines)
+        sector = stored.whole_numbers(bot, "sector", len(success), 3, within=(-1e9, 1e9))
+        return SectionIndex(grid, sector, success, starts)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        lines = {f"line_{name}": values for name, values in vars(self.lines).items()}
-        return {"sector": self.sector, "success": self.success, "starts": self.starts} | lines
-
-    def section(self, number: int) -> Lines:
-        return self.lines[self.starts[number] : self.starts[number + 1]]
+        return {"sector": self.sector, "success": self.success, "starts": self.starts}
 
     @cached_property
     def filled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -133,3 +106,67 @@ class LookupTable:
         """Count the sections of each filled sector."""
         sectors, _, counts = self.filled
         return {(x, y, z): count for (x, y, z), count in zip(sectors.tolist(), counts.tolist(), strict=True)}
+
+    def choose(self, head: np.ndarray, difficulty: tuple[float, float], rng: np.random.Generator) -> int:
+        """Pick a section from the head's sector, or else from the filled sector whose centre is nearest."""
+        sectors, firsts, counts = self.filled
+        # A cube's own centre is the nearest of all, so the first test settles only a point on a border.
+        own = (sectors == self.grid.index(head)).all(axis=1)
+        if own.any():
+            sector = own.argmax()
+        else:
+            sector = np.linalg.norm(self.grid.centre(sectors) - head, axis=1).argmin()
+        ranks_per_level = (counts[sector] - 1) / HARDEST
+        easiest, hardest = difficulty
+        rank = round(rng.uniform(easiest * ranks_per_level, hardest * ranks_per_level))
+        return int(firsts[sector] + rank)
+
+
+def indexed(
+    grid: SectorGrid, sector: np.ndarray, success: np.ndarray, lengths: Sequence[int]
+) -> tuple[SectionIndex, np.ndarray]:
+    """Sort sections, given each one's sector, success and count of lines. Also return their new order."""
+    order = np.lexsort([success, *sector.T[::-1]])
+    starts = np.cumsum([0, *(lengths[each] for each in order)])
+    return SectionIndex(grid, sector[order], success[order], starts), order
+
+
+@dataclass(frozen=True)
+class LookupTable(SectionIndex):
+    """The sections of play on hooks, with their lines."""
+
+    lines: Lines
+
+    @classmethod
+    def build(
+        cls, grid: SectorGrid, sector: np.ndarray, success: np.ndarray, sections: Sequence[Lines]
+    ) -> "LookupTable":
+        """Sort sections into a table, given the sector and the success value of each."""
+        index, order = indexed(grid, sector, success, [len(each.time) for each in sections])
+        return cls(**vars(index), lines=Lines.join([sections[each] for each in order]))
+
+    @classmethod
+    def of(cls, bot: Bot) -> "LookupTable":
+        """Read and check a `lookup` bot's table."""
+        index = SectionIndex.of(bot)
+        if bot.manifest.kind != "lookup":
+            raise InputError(f"{bot.label} walks, so its table has no hooks. Use a bot of a hook arena.")
+        rows = int(index.starts[-1])
+        lines = Lines(
+            time=stored.numbers(bot, "line_time", rows, within=WIDE),
+            position=stored.numbers(bot, "line_position", rows, 3),
+            grounded=stored.flags(bot, "line_grounded", rows),
+            press=stored.flags(bot, "line_press", rows, 2),
+            release=stored.flags(bot, "line_release", rows, 2),
+            has_target=stored.flags(bot, "line_has_target", rows, 2),
+            target=stored.numbers(bot, "line_target", rows, 2, 3),
+            offset=stored.numbers(bot, "line_offset", rows, 3, 3),
+            rotation=stored.numbers(bot, "line_rotation", rows, 3, 4),
+        )
+        return cls(**vars(index), lines=lines)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return super().arrays() | {f"line_{name}": values for name, values in vars(self.lines).items()}
+
+    def section(self, number: int) -> Lines:
+        return self.lines[self.starts[number] : self.starts[number + 1]]

@@ -1,0 +1,47 @@
+"""The parts of recordings that a walker can repeat with its own keys."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from scipy.ndimage import label
+
+from vrena_env.arena.arena import Arena
+from vrena_env.arena.physics import TICK_S
+from vrena_env.locomotion.walking.recovery import RecoveredWalk
+from vrena_env.recording.recording import Recording
+from vrena_env.recording.walks import walk_of
+from vrena_env.storage.errors import InputError
+from vrena_policies.navigators.directions import length
+from vrena_policies.navigators.imitation.demonstrations import demonstrations
+
+SHORTEST_TICKS = 25
+TELEPORT_M = 3.0
+"""No walker goes this far in a tick."""
+_LEAST_S = 5.0
+
+
+def calm_walks(kind: str, arena: Arena, recordings: Iterable[Recording]) -> list[RecoveredWalk]:
+    """Recover the recordings' commands, and cut them at shoves and teleports. `kind` is for messages."""
+    walks = [
+        part for run in demonstrations(kind, arena, recordings) for part in _calm_parts(walk_of(run, arena))
+    ]
+    calm_s = sum(map(len, walks)) * TICK_S
+    if calm_s < _LEAST_S:
+        raise InputError(
+            f"{kind} needs at least {_LEAST_S:g} s of play that {arena.name}'s physics can explain, and "
+            f"these recordings have {calm_s:.1f} s. See `vrena replay` and `vrena calibrate`."
+        )
+    return walks
+
+
+def part_of(walk: RecoveredWalk, ticks: slice) -> RecoveredWalk:
+    return RecoveredWalk(**{name: values[ticks] for name, values in vars(walk).items()})
+
+
+def _calm_parts(walk: RecoveredWalk) -> Iterator[RecoveredWalk]:
+    is_teleported = np.append(False, length(np.diff(walk.position, axis=0)) > TELEPORT_M)
+    numbers, count = label(walk.calm & ~is_teleported)
+    for number in range(1, count + 1):
+        ticks = np.flatnonzero(numbers == number)
+        if len(ticks) >= SHORTEST_TICKS:
+            yield part_of(walk, slice(ticks[0], ticks[-1] + 1))
