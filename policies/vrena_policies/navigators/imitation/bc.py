@@ -16,7 +16,12 @@ from vrena_policies.learning.network import Network, NeuralPolicy, Temperature
 from vrena_policies.navigators.directions import rotation_of, to_angles, unit
 from vrena_policies.navigators.imitation.bc_examples import EXAMPLES_PER_STEP, Examples, examples_of
 from vrena_policies.navigators.imitation.demonstrations import demonstrations
-from vrena_policies.navigators.imitation.maximum_likelihood import LOG_SPREADS, CloningSettings, Likelihood, fit
+from vrena_policies.navigators.imitation.maximum_likelihood import (
+    LOG_SPREADS,
+    CloningSettings,
+    Likelihood,
+    fit,
+)
 
 # The network's outputs: the means of two shots and three poses, two buttons, and the means' log spreads.
 _SHOTS = 2 * 3
@@ -100,4 +105,6 @@ def likelihood_of(examples: Examples) -> Likelihood:
     targets = np.hstack([shots.reshape(count, -1), examples.poses.reshape(count, -1)])
     weights = np.ones(targets.shape, np.float32)
     weights[:, :_SHOTS] = _SHOT_WEIGHT * examples.aiming.repeat(3, axis=1)
-    return Likelihood(examples.observations, targets, weights, examples.buttons, _BUTTON_WEIGHT, EXAMPLES_PER_STEP)
+    return Likelihood(
+        examples.observations, targets, weights, examples.buttons, _BUTTON_WEIGHT, EXAMPLES_PER_STEP
+    )

@@ -198,7 +198,9 @@ def trail_of(positions: np.ndarray, times_s: np.ndarray, cell_m: float) -> Trail
     return Trail(np.array(cells), positions[rows], times_s[rows])
 
 
-def _visited_cells(trails: list[Trail], is_passable: Passable) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+def _visited_cells(
+    trails: list[Trail], is_passable: Passable
+) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
     """Return the mean position in each visited cell, the moves between them, and each trail's cells."""
     cells, numbers, visits = np.unique(
         np.vstack([trail.cells for trail in trails]), axis=0, return_inverse=True, return_counts=True

@@ -1,6 +1,6 @@
 """Fits a network to players' actions by maximum likelihood, for behaviour cloning on hooks and on foot.
 
-The network's outputs are the means of some Gaussians, a probit for each button, and the Gaussians' log spreads.
+The network's outputs are the means of some Gaussians, a probit for each button, and the log spreads.
 """
 
 import itertools

@@ -1,7 +1,6 @@
 """Behaviour cloning on foot: a network gives the chance of a jump, and Gaussians over the keys and the view.
 
 A log has no goals, so each example gets one in hindsight: the goal that the player's next second led toward.
-This is after Ghosh et al., "Learning to Reach Goals via Iterated Supervised Learning".
 """
 
 import logging
@@ -44,7 +43,9 @@ _SPREADS = slice(_JUMP.stop, _JUMP.stop + _GAUSSIANS)
 
 _COLUMNS = {name: np.arange(SIZE)[part] for name, part in WALKER_OBSERVATION_SLICES.items()}
 # It is not shown where it is, or where the goal is: from minutes of play it would learn those by heart.
-_HIDDEN = np.concatenate([_COLUMNS["jump_spent"], _COLUMNS["goal"][:4], _COLUMNS["position"], _COLUMNS["heading"]])
+_HIDDEN = np.concatenate(
+    [_COLUMNS["jump_spent"], _COLUMNS["goal"][:4], _COLUMNS["position"], _COLUMNS["heading"]]
+)
 _RIGHTWARD = [_COLUMNS["velocity"][0], _COLUMNS["goal"][4]]
 _MIRRORED_RAYS = _COLUMNS["rays"][[0, 1, 2, 9, 8, 7, 6, 5, 4, 3, 10, 13, 12, 11, 14, 17, 16, 15]]
 
@@ -106,7 +107,9 @@ def likelihood_of(arena: Arena, walks: list[RecoveredWalk], rng: np.random.Gener
     observations[:, _HIDDEN] = 0
 
     both_observations = np.stack([observations, mirrored(observations)], axis=1).reshape(-1, SIZE)
-    targets = np.stack([columns["targets"], columns["targets"] * (-1, 1, -1, 1)], axis=1).reshape(-1, _GAUSSIANS)
+    targets = np.stack([columns["targets"], columns["targets"] * (-1, 1, -1, 1)], axis=1).reshape(
+        -1, _GAUSSIANS
+    )
     jumps = columns["jumps"].repeat(2)[:, None]
     weights = np.ones(targets.shape, np.float32)
     return Likelihood(both_observations, targets, weights, jumps, _JUMP_WEIGHT, 2 * TICKS_PER_STEP)
@@ -142,7 +145,7 @@ def _steps_of(walk: RecoveredWalk) -> dict[str, np.ndarray]:
         "grounded": walk.grounded[start],
         "head_rotation": view_rotation(walk.yaw[start], walk.pitch[start]),
         "targets": np.column_stack([move, turn, nod]),
-        "jumps": sliding_window_view(walk.takes_off, TICKS_PER_STEP)[start].any(axis=-1),
+        "jumps": sliding_window_view(walk.takes_off, TICKS_PER_STEP)[start].max(axis=-1),
         "later": walk.position[np.minimum(start + _HINDSIGHT_TICKS, len(walk) - 1)],
     }
 
@@ -150,7 +153,7 @@ def _steps_of(walk: RecoveredWalk) -> dict[str, np.ndarray]:
 def _goals_in_hindsight(
     arena: Arena, positions: np.ndarray, later: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Of the arena's drawn goals, pick for each position one whose route has got shortest by the later one."""
+    """For each position, pick a drawn goal whose route shortens most on the way to the later position."""
     goals = drawn_goals(arena)
     chosen = np.zeros(len(positions), np.int64)
     best_gain_m = np.full(len(positions), -np.inf)

@@ -9,7 +9,7 @@ from pydantic import Field
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import TICK_S
 from vrena_env.locomotion.walking.observation import WalkerSenses
-from vrena_env.locomotion.walking.recovery import JUMP_WAIT_TICKS, RecoveredWalk
+from vrena_env.locomotion.walking.recovery import RecoveredWalk
 from vrena_env.locomotion.walking.walker import walk_constants, wrapped
 from vrena_env.recording.recording import Recording
 from vrena_env.storage.documents import Schema
@@ -28,6 +28,7 @@ from vrena_policies.navigators.walking.keys import action_for
 LARGEST_DEFAULT_UNIT_M = 2.0
 """A larger sector would hold the play of two floors, or of both sides of a wall."""
 _LONGEST_RUN_TICKS = 50
+_JUMP_WAIT_TICKS = 4
 _CATCH_UP_S = 0.3
 _VIEW_CATCH_UP_S = 0.1
 
@@ -103,7 +104,7 @@ class LookupWalker(LearnedPolicy):
         following = np.minimum(line + 1, self._last)
         self._line = following
 
-        self._jump_ticks = np.where(self._takes_off[line], JUMP_WAIT_TICKS, self._jump_ticks - 1)
+        self._jump_ticks = np.where(self._takes_off[line], _JUMP_WAIT_TICKS, self._jump_ticks - 1)
         velocity = self._velocity[following] + (self._position[line] - senses.position) / _CATCH_UP_S
         share = TICK_S / _VIEW_CATCH_UP_S
         turn = self._yaw[following] - self._yaw[line] + share * wrapped(self._yaw[line] - senses.yaw)

@@ -85,7 +85,9 @@ class NeuralGasWalker(PathWalker):
 
     def intend(self, position: np.ndarray, offset: np.ndarray, rng: np.random.Generator) -> Intent:
         settings = self._settings
-        mean = mean_of_neighbours(self._nodes, position, unit(offset), settings.heading_weight_m, settings.neighbours)
+        mean = mean_of_neighbours(
+            self._nodes, position, unit(offset), settings.heading_weight_m, settings.neighbours
+        )
         wanted = unit(offset * LEVEL)
         usual = unit(mean[:, VELOCITY] * LEVEL)
         # Where no one went the wanted way, it heads straight for its target.

@@ -61,7 +61,7 @@ class PathWalker(LearnedPolicy):
     def plan(
         self, world: int, here: int, goal: int | None, tolls_m: np.ndarray, rng: np.random.Generator
     ) -> list[int]:
-        """Return a path from the place `here`. It need not go all the way to `goal`, which is None to roam."""
+        """Return a path from the place `here`. It may stop short of `goal`, which is None to roam."""
 
     @abstractmethod
     def intend(self, position: np.ndarray, offset: np.ndarray, rng: np.random.Generator) -> Intent:
@@ -136,7 +136,9 @@ class PathWalker(LearnedPolicy):
         for world in np.flatnonzero((is_lost | at_end) & self._is_playing).tolist():
             tolls_m = self._tolls_m[world]
             here = self.graph.nearest(footing[world], tolls_m) if is_lost[world] else int(self._target[world])
-            goal = None if self.task == "roam" else self.graph.nearest(senses.goal[world], tolls_m, inward=True)
+            goal = (
+                None if self.task == "roam" else self.graph.nearest(senses.goal[world], tolls_m, inward=True)
+            )
             path = self.plan(world, here, goal, tolls_m, rng)
             self._onward[world, path] = [*path[1:], path[-1]]
             self._target[world] = here
@@ -170,7 +172,7 @@ class PathWalker(LearnedPolicy):
         speed_mps = (senses.velocity * way).sum(axis=1).clip(0)
         rising_s = 0.7 * physics.jump_speed_mps / physics.gravity_mps2
         lead_m = np.minimum(speed_mps * rising_s, length(offset * LEVEL)) + 1.2 * physics.radius_m
-        eyes = senses.position + (0, physics.height_m / 2, 0)
+        eyes = senses.position + np.array([0, physics.height_m / 2, 0])
         probes = eyes[:, None] + _LEDGE_PROBES * (way * lead_m[:, None])[:, None]
         drops_m = np.minimum(cast_rays(self.arena, probes, DOWN)[0], physics.height_m)
         has_ledge = (-np.diff(drops_m) > physics.step_m + 0.01).any(axis=1) & (offset[:, 1] > physics.step_m)

@@ -74,7 +74,9 @@ class PlaceGraph:
         near = costs_m.argsort()[:_CANDIDATES]
         start, end = (self.places[near], point) if inward else (point, self.places[near])
         is_too_high = (end - start)[:, 1] > jump_height_m(self.arena.physics)
-        obstacles = ~can_see(self.arena, start, end) + ~is_walkable(self.arena, start, end) * (0.1 + is_too_high)
+        obstacles = ~can_see(self.arena, start, end) + ~is_walkable(self.arena, start, end) * (
+            0.1 + is_too_high
+        )
         return int(near[np.argmin(costs_m[near] + _BARRED_M * obstacles)])
 
 
