@@ -14,6 +14,7 @@ from vrena_env.recording.recording import Recording, RecordingInfo
 from vrena_evaluation.drawing.visualizer import show
 from vrena_policies import load_policy, train
 from vrena_policies.navigators.directions import forward, length, unit
+from vrena_policies.navigators.imitation.neuralgas import GAZE
 from vrena_policies.navigators.lookup.table import LookupTable
 from vrena_policies.navigators.walking.bc import mirrored
 from vrena_policies.navigators.walking.places import PlaceGraph, is_walkable, path_to
@@ -47,7 +48,7 @@ def walkers(atrium):
 
 
 def on_the_circle(bot):
-    """Return a roaming bot's mean speed round the circle, distance from it, and inward gaze."""
+    """Return a roaming bot's mean speed round the circle, distance from it, and sideways gaze."""
     is_placed = False
 
     def place(env, actions):
@@ -67,7 +68,7 @@ def on_the_circle(bot):
     outward = unit(position - CENTRE)
     round_mps = np.cross(velocity, outward)[:, 1].mean()
     off_m = np.abs(length(position - CENTRE) - RADIUS_M).mean()
-    return round_mps, off_m, -(forward(view) * outward).sum(axis=1).mean()
+    return round_mps, off_m, np.cross(forward(view), unit(velocity))[:, 1].mean()
 
 
 def with_arrays(bot, **changes):
@@ -80,8 +81,8 @@ def goals_reached(bot):
 
 def test_lookup_runs_and_looks_as_the_player_did_in_each_sector(laps):
     bot = train("lookup", laps)
-    round_mps, off_m, inward = on_the_circle(bot)
-    assert round_mps > 0.8 * SPEED_MPS and off_m < 0.4 and inward > 0.9
+    round_mps, off_m, sideways = on_the_circle(bot)
+    assert round_mps > 0.8 * SPEED_MPS and off_m < 0.4 and sideways > 0.9
     misfiled = with_arrays(bot, sector=bot.arrays["sector"][::-1])
     assert on_the_circle(misfiled)[1] > 1.5 * off_m
 
@@ -95,9 +96,12 @@ def test_a_walkers_table_is_drawn_but_has_no_hooks(laps, tmp_path, refused):
 
 
 def test_the_gas_keeps_to_the_players_path_and_strafes_as_they_did(laps):
-    _, off_m, inward = on_the_circle(train("neuralgas", laps, settings=SMALL_GAS))
-    assert off_m < RADIUS_M / 2 and inward > 0.8  # It cuts corners, since it looks ahead.
-    assert on_the_circle(train("neuralgas", laps, settings={"nodes": 2, "updates": 10}))[2] < 0.6
+    bot = train("neuralgas", laps, settings=SMALL_GAS)
+    _, off_m, sideways = on_the_circle(bot)
+    assert off_m < RADIUS_M / 2 and sideways > 0.6  # It cuts corners, since it looks ahead.
+    nodes = bot.arrays["nodes"].copy()
+    nodes[:, GAZE] = np.random.default_rng(0).permutation(nodes[:, GAZE])
+    assert on_the_circle(with_arrays(bot, nodes=nodes))[2] < 0.3
 
 
 def test_irl_goes_round_the_way_that_its_rewards_say(laps):
