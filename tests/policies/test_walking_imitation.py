@@ -11,11 +11,11 @@ from vrena_env.locomotion.choice import locomotion_of
 from vrena_env.locomotion.walking.observation import WALKER_OBSERVATION_SLICES
 from vrena_env.locomotion.walking.walker import view_rotation, yaw_of
 from vrena_env.recording.recording import Recording, RecordingInfo
-from vrena_evaluation.drawing.visualizer import show
 from vrena_policies import load_policy, train
 from vrena_policies.navigators.directions import forward, length, unit
 from vrena_policies.navigators.imitation.neuralgas import GAZE
-from vrena_policies.navigators.lookup.table import LookupTable
+from vrena_policies.navigators.lookup.coverage import playable_sectors
+from vrena_policies.navigators.lookup.table import LookupTable, SectionIndex
 from vrena_policies.navigators.walking.bc import mirrored
 from vrena_policies.navigators.walking.places import PlaceGraph, is_walkable, path_to
 from vrena_policies.rollout import play_batch
@@ -87,10 +87,11 @@ def test_lookup_runs_and_looks_as_the_player_did_in_each_sector(laps):
     assert on_the_circle(misfiled)[1] > 1.5 * off_m
 
 
-def test_a_walkers_table_is_drawn_but_has_no_hooks(laps, tmp_path, refused):
+def test_a_walkers_table_covers_playable_sectors_and_has_no_hooks(laps, atrium, refused):
     bot = train("lookup", laps, settings={"unit_m": 3})
-    counts = show(bot, tmp_path / "table.png")
-    assert counts["sections"] == bot.manifest.summary["sections_kept"] and counts["sectors_empty"] > 100
+    index = SectionIndex.of(bot)
+    assert len(index.counts()) == bot.manifest.summary["sectors_covered"] > 4
+    assert set(index.counts()) < set(map(tuple, playable_sectors(atrium, index.grid).tolist()))
     with refused("walks, so its table has no hooks"):
         LookupTable.of(bot)
 
