@@ -24,7 +24,7 @@ def batch_rate(mode: str) -> float:
 
     def step(number: int) -> None:
         batch.step(actions[number // 3 % 64])
-        if (over := batch.worlds["outcome"] != 0).any():
+        if (over := batch.is_over()).any():
             batch.reset(over)
 
     return steps_per_s(step, 4.0, WORLDS * PLAYERS)
