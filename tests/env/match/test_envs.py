@@ -26,6 +26,7 @@ def test_pettingzoos_own_tests_pass(mode, players, engine):
 
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        warnings.filterwarnings("ignore", "There is no reset option 'options'")  # The test makes one up.
         parallel_api_test(make(), num_cycles=100)
         parallel_seed_test(make)
 
