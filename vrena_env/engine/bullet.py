@@ -70,6 +70,9 @@ class BulletEngine:
         physics = arena.physics.constants()
         self._body = self._add_box(physics) if arena.physics.body == "box" else self._add_capsule(physics)
         self._parking = tuple(arena.bounds[1] + 10 * arena.physics.height_m)
+        # Bullet takes up a body's new inertia only after a step, so a client's first move would differ.
+        api.resetBasePositionAndOrientation(self._body, self._parking, _UPRIGHT, **self._in)
+        api.stepSimulation(**self._in)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Nothing is remembered between calls, so a copy is a new client."""
