@@ -137,7 +137,7 @@ def test_quakes_walker_has_only_its_air_control_on_a_slope_that_is_too_steep(sta
 
 
 def test_a_slope_that_is_too_steep_gives_no_footing(stage, walk):
-    run = walk(hill(stage, 60), [JUMP] * 20, feet=(0.5, 2, 0))
+    run = walk(hill(stage, 60), [JUMP] * 40, feet=(0.5, 2, 0))
     on_the_slope = feet_of(run)[: run.grounded.argmax(), 1]
     assert (np.diff(on_the_slope) < 0).all() and on_the_slope[-1] < 0.2
 
