@@ -45,7 +45,7 @@ RESTING_M = 2.2
 GAITS = 27
 BINS = 256
 _BINS_PER_COST = 4
-_RESTLESS_TICKS = 60
+_RESTLESS_TICKS = 55
 
 
 class Scratch(NamedTuple):
@@ -196,7 +196,7 @@ def _misfit(physics: WalkConstants, velocity: Vec, other: Vec) -> float:
 @inline
 def _restlessness(mind: Any) -> float:
     """What staying put costs. It grows once the bot has been in one place for a while."""
-    return max(mind["resting_ticks"] - _RESTLESS_TICKS, 0) * 1.5
+    return max(mind["resting_ticks"] - _RESTLESS_TICKS, 0) * 2.5
 
 
 @inline

@@ -36,17 +36,17 @@ class Tuning(NamedTuple):
     choice_ticks: int = 18
     bump: float = 0.3
     """The cost of losing a fifth of the running speed to a wall."""
-    misfit: float = 0.5
+    misfit: float = 0.6
     """For each rehearsed tick in which the velocity is off by a fifth of the running speed."""
     place: float = 2.0
     """For ending where people were e times less often."""
-    roaming_progress: float = 3.0
+    roaming_progress: float = 4.0
     """For heading across the route and not along it, when the goal is the bot's own."""
     progress: float = 30.0
     """The same, when the goal is given."""
-    familiarity: float = 12.0
+    familiarity: float = 22.0
     """What a case gains by having been played right here."""
-    loyalty: float = 14.0
+    loyalty: float = 18.0
     """What the case that is being played gains."""
     chance: float = 0.5
     """The scale of the noise in each cost."""
@@ -54,7 +54,7 @@ class Tuning(NamedTuple):
     """The share of the gap in velocity that is left after a tick."""
     view_gain: float = 0.06
     """The most of a gap in the view that closes in a tick."""
-    view_give: float = 0.4
+    view_give: float = 0.7
     """The share by which a turn of the view may grow or shrink for that."""
     pull_per_s: float = 1.0
     """How quickly the bot closes in on the path of a case that is in place."""

@@ -46,12 +46,13 @@ from vrena_policies.navigators.walking.cases import (
 KIND = "casebased-walker"
 _HAUNTS = 48
 _MANNERS = 32
+_MANNER_TICKS = 25
 _PLACE_BLUR_M = 1.0
 _RAREST = 0.05  # Of the usual density. Any place that is rarer than this costs the same.
 _GOAL_CHECK_TICKS = 25
 _PRACTICE_WORLDS = 20
 _PRACTICE_TICKS = 100
-_PRACTICE_RATES = 1.5, 3.0  # How far a round moves the cost of a manner, and of a gait.
+_PRACTICE_RATES = 2.0, 4.0  # How far a round moves the cost of a manner, and of a gait.
 _MOST_STEPS = 10  # A cost stays within this many such moves, since some manners are out of reach.
 _RARE_SHARE = 0.003
 _LONG_CALM_TICKS = 250
@@ -69,7 +70,6 @@ class CaseBasedWalker(LearnedPolicy):
     ticks_per_step = 1
     follows_goals = True
     Settings = CaseBasedWalkerSettings
-    tuning = Tuning()
 
     def __init__(self, arena: Arena, bot: Bot) -> None:
         super().__init__(arena, bot)
@@ -142,7 +142,7 @@ class CaseBasedWalker(LearnedPolicy):
             routes=self._haunt_routes,
             place_costs=self._place_costs,
             gait_costs=self._gait_costs,
-            tuning=self.tuning,
+            tuning=Tuning(),
             roams=self.task == "roam",
         )
         self._minds["route"] = rng.integers(len(self._haunts), size=worlds)
@@ -223,23 +223,23 @@ def _named(costs: np.ndarray) -> dict[str, np.ndarray]:
 def _manners_of(rows: np.ndarray, arena: Arena, rng: np.random.Generator) -> np.ndarray:
     """Sort the rows into manners, such as hopping or backing away, by the half second that follows each."""
     moves = cases_of(rows, arena.physics).moves[: len(rows)]
-    speed = np.linalg.norm(moves["velocity"], axis=1)
-    change = np.linalg.norm(moves["wanted"] - moves["velocity"], axis=1)
-    turn = np.sqrt(np.abs(moves["turn"][:, 1]))
-    traits = (
-        speed,
-        moves["velocity"][:, 1],
-        moves["grounded"],
-        change,
-        turn,
-        np.sqrt(abs(moves["nod"])),
-        moves["pitch"],
-    )
-    ahead = uniform_filter1d(np.column_stack(traits).astype(float), 25, axis=0, origin=-12)
-    scaled = ahead / (ahead.std(axis=0) + 1e-9) * (1.5, 1, 1, 1, 1, 0.7, 0.7)
-    return KMeans(min(_MANNERS, len(rows)), n_init=1, random_state=int(rng.integers(2**31))).fit_predict(
-        scaled
-    )
+    turn = uniform_filter1d(moves["turn"][:, 1], _MANNER_TICKS // 5)
+    nod = uniform_filter1d(moves["nod"], _MANNER_TICKS // 5)
+    weighted_traits = [
+        (1.5, np.linalg.norm(moves["velocity"], axis=1)),
+        (1.0, moves["velocity"][:, 1]),
+        (1.0, moves["grounded"]),
+        (1.0, np.linalg.norm(moves["wanted"] - moves["velocity"], axis=1)),
+        (1.0, np.sqrt(np.abs(turn))),
+        (0.7, np.sqrt(np.abs(nod))),
+        (1.0, np.sqrt(np.abs(np.gradient(turn)) + np.abs(np.gradient(nod)))),
+        (0.7, moves["pitch"]),
+    ]
+    weights, traits = zip(*weighted_traits, strict=True)
+    ahead = uniform_filter1d(np.column_stack(traits), _MANNER_TICKS, axis=0, origin=-(_MANNER_TICKS // 2))
+    scaled = ahead / (ahead.std(axis=0) + 1e-9) * weights
+    clusters = KMeans(min(_MANNERS, len(rows)), n_init=1, random_state=int(rng.integers(2**31)))
+    return clusters.fit_predict(scaled)
 
 
 def _place_costs(graph: WalkGraph, positions: np.ndarray) -> np.ndarray:

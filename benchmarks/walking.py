@@ -1,0 +1,146 @@
+"""Every navigator on foot against real people, beside the floor and the game's own bots.
+
+Each learns from the first half of a QuakeWorld match, roams its level, and is judged against the calm play
+of the second half. The folder holds, for each level, `LEVEL.toml` and the logs `LEVEL_learn.csv.gz`,
+`LEVEL_test_calm.csv.gz` and `LEVEL_frogbots_calm.csv.gz`.
+"""
+
+import argparse
+import logging
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from vrena_env import Arena, Recording, import_logs, load_arena, load_recordings
+from vrena_evaluation import judge
+from vrena_evaluation.judging.copies import find_copies
+from vrena_evaluation.measuring.metrics import PATCH_M, stuck_share
+from vrena_policies import Policy, load_policy, play, train
+from vrena_policies.rollout import episode_seeds
+
+LEARNERS = {
+    "casebased": ("casebased", {}),
+    "casebased, no practice": ("casebased", {"rounds": 0}),
+    "lookup": ("lookup", {}),
+    "bc": ("bc", {}),
+    "bc, one update": ("bc", {"updates": 1}),
+    "neuralgas": ("neuralgas", {}),
+    "irl": ("irl", {}),
+}
+"""The kind and the settings of each bot that learns from the people."""
+OTHERS = "planner", "pilot", "ppo", "random"
+ROAMS, ROAM_S = 40, 40.0
+GOALS = 100
+SHAKEN_S = 1.05
+COLUMNS = "Level", "Player", "AUC", "Copied", "Stuck", "Overlap", "Goals", "Training (s)", "Decision (ms)"
+
+
+def imported(log: Path, level: Path, out: Path) -> list[Recording]:
+    import_logs(log, out, preset="quake", source_column="label", arena=str(level))
+    return load_recordings(out)
+
+
+def calm_half(log: Path, out: Path) -> Path:
+    """The log without the dead, and without the moments after each wound, as the reference is."""
+    rows = pd.read_csv(log)
+    last_wound = rows["t"].where(rows["hurt"] > 0).groupby(rows["player"]).ffill()
+    rows[~(rows["t"] - last_wound < SHAKEN_S) & (rows["dead"] == 0)].to_csv(out, index=False)
+    return out
+
+
+def overlap(runs: list[Recording], people: list[Recording]) -> float:
+    """The share of their time that two sides spend in the same cubes of the level."""
+
+    def shares(side: list[Recording]) -> pd.Series:
+        cubes = np.concatenate([run.position for run in side]) // PATCH_M
+        return pd.DataFrame(cubes).value_counts(normalize=True)
+
+    return float(np.minimum(*shares(runs).align(shares(people), fill_value=0)).sum())
+
+
+def decision_ms(policy: Policy) -> float:
+    """The mean time of `act` for one world, which is how a game would call it."""
+    act = policy.act
+    seconds = []
+
+    def timed(*arguments):
+        began = time.thread_time()
+        actions = act(*arguments)
+        seconds.append(time.thread_time() - began)
+        return actions
+
+    policy.act = timed
+    for seed in range(3):
+        list(play(policy, [seed], task="roam", time_limit_s=20))
+    del policy.act
+    return 1000 * float(np.mean(seconds))
+
+
+def judged(
+    runs: list[Recording], people: list[Recording], learned: list[Recording], arena: Arena
+) -> list[str]:
+    verdict = judge(people, runs, arena=arena)
+    low, high = verdict.auc_interval
+    stuck = np.average([stuck_share(run) for run in runs], weights=[run.duration_s for run in runs])
+    copied = find_copies(learned, runs).share
+    return [
+        f"{verdict.auc:.2f} ({low:.2f} to {high:.2f})",
+        f"{copied:.0%}",
+        f"{stuck:.1%}",
+        f"{overlap(runs, people):.0%}",
+    ]
+
+
+def show(*cells: str) -> None:
+    print("|", " | ".join(cells + ("",) * (len(COLUMNS) - len(cells))), "|", flush=True)
+
+
+def measure(folder: Path, level: str, names: list[str], scratch: Path) -> None:
+    file = folder / f"{level}.toml"
+    arena = load_arena(file)
+    learn_log = folder / f"{level}_learn.csv.gz"
+    learned = imported(learn_log, file, scratch / "learn")
+    people = imported(folder / f"{level}_test_calm.csv.gz", file, scratch / "test")
+    floor = imported(calm_half(learn_log, scratch / "calm.csv"), file, scratch / "floor")
+    frogbots = imported(folder / f"{level}_frogbots_calm.csv.gz", file, scratch / "frogbots")
+    auc, _, stuck, shared = judged(floor, people, learned, arena)
+    show(level, "The same people, first half", auc, "", stuck, shared)
+    show(level, "Frogbots", *judged(frogbots, people, learned, arena))
+    for name in names:
+        began = time.process_time()
+        kind, settings = LEARNERS.get(name, (name, None))
+        policy = load_policy(
+            kind if settings is None else train(kind, learned, arena=arena, settings=settings), arena
+        )
+        training = "" if settings is None else f"{time.process_time() - began:.0f}"
+        roams = list(play(policy, episode_seeds(0, ROAMS, "benchmark"), task="roam", time_limit_s=ROAM_S))
+        goals = ""
+        if "goal" in policy.tasks:
+            runs = play(policy, episode_seeds(1, GOALS, "benchmark"), task="goal")
+            goals = f"{np.mean([run.succeeded for run in runs]):.0%}"
+        show(
+            level, name, *judged(roams, people, learned, arena), goals, training, f"{decision_ms(policy):.2f}"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "folder", nargs="?", type=Path, default=Path(__file__).parents[2] / "shared/data/walking"
+    )
+    parser.add_argument("--levels", nargs="+", default=["bravado", "dm2"])
+    parser.add_argument("--players", nargs="+", default=[*LEARNERS, *OTHERS])
+    asked = parser.parse_args()
+    logging.getLogger("vrena").setLevel(logging.ERROR)
+    show(*COLUMNS)
+    show(*["---"] * len(COLUMNS))
+    for level in asked.levels:
+        with tempfile.TemporaryDirectory() as scratch:
+            measure(asked.folder, level, asked.players, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
