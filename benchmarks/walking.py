@@ -9,6 +9,8 @@ import argparse
 import logging
 import tempfile
 import time
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +33,12 @@ LEARNERS = {
     "irl": ("irl", {}),
 }
 """The kind and the settings of each bot that learns from the people."""
+CONTROLS = {
+    "lookup": ("lookup, sections misfiled", lambda arrays: {"sector": arrays["sector"][::-1]}),
+    "neuralgas": ("neuralgas, nodes' motion shuffled", lambda arrays: {"nodes": shuffled(arrays["nodes"])}),
+    "irl": ("irl, no learned policies", lambda arrays: {"policies": np.zeros_like(arrays["policies"])}),
+}
+"""For bots whose settings cannot turn the learning off: a control, and the arrays that it replaces."""
 OTHERS = "planner", "pilot", "ppo", "random"
 ROAMS, ROAM_S = 40, 40.0
 GOALS = 100
@@ -49,6 +57,27 @@ def calm_half(log: Path, out: Path) -> Path:
     last_wound = rows["t"].where(rows["hurt"] > 0).groupby(rows["player"]).ffill()
     rows[~(rows["t"] - last_wound < SHAKEN_S) & (rows["dead"] == 0)].to_csv(out, index=False)
     return out
+
+
+def shuffled(nodes: np.ndarray) -> np.ndarray:
+    """Each node keeps its place, and gets the rest from another node."""
+    return np.hstack([nodes[:, :3], np.random.default_rng(0).permutation(nodes[:, 3:])])
+
+
+def players(names: list[str], learned: list[Recording], arena: Arena) -> Iterator[tuple[str, Policy, str]]:
+    """Each player's name and policy, and the processor's time for its training."""
+    for name in names:
+        if name not in LEARNERS:
+            yield name, load_policy(name, arena), ""
+            continue
+        kind, settings = LEARNERS[name]
+        began = time.process_time()
+        bot = train(kind, learned, arena=arena, settings=settings)
+        seconds = time.process_time() - began
+        yield name, load_policy(bot, arena), f"{seconds:.0f}"
+        if name in CONTROLS:
+            control, changes = CONTROLS[name]
+            yield control, load_policy(replace(bot, arrays={**bot.arrays, **changes(bot.arrays)}), arena), ""
 
 
 def overlap(runs: list[Recording], people: list[Recording]) -> float:
@@ -73,10 +102,18 @@ def decision_ms(policy: Policy) -> float:
         return actions
 
     policy.act = timed
-    for seed in range(3):
+    list(play(policy, [0], task="roam", time_limit_s=1))
+    seconds.clear()
+    for seed in range(2):
         list(play(policy, [seed], task="roam", time_limit_s=20))
     del policy.act
     return 1000 * float(np.mean(seconds))
+
+
+def warm_up(arena: Arena, learned: list[Recording]) -> None:
+    """Build the graph and compile the kernels, so that no bot's time holds those."""
+    bot = train("casebased", learned, arena=arena, settings={"rounds": 1})
+    list(play(load_policy(bot, arena), [0], task="goal", time_limit_s=1))
 
 
 def judged(
@@ -109,13 +146,8 @@ def measure(folder: Path, level: str, names: list[str], scratch: Path) -> None:
     auc, _, stuck, shared = judged(floor, people, learned, arena)
     show(level, "The same people, first half", auc, "", stuck, shared)
     show(level, "Frogbots", *judged(frogbots, people, learned, arena))
-    for name in names:
-        began = time.process_time()
-        kind, settings = LEARNERS.get(name, (name, None))
-        policy = load_policy(
-            kind if settings is None else train(kind, learned, arena=arena, settings=settings), arena
-        )
-        training = "" if settings is None else f"{time.process_time() - began:.0f}"
+    warm_up(arena, learned)
+    for name, policy, training in players(names, learned, arena):
         roams = list(play(policy, episode_seeds(0, ROAMS, "benchmark"), task="roam", time_limit_s=ROAM_S))
         goals = ""
         if "goal" in policy.tasks:

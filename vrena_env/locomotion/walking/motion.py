@@ -123,7 +123,7 @@ def travel(scene: Scene, physics: WalkConstants, walker: Walker) -> None:
     walker["jump_spent"] = walker["jump_spent"] and walker["jump"]
     velocity = accelerated(physics, velocity, wish_of(walker), grounded)
     position, velocity = stride(scene, physics, position, velocity, grounded)
-    if not _rises(physics, velocity):
+    if not _rises(physics, velocity) and not _touches_any(physics.lifts, position):  # `_carry` does lifts.
         position, grounded = find_ground(scene, physics, position, physics.snap_m if grounded else LANDING_M)
     else:
         grounded = False
