@@ -41,6 +41,11 @@ def test_a_table_from_more_play_leaves_fewer_sectors_empty(pilot_runs, tmp_path,
     assert empty[0] > empty[1] + 20 and "still needs play" in (tmp_path / "30.svg").read_text()
 
 
+def test_a_walkers_table_is_drawn(stored, tmp_path):
+    counts = show(stored / "bot-lookup-walker-v1", tmp_path / "table.svg")
+    assert (counts["sections"], counts["sectors_covered"]) == (16, 16) and counts["sectors_empty"] > 0
+
+
 @pytest.mark.parametrize(("out", "message"), [("map.txt", ".png"), ("taken.png", "--force")])
 def test_a_bad_picture_name_is_refused(stored, tmp_path, vrena, out, message):
     (tmp_path / "taken.png").write_text("mine")

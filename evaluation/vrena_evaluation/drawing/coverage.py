@@ -12,12 +12,12 @@ from vrena_env.arena.sectors import SectorGrid
 from vrena_evaluation.drawing.maps import MapView, arena_figure
 from vrena_policies.bot import Bot
 from vrena_policies.navigators.lookup.coverage import playable_sectors
-from vrena_policies.navigators.lookup.table import LookupTable
+from vrena_policies.navigators.lookup.table import SectionIndex
 
 
 def draw_table(bot: Bot, arena: Arena) -> tuple[Figure, dict[str, int]]:
     """A figure of where a lookup bot has sections, and counts of its sections and sectors."""
-    table = LookupTable.of(bot)
+    table = SectionIndex.of(bot)
     filled = table.counts()
     playable = playable_sectors(arena, table.grid)
     empty = np.array([sector for sector in playable.tolist() if tuple(sector) not in filled]).reshape(-1, 3)
