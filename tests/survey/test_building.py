@@ -12,11 +12,13 @@ from vrena_env import load_arena
 from vrena_env.recording.parquet import save_recording
 from vrena_env.recording.recording import Recording, RecordingInfo
 from vrena_env.storage.errors import InputError
+from vrena_evaluation.filming.animation import frame_count
 from vrena_survey import build_study, clip_ratings
 from vrena_survey.building.builder import default_instructions
 from vrena_survey.building.leaks import find_leaks
 from vrena_survey.building.selection import select_clips
 from vrena_survey.building.settings import read_settings
+from vrena_survey.building.trimming import trim_clips
 from vrena_survey.study import load_study
 
 SMALL = ["--size", "96x64", "--fps", 10]
@@ -194,6 +196,46 @@ def test_the_instructions_speak_of_hooks_only_if_the_players_travel_by_them(make
     assert default_instructions(runs(1, "human"), hooks).startswith("Players move through")
     assert default_instructions(runs(1, "human"), walking).startswith("Players run and jump")
     assert make_study().form.instructions.startswith("Each clip shows play in a video game.")
+
+
+def trimmed(recordings, arena, **settings):
+    chosen = read_settings([], {"recordings": recordings, "examples": 0} | settings)
+    selection, _ = trim_clips(select_clips(chosen), chosen, load_arena(arena))
+    return selection.rated
+
+
+def from_rest(run):
+    """It stands for its first half second."""
+    return replace(run, position=np.maximum(run.position, run.position[25]))
+
+
+def test_a_roam_is_shown_in_mid_run_and_without_its_teleport():
+    (roam,) = runs(1, "policy", "lookup", seconds=10, outcome="timeout", notes={"task": "roam"})
+    roam = replace(from_rest(roam), position=from_rest(roam).position + 30 * (roam.time[:, None] > 6))
+    (shown,) = trimmed([roam], "atrium", max_seconds=2)
+    assert shown.footage.time[[0, -1]] == pytest.approx([2, 4])
+    assert shown.clip.fingerprint == roam.fingerprint
+
+
+@pytest.mark.parametrize(("arena", "outcome"), [("atrium", "flag"), ("testmap", None)])
+def test_other_runs_are_shown_from_their_start(arena, outcome):
+    (shown,) = trimmed(runs(1, "policy", "lookup", seconds=10, outcome=outcome), arena, max_seconds=2)
+    assert shown.footage.time[[0, -1]] == pytest.approx([0, 2])
+
+
+@pytest.mark.parametrize(("max_seconds", "warned"), [(30, True), (2, False)])
+def test_walkers_that_begin_at_rest_on_one_side_only_are_warned_of(max_seconds, warned):
+    bots = [from_rest(each) for each in runs(3, "policy", "lookup", seconds=5)]
+    rated = trimmed(runs(3, "human", seconds=5) + bots, "atrium", max_seconds=max_seconds)
+    found = leaks(rated, max_seconds, "atrium")
+    assert ["in mid-run against at rest" in each for each in found] == [True] * warned
+
+
+@pytest.mark.parametrize("arena", ["atrium", "testmap"])
+def test_long_enough_runs_give_the_same_number_of_frames_at_any_sampling_rate(arena):
+    people = runs(2, "human", seconds=5, rate_hz=43.7) + runs(2, "human", "bob", seconds=1)
+    rated = trimmed(people + runs(2, "policy", "lookup", seconds=5), arena, min_seconds=2, max_seconds=2)
+    assert [frame_count(each.footage, 30) for each in rated] == [61] * 4
 
 
 def test_clips_spread_over_players_and_examples_are_spare_bots():

@@ -93,7 +93,7 @@ class WalkAnimation(Animation):
 def animate_walk(recording: Recording, arena: Arena, fps: float, team: Team) -> WalkAnimation:
     run = without_repeats(recording)
     times = frame_times(recording, fps)
-    cut_rows = _cut_rows(run, arena)
+    cut_rows = teleport_rows(run, arena)
     frame_rows = rows_at(run.time, times)
     parts = []
     for start, stop in pairwise([0, *cut_rows, len(run)]):
@@ -115,7 +115,7 @@ def animate_walk(recording: Recording, arena: Arena, fps: float, team: Team) -> 
     )
 
 
-def _cut_rows(run: Recording, arena: Arena) -> np.ndarray:
+def teleport_rows(run: Recording, arena: Arena) -> np.ndarray:
     """The rows at which the walker appears somewhere else."""
     before = run.position[:-1]
     after = run.position[1:]

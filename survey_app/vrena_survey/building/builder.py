@@ -22,6 +22,7 @@ from vrena_survey.building.candidates import Footage
 from vrena_survey.building.leaks import find_leaks
 from vrena_survey.building.selection import select_clips
 from vrena_survey.building.settings import StudySettings, StudySources, read_settings
+from vrena_survey.building.trimming import trim_clips
 from vrena_survey.building.videos import encode_again, probe
 from vrena_survey.hosting.launcher import write_launcher
 from vrena_survey.hosting.secret import write_secret
@@ -87,16 +88,15 @@ def build_study(
     consent = chosen.consent_text()
     report = read_text(chosen.report, _REPORT_LIMIT_MB) if chosen.report else None
 
-    rated, examples, examples_are_bots = select_clips(chosen, progress)
-    rated_footage = [each.footage for each in rated]
-    recordings = [each for each in rated_footage + examples if isinstance(each, Recording)]
+    selection = select_clips(chosen, progress)
+    selected = [each.footage for each in selection.rated] + selection.examples
+    recordings = [each for each in selected if isinstance(each, Recording)]
     arena = arena_of(recordings, chosen.arena) if recordings else None
+    (rated, examples, examples_are_bots), longest_s = trim_clips(selection, chosen, arena)
+    rated_footage = [each.footage for each in rated]
     camera = chosen.camera
     if "camera" not in chosen.model_fields_set and _shows_matches(rated_footage):
         camera = "chase"  # It looks where the player does, which in a match is at its enemy.
-    longest_s = chosen.max_seconds
-    if chosen.match_lengths:
-        longest_s = min(longest_s, *(each.duration_s for each in rated_footage))
     warnings = find_leaks(rated, longest_s, arena)
     for warning in warnings:
         logging.getLogger("vrena").warning("%s", warning)

@@ -10,7 +10,7 @@ from vrena_env.recording.loading import RecordingsLike, find_recordings, iter_re
 from vrena_env.recording.recording import Recording, Source
 from vrena_env.storage.errors import InputError
 from vrena_env.storage.progress import Progress
-from vrena_survey.building.settings import LEAST_SECONDS, Condition, StudySettings
+from vrena_survey.building.settings import Condition, StudySettings
 from vrena_survey.building.videos import Video, videos_in
 from vrena_survey.study import Clip, Truth
 
@@ -80,17 +80,17 @@ def candidates_by_condition(settings: StudySettings, progress: Progress) -> dict
             f"A study has from 1 to {MOST_CONDITIONS} conditions, and this has {len(conditions)}. "
             "Name a TOML file that lists them, or folders of recordings."
         )
-    return {name: _usable(name, members, settings.keep_stopped) for name, members in conditions.items()}
+    return {name: _usable(name, members, settings) for name, members in conditions.items()}
 
 
-def _usable(condition: str, candidates: list[Candidate], keep_stopped: bool) -> list[Candidate]:
+def _usable(condition: str, candidates: list[Candidate], settings: StudySettings) -> list[Candidate]:
     """Leave out the short, the stopped and the repeated candidates, with a warning for each kind."""
     usable: dict[str, Candidate] = {}
     left_out: dict[str, list[str]] = {}
     for candidate in candidates:
-        if candidate.duration_s < LEAST_SECONDS:
-            reason = f"shorter than {LEAST_SECONDS} s"
-        elif candidate.is_stopped and not keep_stopped:
+        if candidate.duration_s < settings.min_seconds:
+            reason = f"shorter than {settings.min_seconds:g} s"
+        elif candidate.is_stopped and not settings.keep_stopped:
             reason = "stopped by the player, which no bot does (--keep-stopped shows such runs)"
         elif candidate.fingerprint in usable:
             reason = "the same as another run"

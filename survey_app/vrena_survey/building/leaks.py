@@ -11,6 +11,7 @@ import numpy as np
 from vrena_env.arena.arena import Arena
 from vrena_env.arena.physics import Travel
 from vrena_env.recording.recording import Recording
+from vrena_evaluation.filming.animation import without_repeats
 from vrena_evaluation.filming.excerpts import highlight
 from vrena_evaluation.filming.figures import shown_team, shows_ropes
 from vrena_survey.building.candidates import Footage, is_stopped
@@ -20,6 +21,7 @@ from vrena_survey.study import reference_truth
 _LEAKING_ACCURACY = 0.75
 """A property leaks if it alone sorts this share of two conditions' clips rightly."""
 _NOTICEABLE_RATIO = 1.15
+_RESTING_MPS = 1.0
 
 _Difference = tuple[str, str]
 """What differs, and how."""
@@ -68,7 +70,8 @@ def _footage_differences(
 ) -> Iterator[_Difference]:
     """Differences in how the footage was made."""
     if lengths := _differing_medians(first, second, lambda each: min(each.duration_s, longest_s)):
-        yield "Length", "{:.1f} s against {:.1f} s. Set match_lengths to cut them alike".format(*lengths)
+        mend = "Set match_lengths to cut them alike, and min_seconds to leave out the short ones"
+        yield "Length", f"{lengths[0]:.1f} s against {lengths[1]:.1f} s. {mend}"
     if rates := _differing_medians(first, second, _rate_hz):
         yield "Sampling rate", "{:.0f} Hz against {:.0f} Hz. Record both at one rate".format(*rates)
     stopped = [sum(map(is_stopped, side)) for side in (first, second)]
@@ -86,6 +89,9 @@ def _avatar_differences(
     team = partial(shown_team, arena=arena)
     if how := _differing_values(list(map(team, first)), list(map(team, second))):
         yield "Team colour", f"{how}. Show both conditions from the same teams' spawns"
+    how = _differing_values(list(map(_opening, first)), list(map(_opening, second)))
+    if how and arena.physics.travel == "walk":
+        yield "How a clip begins", f"{how}. Show longer roams, or lower max_seconds"
     how = _differing_values(list(map(_tracked_parts, first)), list(map(_tracked_parts, second)))
     if how and arena.physics.travel == "hooks":  # A walker's figure does not use recorded poses.
         yield "What the input device tracks", how
@@ -144,6 +150,16 @@ def _rate_hz(footage: Footage) -> float:
 
 def _device(footage: Footage) -> str | None:
     return footage.info.device if isinstance(footage, Recording) else None
+
+
+def _opening(run: Recording) -> str:
+    """Whether the player is moving over the ground in the first step of time."""
+    run = without_repeats(run)
+    if len(run) < 2:
+        return "at rest"
+    east_m, _, north_m = run.position[1] - run.position[0]
+    speed_mps = np.hypot(east_m, north_m) / (run.time[1] - run.time[0])
+    return "at rest" if speed_mps < _RESTING_MPS else "in mid-run"
 
 
 def _tracked_parts(run: Recording) -> str:

@@ -104,6 +104,7 @@ class StudySettings(Schema):
     completion_code: str | None = Field(None, pattern=r"^[A-Za-z0-9_-]{1,64}$")
     keep_stopped: bool = False
     match_lengths: bool = False
+    min_seconds: float = Field(LEAST_SECONDS, ge=LEAST_SECONDS, le=600)
     max_seconds: float = Field(30, ge=LEAST_SECONDS, le=600)
     arena: Annotated[Any, BeforeValidator(_parse_arena)] = None
     camera: Annotated[str, ANY_CASE] = "monitor"
