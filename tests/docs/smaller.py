@@ -36,6 +36,7 @@ FLAGS = {
     "survey build": "--clips 2 --size 96x64 --fps 1 --max-seconds 2 --jobs 1",
     "survey plan": "--clips 4",
     "train bc": "--set updates=20",
+    "train casebased walkers": "--set rounds=2",
     "train falcon": "--set matches=2 --set time_limit_s=10",
     "train irl-fighter": "--set stretches=2",
     "train orion": "--set restarts=1 --set rounds=5",

@@ -104,6 +104,15 @@ def _tracking(files, out):
     log.to_json(out, orient="records", lines=True)
 
 
+def _walk_log(files, out):
+    """Synthetic walkers' positions and gaze, without their keys."""
+    table = out.with_name("walkers.csv")
+    _vrena("export --to csv", files["other-walkers"], "--out", table)
+    log = pd.read_csv(table)
+    log["player"] = "walker " + (log["time"].diff() < 0).cumsum().astype(str)
+    log.filter(regex="^(time|player$|position_|head_rotation_)").to_csv(out, index=False)
+
+
 def _answers(files, out):
     picks = np.random.default_rng(0).choice(["Bot", "Unsure", "Human"], (12, 2))
     pd.DataFrame(picks, columns=["Video 1", "Video 2"]).to_excel(out, index=False)
@@ -160,6 +169,10 @@ MAKERS = {
     "session_log.json": _logai("runs"),
     "Table_Contrast_10_153000.json": _logai("my-bot"),
     "log.csv": _log,
+    "other-walkers": _command(
+        "record pilot --arena atrium --task roam --episodes 10 --time-limit 12 --seed 1"
+    ),
+    "walk-log.csv": _walk_log,
     "match.csv.gz": _log,
     "tracking.jsonl": _tracking,
     "play-v0": _command("export --to minari", "runs"),
