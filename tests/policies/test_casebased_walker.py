@@ -38,11 +38,10 @@ def bot(logs):
     return train("casebased", logs, arena="atrium", settings={"rounds": 5})
 
 
-def test_it_roams_at_the_pace_of_its_recordings_without_replaying_them(bot, logs):
+def test_it_roams_at_the_pace_of_its_recordings(bot, logs):
     runs = played(bot)
     assert np.median(level_speeds(runs)) == pytest.approx(np.median(level_speeds(logs)), rel=0.1)
     assert np.mean([stuck_share(run) for run in runs]) < 0.02
-    assert find_copies(logs, runs).share < 0.5
 
 
 def test_it_reaches_drawn_goals_and_the_flag(bot):
@@ -76,17 +75,20 @@ def test_a_log_of_standing_still_teaches_nothing(logs):
         train("casebased", [still], arena="atrium")
 
 
-def test_practice_brings_it_to_the_pace_of_real_people(shared_data, tmp_path):
+def test_it_takes_on_the_pace_of_real_people_by_practice_and_without_replaying_them(shared_data, tmp_path):
     level = shared_data / "walking" / "bravado.toml"
     log = shared_data / "walking" / "bravado_learn.csv.gz"
     import_logs(log, tmp_path / "people", preset="quake", source_column="label", arena=str(level))
     people = load_recordings(tmp_path / "people")
     arena = load_arena(level)
 
-    def pace_error_mps(rounds):
-        runs = played(
-            train("casebased", people, arena=arena, settings={"rounds": rounds}), arena=arena, count=20
-        )
+    raw, practised = (
+        played(train("casebased", people, arena=arena, settings={"rounds": rounds}), arena=arena, count=20)
+        for rounds in (0, 15)
+    )
+
+    def pace_error_mps(runs):
         return abs(level_speeds(runs).mean() - level_speeds(people).mean())
 
-    assert pace_error_mps(15) < min(pace_error_mps(0), 1.0)
+    assert pace_error_mps(practised) < min(pace_error_mps(raw), 1.0)
+    assert find_copies(people, practised).share < 0.5
