@@ -103,7 +103,7 @@ class CaseBasedWalker(LearnedPolicy):
         seed: int,
         progress: Progress,
     ) -> Bot:
-        stretches = []
+        stretches: list[np.ndarray] = []
         for run in recordings:
             check_within(arena, run)
             stretches += calm_stretches(walk_of(run, arena))
