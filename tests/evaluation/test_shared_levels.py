@@ -19,11 +19,21 @@ def test_a_real_level_is_checked_planned_refined_and_filmed(vrena, shared_data, 
     assert [problem["kind"] for problem in found["problems"]] == problems
     assert vrena("arena", "check", arena, "--no-planner", "--json").json["problems"] == []
 
-    def flags_reached(policy, out):
-        arguments = "--arena", arena, "--episodes", 8, "--time-limit", 20, "--out", tmp_path / out, "--json"
+    def flags_reached(policy, out, runs=8):
+        arguments = (
+            "--arena",
+            arena,
+            "--episodes",
+            runs,
+            "--time-limit",
+            20,
+            "--out",
+            tmp_path / out,
+            "--json",
+        )
         return vrena("record", policy, *arguments).json["reached_flag"]
 
-    assert flags_reached("planner", "planned") >= 6
+    assert flags_reached("planner", "planned", runs=40) >= 30
     assert vrena("refine", tmp_path / "planned", "--out", bot, "--json").json["sections_kept"] > 0
     assert flags_reached(bot, "played") >= 2
 
