@@ -51,9 +51,9 @@ def test_a_kill_between_a_bots_two_files_leaves_the_earlier_bot(tmp_path):
     earlier = files_in(out)
     script = (
         "import os, sys\n"
-        "from vrena_policies import bot\n"
+        "from vrena_policies import bot, load_bot\n"
         "bot.write_arrays = lambda *_: os.kill(os.getpid(), 9)\n"
-        "bot.load_bot(sys.argv[1]).save(sys.argv[2], force=True)"
+        "load_bot(sys.argv[1]).save(sys.argv[2], force=True)"
     )
     done = subprocess.run([sys.executable, "-c", script, STORED / "bot-irl-v1", out])
     assert done.returncode == -9 and files_in(out) == earlier

@@ -8,7 +8,6 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from stable_baselines3.common.vec_env import VecEnv
 
 Indices = int | Iterable[int] | None
-_INFO_KEYS = "success", "time_s", "distance_m"
 
 
 class SB3VecEnv(VecEnv):
@@ -86,9 +85,9 @@ def _step(
     infos: list[dict[str, Any]] = [{} for _ in range(batch.num_envs)]
     final_observations = info.get("final_obs", observations)
     final_info = info.get("final_info", info)
+    keys = [key for key in final_info if not key.startswith("_")]  # The others are Gymnasium's masks.
     for world in np.flatnonzero(done).tolist():
-        infos[world] = {key: final_info[key][world].item() for key in _INFO_KEYS} | {
-            "is_success": bool(final_info["success"][world]),
+        infos[world] = {key: final_info[key][world].item() for key in keys} | {
             "terminal_observation": final_observations[world].copy(),
             "TimeLimit.truncated": bool(truncated[world] and not terminated[world]),
         }

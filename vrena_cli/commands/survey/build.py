@@ -48,7 +48,9 @@ def command(
     match_lengths: Annotated[
         bool | None, flags.switch("--match-lengths", "Cut every clip to the shortest.")
     ] = None,
-    min_seconds: Annotated[float | None, flags.option("SECONDS", "Leave out shorter runs.", "0.5")] = None,
+    min_seconds: Annotated[
+        float | None, flags.option("SECONDS", "Leave out shorter recordings.", "0.5")
+    ] = None,
     max_seconds: Annotated[float | None, flags.max_seconds("30")] = None,
     arena: flags.ArenaOfRecordings = None,
     camera: Annotated[str | None, flags.camera("monitor, or chase for matches")] = None,
