@@ -20,7 +20,7 @@ from vrena_env.locomotion.walking.routes import look_up, node_at
 from vrena_env.locomotion.walking.tracking import will_stand
 from vrena_env.locomotion.walking.walker import WalkConstants, Walker
 from vrena_policies.navigators.walking.case_playback import Knowledge, begin, repeat, strangeness
-from vrena_policies.navigators.walking.cases import CUES, SHORTEST_TICKS, Cases
+from vrena_policies.navigators.walking.cases import CUES, SHORTEST_TICKS, WalkCases
 
 MIND = np.dtype(
     [
@@ -218,7 +218,7 @@ def _nth_least(costs: np.ndarray, rank: int, counts: np.ndarray) -> float:
 
 
 @inline
-def _case_at(cases: Cases, move: int) -> int:
+def _case_at(cases: WalkCases, move: int) -> int:
     """The last case that starts at or before a move."""
     low = 0
     high = len(cases.starts)

@@ -11,7 +11,7 @@ from vrena_env.locomotion.walking.manoeuvres import press
 from vrena_env.locomotion.walking.routes import WalkRoutes
 from vrena_env.locomotion.walking.tracking import will_stand, wish_toward
 from vrena_env.locomotion.walking.walker import WalkConstants, Walker
-from vrena_policies.navigators.walking.cases import Cases
+from vrena_policies.navigators.walking.cases import WalkCases
 
 PLAYBACK = np.dtype(
     [
@@ -63,7 +63,7 @@ class Tuning(NamedTuple):
 
 
 class Knowledge(NamedTuple):
-    cases: Cases
+    cases: WalkCases
     cue_scales: np.ndarray
     routes: WalkRoutes
     place_costs: np.ndarray

@@ -54,7 +54,7 @@ _CAMPING_M = 2.0
 _NOWHERE_M = 1e7
 
 
-class Cases(NamedTuple):
+class WalkCases(NamedTuple):
     moves: np.ndarray
     """A `MOVE` for each row, and then for each row's mirror image."""
     starts: np.ndarray
@@ -96,7 +96,7 @@ def cue_scales(physics: Physics) -> np.ndarray:
     )
 
 
-def cases_of(rows: np.ndarray, physics: Physics) -> Cases:
+def cases_of(rows: np.ndarray, physics: Physics) -> WalkCases:
     following = np.arange(len(rows)) + (rows["rows_left"] > 0)
     turn = wrapped(rows["yaw"][following] - rows["yaw"])
     moves = np.zeros(len(rows), MOVE)
@@ -130,7 +130,7 @@ def cases_of(rows: np.ndarray, physics: Physics) -> Cases:
     idleness = (1 - moved_m / (0.4 * physics.run_speed_mps)).clip(0)
     moves = np.concatenate([moves, mirrored])
     starts = np.concatenate([starts, starts + len(rows)])
-    return Cases(
+    return WalkCases(
         moves=moves,
         starts=starts,
         cues=np.vstack([cues, cues * (-1, 1, 1, 1, -1, 1, 1)]).T.astype(np.float32, order="C"),
